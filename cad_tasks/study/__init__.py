@@ -1,0 +1,1 @@
+"""A study: one clinical question and its columns, from which everything else derives."""

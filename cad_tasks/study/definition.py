@@ -1,0 +1,145 @@
+"""What a study's TOML file may say."""
+
+import hashlib
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, StringConstraints, model_validator
+
+from cad_tasks.toml_files import Declared
+
+# Names become folders, views and columns, so they are kept to what needs no escaping anywhere.
+Name = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]*$", max_length=60)]
+Role = Literal["training", "scoring", "outcomes"]
+
+
+class Column(Declared):
+    """One input. `derive` is a SQL expression over the other columns."""
+
+    label: str
+    type: Literal["number", "flag", "category", "date"] = "number"
+    unit: str = ""
+    range: tuple[float, float] | None = None
+    # A category's levels, in order, each with its other spellings.
+    codes: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    aliases: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()
+    may_be_blank: bool = True
+    may_be_absent: bool = False
+    # What a higher number, a yes, or a later level is known to do to the risk.
+    direction: Literal["raises", "lowers"] | None = None
+    predictor: bool = True
+    derive: str | None = None
+
+    @property
+    def levels(self) -> tuple[str, ...]:
+        return tuple(self.codes)
+
+
+class Outcome(Declared):
+    """What the study predicts. With a horizon it is a future event; without, a finding now."""
+
+    label: str
+    aliases: tuple[str, ...] = ()
+    disease: tuple[str, ...] = ("yes",)
+    healthy: tuple[str, ...] = ("no",)
+    missing: tuple[str, ...] = ()
+    horizon_years: float | None = Field(default=None, gt=0)
+    date_aliases: tuple[str, ...] = ("outcome_date",)
+
+
+class Identity(Declared):
+    """The headers that say whose row it is, and when and where it was taken."""
+
+    patient_id: tuple[str, ...] = ("patient_id", "mrn", "id")
+    examined_on: tuple[str, ...] = ("examined_on",)
+    centre: tuple[str, ...] = ("centre",)
+    centre_from_file_name: bool = False
+    identical_rows_count_once: bool = False
+
+
+class Rule(Declared):
+    """A SQL condition across columns that every row must meet. A blank operand passes."""
+
+    check: str
+    message: str
+
+
+class Band(Declared):
+    """A band of risk that ends just `below` an edge or `up_to` and including it."""
+
+    name: str
+    below: float | None = Field(default=None, gt=0, lt=1)
+    up_to: float | None = Field(default=None, gt=0, lt=1)
+
+
+TEN_YEAR_BANDS = (
+    Band(name="low", below=0.10),
+    Band(name="intermediate", below=0.20),
+    Band(name="high"),
+)
+PRE_TEST_BANDS = (
+    Band(name="very low", up_to=0.05),
+    Band(name="low", up_to=0.15),
+    Band(name="moderate", up_to=0.50),
+    Band(name="high", up_to=0.85),
+    Band(name="very high"),
+)
+
+
+class ClinicalScore(Declared):
+    """A published score, with a SQL expression over the study's columns for each of its inputs."""
+
+    name: Literal["framingham_2008", "cad_consortium_basic", "cad_consortium_clinical"]
+    inputs: dict[str, str]
+
+
+class PublicCohort(Declared):
+    """The public patients that a built-in study knows by a digest of their rows."""
+
+    name: str
+    marks: tuple[str, ...] = ()
+    # Why no model trained on these rows can be used, if that is so.
+    flaw: str | None = None
+
+
+class Study(Declared):
+    """One clinical question and its columns."""
+
+    name: Name
+    title: str
+    outcome: Outcome
+    columns: dict[Name, Column]
+    identity: Identity = Identity()
+    # The column order of files that come with no header row; `outcome` stands for the outcome.
+    headerless: tuple[str, ...] = ()
+    rules: tuple[Rule, ...] = ()
+    bands: tuple[Band, ...] = ()
+    # Each grouping's name, then a SQL condition for each of its groups.
+    subgroups: dict[str, dict[str, str]] = Field(default_factory=dict)
+    clinical_score: ClinicalScore | None = None
+    public_cohort: PublicCohort | None = None
+
+    @property
+    def predictors(self) -> dict[str, Column]:
+        """The columns that learners see, in the order of the feature matrix."""
+        return {
+            name: column
+            for name, column in self.columns.items()
+            if column.predictor and column.type != "date"
+        }
+
+    @property
+    def risk_bands(self) -> tuple[Band, ...]:
+        """The declared bands, or the conventional ones for this kind of question."""
+        return self.bands or (TEN_YEAR_BANDS if self.outcome.horizon_years else PRE_TEST_BANDS)
+
+    @property
+    def digest(self) -> str:
+        """Changes with the definition's meaning, and not with its comments or layout."""
+        return hashlib.sha256(self.model_dump_json(exclude_defaults=True).encode()).hexdigest()
+
+    @model_validator(mode="after")
+    def _has_a_predictor(self) -> Self:
+        if not self.predictors:
+            raise ValueError("`columns` needs at least one predictor")
+        return self
