@@ -1,0 +1,1 @@
+"""The morning report, model cards, index and worklist: facts in, files out."""

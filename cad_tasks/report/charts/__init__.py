@@ -1,0 +1,1 @@
+"""Vector charts of aggregates, each with a text alternative."""

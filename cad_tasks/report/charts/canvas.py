@@ -1,0 +1,182 @@
+"""What every chart shares: sizes, colours, type, and the way into a page.
+
+    @chart
+    def roc_chart(curve: Curve) -> Drawing:
+        axes = panel(HALF, 60)
+        axes.plot(curve.x, curve.y, color=BLUE)
+        return Drawing(axes, "What the chart shows, for a reader who cannot see it.")
+
+`roc_chart(curve)` then gives an `<svg>` element that a template prints as it is.
+"""
+
+import functools
+import io
+import textwrap
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, ParamSpec
+from xml.etree import ElementTree
+
+import matplotlib
+from markupsafe import Markup
+from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter
+
+from cad_tasks.report.render import FONTS
+
+# Widths in millimetres. A HALF chart keeps its size on a phone; a FULL one scrolls there.
+HALF = 84
+FULL = 176
+
+# Blue and vermilion stay apart under each kind of colour blindness (after Okabe and Ito). Series
+# also differ in marker or dash, so that a grey print loses nothing.
+BLUE = "#0b5c94"
+ORANGE = "#d55e00"
+SKY = "#8fbbdc"
+INK = "#1b2127"
+GREY = "#6a737c"
+FAINT = "#dfe3e7"
+
+_STYLE: dict[Any, Any] = {
+    "font.family": "Source Sans 3",
+    "font.size": 8,
+    "text.color": INK,
+    # Labels come from users' files, where a dollar sign is not mathematics.
+    "text.parse_math": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "cadrisk",
+    "axes.edgecolor": GREY,
+    "axes.labelcolor": INK,
+    "axes.linewidth": 0.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.titlesize": 8,
+    "axes.titlelocation": "left",
+    "grid.color": FAINT,
+    "grid.linewidth": 0.5,
+    "legend.frameon": False,
+    "legend.handlelength": 1.6,
+    "legend.handletextpad": 0.5,
+    "legend.columnspacing": 1.2,
+    "legend.labelspacing": 0.3,
+    "lines.linewidth": 1.3,
+    "lines.markersize": 3.6,
+    **{
+        f"{axis}tick.{key}": value
+        for axis in "xy"
+        for key, value in {
+            "color": GREY,
+            "labelcolor": INK,
+            "major.size": 2.5,
+            "major.width": 0.5,
+            "major.pad": 2.5,
+        }.items()
+    },
+}
+_SVG = "http://www.w3.org/2000/svg"
+_MM_PER_INCH = 25.4
+
+font_manager.fontManager.addfont(FONTS / "source-sans-3-400.ttf")
+ElementTree.register_namespace("", _SVG)
+ElementTree.register_namespace("xlink", "http://www.w3.org/1999/xlink")
+
+P = ParamSpec("P")
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """Any axes of a finished figure, and what the figure says in words."""
+
+    axes: Axes
+    alternative: str
+
+
+def chart(draw: Callable[P, Drawing]) -> Callable[P, Markup]:
+    """Make a drawing function work in the house style and return an inline `<svg>` element."""
+
+    @functools.wraps(draw)
+    def drawn(*args: P.args, **kwargs: P.kwargs) -> Markup:
+        with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+            # Matplotlib only measures the text; the viewer finds a font for any other script.
+            warnings.filterwarnings("ignore", message="Glyph .* missing from font")
+            return _inline(draw(*args, **kwargs))
+
+    return drawn
+
+
+def sheet(width: float, height: float) -> Figure:
+    """An empty figure, sized in millimetres, for a chart of several panels."""
+    return Figure(figsize=(width / _MM_PER_INCH, height / _MM_PER_INCH), layout="constrained")
+
+
+def panel(width: float = HALF, height: float = 58) -> Axes:
+    return sheet(width, height).add_subplot()
+
+
+def labelled_rows(labels: Sequence[str], width: float = HALF, extra_height: float = 16) -> Axes:
+    """A panel with one row per label, from the top, at y = 0, 1, 2..."""
+    axes = panel(width, extra_height + 4.2 * len(labels))
+    axes.set_yticks(range(len(labels)), [shortened(label) for label in labels])
+    axes.set_ylim(len(labels) - 0.4, -0.6)
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)
+    axes.grid(axis="x")
+    return axes
+
+
+def legend_above(axes: Axes, columns: int = 3) -> None:
+    axes.figure.legend(loc="outside upper right", ncols=columns, borderaxespad=0, borderpad=0)
+
+
+def in_percent(axes: Axes, which: Literal["x", "y", "xy"]) -> None:
+    for name in which:
+        axis = axes.xaxis if name == "x" else axes.yaxis
+        axis.set_major_formatter(FuncFormatter(lambda value, _: f"{100 * value:.3g}%"))
+
+
+def shortened(label: str, width: int = 34) -> str:
+    return label if len(label) <= width else textwrap.wrap(label, width - 1)[0] + "…"
+
+
+def _inline(drawing: Drawing) -> Markup:
+    figure = drawing.axes.get_figure(root=True)
+    assert figure is not None
+    document = io.StringIO()
+    figure.savefig(document, format="svg", transparent=True)
+    drawn = ElementTree.fromstring(document.getvalue())
+
+    is_wide = figure.get_figwidth() * _MM_PER_INCH > 1.5 * HALF
+    svg = ElementTree.Element(
+        f"{{{_SVG}}}svg",
+        {
+            "class": "chart wide" if is_wide else "chart",
+            "role": "img",
+            "viewBox": drawn.attrib["viewBox"],
+            "width": drawn.attrib["width"],
+            "height": drawn.attrib["height"],
+            "stroke-linejoin": "round",
+        },
+    )
+    ElementTree.SubElement(svg, f"{{{_SVG}}}title").text = drawing.alternative
+    svg.extend(_marks(drawn))
+    return Markup(ElementTree.tostring(svg, encoding="unicode"))
+
+
+def _marks(parent: ElementTree.Element) -> list[ElementTree.Element]:
+    """What is drawn, without the page-wide style sheet and the groups that only carry an id.
+
+    Those ids would repeat from chart to chart, and WeasyPrint's time grows with every element.
+    """
+    marks = []
+    for child in parent:
+        tag = child.tag.removeprefix(f"{{{_SVG}}}")
+        child.tail = None
+        if tag == "g" and set(child.attrib) <= {"id"}:
+            marks += _marks(child)
+        elif tag != "metadata" and child.find(f"{{{_SVG}}}style") is None:
+            marks.append(child)
+    return marks

@@ -1,0 +1,90 @@
+"""Turns a template into one self-contained HTML file, and that same HTML into a tagged PDF."""
+
+import base64
+import contextlib
+import functools
+import itertools
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import jinja2
+
+from cad_tasks import SHIPPED
+from cad_tasks.atomic import replacing
+from cad_tasks.errors import CadriskError
+from cad_tasks.report.formats import FILTERS
+
+TEMPLATES = SHIPPED / "reports"
+FONTS = TEMPLATES / "fonts"
+
+
+def write_document(template: str, context: Mapping[str, object], stems: Sequence[Path]) -> None:
+    """Render once, and put STEM.html and STEM.pdf in place for each stem.
+
+    If the PDF cannot be made, the HTML is still written, with no older PDF left beside it to be
+    taken for its twin, and the error is then raised.
+    """
+    html = render_html(template, context)
+    pdfs = [Path(f"{stem}.pdf") for stem in stems]
+    try:
+        pdf = render_pdf(html)
+        for path in pdfs:
+            write_file(path, pdf)
+    except BaseException:
+        for path in pdfs:
+            path.unlink(missing_ok=True)
+        raise
+    finally:
+        for stem in stems:
+            write_file(Path(f"{stem}.html"), html.encode())
+
+
+def render_html(template: str, context: Mapping[str, object]) -> str:
+    numbers = {"figure": itertools.count(1), "table": itertools.count(1)}
+    page = _environment().get_template(template)
+    return page.render(context, next_number=lambda kind: next(numbers[kind]))
+
+
+def render_pdf(html: str) -> bytes:
+    try:
+        # Without Pango, WeasyPrint prints advice on standard output, which is kept for results.
+        with contextlib.redirect_stdout(sys.stderr):
+            import weasyprint
+    except OSError:
+        raise CadriskError(
+            "No PDF was made, because the Pango library is missing. Install `libpango-1.0-0` and "
+            "`libpangoft2-1.0-0` (Debian, Ubuntu) or `pango` (Fedora, Homebrew). "
+            "The HTML report was written."
+        ) from None
+    from weasyprint.text.fonts import FontConfiguration
+
+    fetcher = weasyprint.URLFetcher(allowed_protocols={"data"})
+    pdf: bytes = weasyprint.HTML(string=html, url_fetcher=fetcher).write_pdf(
+        pdf_variant="pdf/ua-1", font_config=FontConfiguration()
+    )
+    return pdf
+
+
+def write_file(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as temporary:
+        temporary.write_bytes(content)
+
+
+@functools.cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(TEMPLATES),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update({function.__name__: function for function in FILTERS})
+    environment.globals["font_data"] = _font_data
+    return environment
+
+
+def _font_data(name: str) -> str:
+    return base64.b64encode((FONTS / f"{name}.woff").read_bytes()).decode()
