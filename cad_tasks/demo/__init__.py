@@ -1,0 +1,1 @@
+"""Synthetic patients, and a few nights played on them."""

@@ -1,0 +1,1 @@
+"""How good a set of risks is, as aggregates that a report may show."""

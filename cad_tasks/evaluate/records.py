@@ -1,0 +1,145 @@
+"""The figures that are stored and shown. All are aggregates, and None means undefined."""
+
+import math
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict
+
+from cad_tasks.evaluate.metrics import Interval
+
+
+class Record(BaseModel):
+    """Frozen, and free of NaN, so that it comes back from JSON as it went in."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Estimate(Record):
+    """A figure and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, interval: Interval) -> Self | None:
+        return cls(**interval._asdict()) if all(map(math.isfinite, interval)) else None
+
+
+class Performance(Record):
+    """How risks compared with outcomes in one group. `note` says why any figure is absent."""
+
+    n_rows: int
+    n_events: int | None = None
+    mean_risk: float | None = None
+    auc: Estimate | None = None
+    log_loss: Estimate | None = None
+    brier: Estimate | None = None
+    calibration_intercept: Estimate | None = None
+    calibration_slope: Estimate | None = None
+    observed_over_expected: Estimate | None = None
+    # Of flagging patients from `net_benefit_threshold`, an edge of the study's bands.
+    net_benefit: Estimate | None = None
+    net_benefit_threshold: float | None = None
+    note: str | None = None
+
+
+class Group(Record):
+    """A named part of the patients, such as `Women` in the grouping `Sex`."""
+
+    grouping: str
+    name: str
+    performance: Performance
+
+
+class OperatingPoint(Record):
+    """What follows from flagging every patient whose risk is at least `threshold`."""
+
+    threshold: float
+    recall: float
+    specificity: float
+    precision: float
+    net_benefit: float
+    net_benefit_of_flagging_all: float
+
+
+class ThresholdRow(Record):
+    """Of 1,000 patients: flagged = found + false_alarms, and found + missed have the outcome."""
+
+    threshold: float
+    flagged: int
+    found: int
+    missed: int
+    false_alarms: int
+
+
+class CalibrationBin(Record):
+    n_rows: int
+    mean_risk: float
+    observed: Estimate
+
+
+class Curves(Record):
+    """`points`, by rising threshold, draw the ROC, precision-recall and decision curves.
+
+    They leave out the ROC curve's two corners, and are empty where there is one class only.
+    """
+
+    points: tuple[OperatingPoint, ...] = ()
+    calibration: tuple[CalibrationBin, ...] = ()
+    thresholds: tuple[ThresholdRow, ...] = ()
+
+
+class Selection(Record):
+    """The suite's lowest log loss, with figures corrected for its having been picked."""
+
+    n_tried: int
+    learner: str
+    smote: bool
+    auc: Estimate
+    log_loss: Estimate
+    brier: Estimate
+
+
+class ClinicalComparison(Record):
+    """The published score and the champion, on the patients to whom the score applies."""
+
+    label: str
+    # If not, the score has its AUC alone.
+    predicts_same_outcome: bool
+    clinical: Performance
+    champion: Performance
+    # The champion's AUC less the score's.
+    auc_difference: Estimate | None
+
+
+class SampleSize(Record):
+    """Riley's minimum beside the actual size. `r_squared` is Cox and Snell's."""
+
+    n_rows: int
+    n_required: int
+    n_parameters: int
+    r_squared: float
+
+
+class Evidence(Record):
+    """Every number that a report or a model card shows of a champion."""
+
+    learner: str
+    smote: bool
+    n_folds: int
+    # Cross-validated. With `is_corrected`, its AUC, log loss and Brier score allow for the
+    # champion's having been picked from the suite. The default learner is not picked.
+    performance: Performance
+    is_corrected: bool
+    prevalence_log_loss: float
+    # None where only one learner ran.
+    selection: Selection | None
+    subgroups: tuple[Group, ...]
+    # Each centre, scored by a refit on the others. Empty with one centre.
+    centres: tuple[Group, ...]
+    # Scored by a refit on the rest. None without dates.
+    newest_fifth: Performance | None
+    clinical: ClinicalComparison | None
+    sample_size: SampleSize
+    curves: Curves

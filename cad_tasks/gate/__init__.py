@@ -1,0 +1,1 @@
+"""What may change: which learner is champion, and which outcomes are believed."""

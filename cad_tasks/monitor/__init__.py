@@ -1,0 +1,1 @@
+"""Whether a model still fits its patients: drift in new rows, and outcomes arriving later."""
