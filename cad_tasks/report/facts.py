@@ -1,0 +1,195 @@
+"""What a report is told. Aggregates only, so a million patients cost the same as a hundred.
+
+Counts come in whole, however small: `report.disclosure` decides what may be shown. Times carry
+their zone, and are printed in it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from cad_tasks.cohort.description import CohortDescription
+    from cad_tasks.evaluate.evidence import Evidence
+    from cad_tasks.monitor.observed import Observed
+    from cad_tasks.settings import Training
+    from cad_tasks.study.definition import Role, Study
+
+Level = Literal["use", "caution", "do_not_use"]
+Stage = Literal["definition", "load", "train", "score", "monitor", "run"]
+
+# A risk falls in the histogram's bin `min(floor(risk * RISK_BINS), RISK_BINS - 1)`.
+RISK_BINS = 50
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Something that went wrong tonight, in the words of `errors.describe`."""
+
+    # `run` stands for whatever stopped the night outside the other stages.
+    stage: Stage
+    problem: str
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Rows of the scoring files that this run loaded, scored or left waiting for a champion."""
+
+    received: int = 0
+    scored: int = 0
+    quarantined: int = 0
+    duplicate: int = 0
+    waiting: int = 0
+
+
+@dataclass(frozen=True)
+class File:
+    """A file of any role that this run loaded or refused."""
+
+    name: str
+    role: Role
+    received: int = 0
+    accepted: int = 0
+    quarantined: int = 0
+    duplicate: int = 0
+    # Why it was refused. None means that it was loaded.
+    problem: str | None = None
+    extra_columns: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class BrokenRule:
+    """How many rows of tonight's files broke one rule."""
+
+    column: str | None
+    message: str
+    n_rows: int
+
+
+@dataclass(frozen=True)
+class Driver:
+    """For how many patients a predictor was among the three reasons, in one direction."""
+
+    column: str
+    raises: bool
+    n_rows: int
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """The rows that one run scored, less those of files withdrawn since."""
+
+    run_id: str
+    scored_at: datetime
+    model_id: str
+    # Patients by band name. An empty band may be left out.
+    bands: Mapping[str, int]
+    # Only the newest cohort needs the rest.
+    histogram: Mapping[int, int] = field(default_factory=dict)
+    drivers: tuple[Driver, ...] = ()
+    n_with_missing_inputs: int = 0
+    n_unusual: int = 0
+    # The rows of `monitor.drift.measure_drift` for each of its files, with `file_name`.
+    drift: pl.DataFrame | None = None
+
+    @property
+    def n_rows(self) -> int:
+        return sum(self.bands.values())
+
+
+@dataclass(frozen=True)
+class Night:
+    """One run of one study, for the trends and the index."""
+
+    study: str
+    run_id: str
+    started_at: datetime
+    scored: int = 0
+    quarantined: int = 0
+    mean_risk: float | None = None
+    # None for the run that is being reported on.
+    verdict: Level | None = None
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file that gave a model training rows."""
+
+    name: str
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Champion:
+    """The model that scores, with all that its card says."""
+
+    model_id: str
+    # The definition that it was fitted under, which may be older than the study's.
+    study: Study
+    learner: str
+    smote: bool
+    trained_at: datetime
+    n_rows: int
+    n_events: int
+    # Why it became the champion.
+    decision: str
+    evidence: Evidence | None = None
+    description: CohortDescription | None = None
+    is_pinned: bool = False
+    # Rebuilt tonight, because the stored model would not load or no longer scored as it did.
+    was_rebuilt: bool = False
+    # Trained on `study.public_cohort`, which has the cohort's name and any flaw.
+    is_public: bool = False
+    is_synthetic: bool = False
+    # The first and last examination among the training rows, where they are dated.
+    examined: tuple[date, date] | None = None
+    # What is needed to rebuild it, beside `study`.
+    sources: tuple[Source, ...] = ()
+    settings: Training | None = None
+    library_versions: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Facts:
+    """One study on one night. Any part with a default may be absent."""
+
+    study_name: str
+    run_id: str
+    started_at: datetime
+    # None where the definition could not be read; a `definition` failure then says why.
+    study: Study | None = None
+    failures: tuple[Failure, ...] = ()
+    # The workspace holds the demo's patients.
+    is_synthetic: bool = False
+
+    counts: Counts = Counts()
+    files: tuple[File, ...] = ()
+    broken_rules: tuple[BrokenRule, ...] = ()
+    # When the newest file to score was received, or failing that the newest of any role.
+    newest_data_at: datetime | None = None
+    is_overdue: bool = False
+
+    # The newest cohort, even if an earlier night scored it, and the one before it.
+    cohort: Cohort | None = None
+    previous_cohort: Cohort | None = None
+    # Oldest first, ending with tonight. The newest 60 are drawn.
+    nights: tuple[Night, ...] = ()
+
+    champion: Champion | None = None
+    # The gate's latest sentence: with no champion, it says what is lacking.
+    gate: str | None = None
+    # Nothing was trained, as the training rows, definition and learners had not changed.
+    results_reused: bool = False
+    # The latest suite's `cross_validate.leaderboard.leaderboard`.
+    leaderboard: pl.DataFrame | None = None
+    observed: Observed | None = None
+
+    @property
+    def scored_tonight(self) -> bool:
+        return self.cohort is not None and self.cohort.run_id == self.run_id

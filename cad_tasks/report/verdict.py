@@ -1,0 +1,151 @@
+"""Whether to trust the scores. Every rule is here, and docs/report.md states each in words."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from cad_tasks.report.facts import Facts, Level
+from cad_tasks.report.formats import counted, day, listed, percent, sentence
+
+# From the best to the worst.
+WORDS: dict[Level, str] = {"use": "Use", "caution": "Use with caution", "do_not_use": "Do not use"}
+MAX_REASONS = 3
+# A larger share of quarantined rows suggests a fault in the extract, not in a few records.
+MAX_QUARANTINED = 0.10
+
+
+@dataclass(frozen=True)
+class Reason:
+    level: Level
+    finding: str
+    action: str
+
+
+@dataclass(frozen=True)
+class Verdict:
+    level: Level
+    # The gravest first; none for plain `use`.
+    reasons: tuple[Reason, ...] = ()
+    # What else lowered the verdict, for the page after.
+    lesser_reasons: tuple[Reason, ...] = ()
+
+    @property
+    def words(self) -> str:
+        return WORDS[self.level]
+
+    @property
+    def summary(self) -> str:
+        """The reasons as one text, for the `verdicts` view."""
+        return " ".join(f"{reason.finding} {reason.action}" for reason in self.reasons)
+
+
+def judge(facts: Facts) -> Verdict:
+    """The verdict is that of the gravest reason. Among equals, the earlier rule comes first."""
+    found = [reason for rule in _RULES for reason in rule(facts)]
+    found.sort(key=lambda reason: reason.level != "do_not_use")
+    level = found[0].level if found else "use"
+    return Verdict(level, tuple(found[:MAX_REASONS]), tuple(found[MAX_REASONS:]))
+
+
+def _failures(facts: Facts) -> Iterator[Reason]:
+    rerun = "Put the cause right, then run `cadrisk run` again."
+    for failure in facts.failures:
+        unless_scored: Level = "caution" if facts.scored_tonight else "do_not_use"
+        outcomes: dict[str, tuple[Level, str]] = {
+            "definition": ("do_not_use", "The study’s definition could not be read"),
+            "run": ("do_not_use", "The run failed"),
+            "score": ("do_not_use", "Scoring failed"),
+            "load": (unless_scored, "Loading failed"),
+            "train": ("caution", "Training failed"),
+            "monitor": ("caution", "Monitoring failed, so drift may have gone unseen"),
+        }
+        level, what = outcomes[failure.stage]
+        yield Reason(level, sentence(f"{what}: {failure.problem}"), rerun)
+
+
+def _no_champion(facts: Facts) -> Iterator[Reason]:
+    if facts.study and not facts.champion:
+        yield Reason(
+            "do_not_use",
+            "No model is fit to score patients.",
+            f"Put more patients with known outcomes in `inbox/{facts.study_name}/training`. "
+            "Files to score wait until there is a model.",
+        )
+
+
+def _flawed_cohort(facts: Facts) -> Iterator[Reason]:
+    champion = facts.champion
+    public = champion.study.public_cohort if champion and champion.is_public else None
+    if public and public.flaw:
+        finding = f"The model was trained on {public.name}, which cannot give a sound model."
+        yield Reason("do_not_use", finding, public.flaw)
+
+
+def _refused_files(facts: Facts) -> Iterator[Reason]:
+    if refused := [file.name for file in facts.files if file.problem]:
+        yield Reason(
+            "caution",
+            f"{counted(len(refused), 'file')} could not be used: {listed(refused, 2)}.",
+            "The cause is under Data quality. Correct it and send the file again.",
+        )
+
+
+def _quarantined_rows(facts: Facts) -> Iterator[Reason]:
+    counts = facts.counts
+    # Duplicates are left out, or a cumulative feed would dilute a bad night.
+    n_new = counts.received - counts.duplicate
+    if counts.quarantined > MAX_QUARANTINED * n_new:
+        yield Reason(
+            "caution",
+            f"{percent(counts.quarantined / n_new)} of the new rows were quarantined, and have "
+            "no score.",
+            "Send the worklist’s sheet of quarantined rows to whoever makes the extract.",
+        )
+
+
+def _overdue_feed(facts: Facts) -> Iterator[Reason]:
+    if facts.is_overdue:
+        since = f" since {day(facts.newest_data_at)}" if facts.newest_data_at else ""
+        yield Reason(
+            "caution",
+            f"The feed is overdue: no file to score has come{since}.",
+            f"Check the job that delivers files to `inbox/{facts.study_name}/scoring`.",
+        )
+
+
+def _borrowed_cohort(facts: Facts) -> Iterator[Reason]:
+    champion = facts.champion
+    if champion is None:
+        return
+    public = champion.study.public_cohort if champion.is_public else None
+    if champion.is_synthetic or facts.is_synthetic:
+        cohort = "synthetic patients"
+    elif public and not public.flaw:
+        cohort = public.name
+    else:
+        return
+    yield Reason(
+        "caution",
+        f"The model was trained on {cohort}, not on this hospital’s own.",
+        "Train on your own patients before you plan care by these risks.",
+    )
+
+
+def _earlier_model(facts: Facts) -> Iterator[Reason]:
+    if facts.cohort and facts.champion and facts.cohort.model_id != facts.champion.model_id:
+        yield Reason(
+            "caution",
+            "The newest scores come from an earlier model than the one described here.",
+            "Run `cadrisk score` on their file to score them with the champion.",
+        )
+
+
+_RULES = (
+    _failures,
+    _no_champion,
+    _flawed_cohort,
+    _refused_files,
+    _overdue_feed,
+    _quarantined_rows,
+    _borrowed_cohort,
+    _earlier_model,
+)
