@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     import polars as pl
 
     from cad_tasks.cohort.description import CohortDescription
-    from cad_tasks.evaluate.evidence import Evidence
-    from cad_tasks.monitor.observed import Observed
+    from cad_tasks.evaluate.records import Evidence
+    from cad_tasks.monitor.records import Observed
     from cad_tasks.settings import Training
     from cad_tasks.study.definition import Role, Study
 
@@ -85,9 +85,9 @@ class Driver:
 class Cohort:
     """The rows that one run scored, less those of files withdrawn since."""
 
-    run_id: str
+    run_id: int
     scored_at: datetime
-    model_id: str
+    model_id: int
     # Patients by band name. An empty band may be left out.
     bands: Mapping[str, int]
     # Only the newest cohort needs the rest.
@@ -108,7 +108,7 @@ class Night:
     """One run of one study, for the trends and the index."""
 
     study: str
-    run_id: str
+    run_id: int
     started_at: datetime
     scored: int = 0
     quarantined: int = 0
@@ -129,7 +129,7 @@ class Source:
 class Champion:
     """The model that scores, with all that its card says."""
 
-    model_id: str
+    model_id: int
     # The definition that it was fitted under, which may be older than the study's.
     study: Study
     learner: str
@@ -160,7 +160,7 @@ class Facts:
     """One study on one night. Any part with a default may be absent."""
 
     study_name: str
-    run_id: str
+    run_id: int
     started_at: datetime
     # None where the definition could not be read; a `definition` failure then says why.
     study: Study | None = None

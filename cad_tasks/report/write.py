@@ -2,8 +2,8 @@
 
 index.html
 STUDY/latest.{html,pdf}
-STUDY/RUN_ID/report.{html,pdf}
-STUDY/models/MODEL_ID.{html,pdf}
+STUDY/run-ID/report.{html,pdf}
+STUDY/models/model-ID.{html,pdf}
 """
 
 from collections.abc import Sequence
@@ -14,9 +14,9 @@ from cad_tasks.report.render import render_html, write_document, write_file
 from cad_tasks.report.verdict import WORDS, Verdict
 
 
-def report_path(reports: Path, study: str, run_id: str) -> Path:
+def report_path(reports: Path, study: str, run_id: int) -> Path:
     """A run's own report, without its suffix."""
-    return reports / study / run_id / "report"
+    return reports / study / f"run-{run_id}" / "report"
 
 
 def write_report(facts: Facts, verdict: Verdict, reports: Path) -> None:
@@ -30,7 +30,7 @@ def write_report(facts: Facts, verdict: Verdict, reports: Path) -> None:
 
 def write_model_card(champion: Champion, reports: Path) -> None:
     """Call it every night: a model never changes, so a card that is whole is left alone."""
-    stem = reports / champion.study.name / "models" / champion.model_id
+    stem = reports / champion.study.name / "models" / f"model-{champion.model_id}"
     if not all(Path(f"{stem}.{suffix}").exists() for suffix in ("html", "pdf")):
         write_document("card.html", {"champion": champion}, [stem])
 
