@@ -1,0 +1,1 @@
+"""Compares the learners on the same folds."""

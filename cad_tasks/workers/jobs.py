@@ -1,0 +1,31 @@
+"""A job on its way to another process, and what comes back when it fails."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from cad_tasks.errors import describe
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why a job has no result, in words that hold no patient value."""
+
+    problem: str
+
+
+class Parcel:
+    """A pickle, which only its two ends open. Dask logs its tasks' arguments: this shows none."""
+
+    def __init__(self, content: bytes) -> None:
+        self.content = content
+
+
+def attempt(work: Callable[[], Result]) -> Result | Failure:
+    try:
+        return work()
+    except Exception as error:
+        return Failure(describe(error))
