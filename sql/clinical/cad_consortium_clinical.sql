@@ -1,0 +1,47 @@
+-- One row per row of `patients`: the CAD Consortium clinical probability, or why there is none.
+--
+-- Source: Genders et al., BMJ 2012.
+-- Predicts a stenosis of at least 50% in at least one coronary artery, now.
+-- Applies to stable chest pain without known coronary disease. It has no class for a patient
+-- without chest pain. The intercept is that of patients referred for CT angiography.
+
+WITH eligibility AS (
+    SELECT
+        *,
+        CASE
+            WHEN chest_pain IS NULL THEN 'chest pain is missing'
+            WHEN chest_pain NOT IN ('typical', 'atypical', 'non-anginal')
+                THEN 'the score needs typical, atypical or non-anginal chest pain'
+            WHEN is_male IS NULL THEN 'sex is missing'
+            WHEN age_years IS NULL THEN 'age is missing'
+            WHEN has_diabetes IS NULL THEN 'diabetes is missing'
+            WHEN has_hypertension IS NULL THEN 'hypertension is missing'
+            WHEN has_dyslipidaemia IS NULL THEN 'dyslipidaemia is missing'
+            WHEN has_ever_smoked IS NULL THEN 'smoking is missing'
+            WHEN is_referred_for_catheter IS NULL THEN 'the kind of referral is missing'
+        END AS clinical_note
+    FROM patients
+),
+
+risk_factors AS (
+    SELECT
+        clinical_note,
+        -7.539
+            + 0.062 * age_years
+            + CASE WHEN is_male THEN 1.332 ELSE 0 END
+            + CASE chest_pain WHEN 'typical' THEN 1.998 WHEN 'atypical' THEN 0.633 ELSE 0 END
+            + CASE WHEN has_diabetes THEN 0.828 ELSE 0 END
+            + CASE WHEN has_hypertension THEN 0.338 ELSE 0 END
+            + CASE WHEN has_dyslipidaemia THEN 0.422 ELSE 0 END
+            + CASE WHEN has_ever_smoked THEN 0.461 ELSE 0 END  -- now or in the past
+            - CASE WHEN has_diabetes AND chest_pain = 'typical' THEN 0.402 ELSE 0 END
+            -- Unlike the others, this coefficient was found in one public implementation only.
+            + CASE WHEN is_referred_for_catheter THEN 1.049 ELSE 0 END
+            AS log_odds
+    FROM eligibility
+)
+
+SELECT
+    CASE WHEN clinical_note IS NULL THEN 1 / (1 + exp(-log_odds)) END AS clinical_risk,
+    clinical_note
+FROM risk_factors;
