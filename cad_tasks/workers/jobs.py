@@ -1,8 +1,11 @@
 """A job on its way to another process, and what comes back when it fails."""
 
+import pickle
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, Self, TypeVar
+
+import cloudpickle
 
 from cad_tasks.errors import describe
 
@@ -22,6 +25,13 @@ class Parcel:
 
     def __init__(self, content: bytes) -> None:
         self.content = content
+
+    @classmethod
+    def of(cls, thing: object) -> Self:
+        return cls(cloudpickle.dumps(thing))
+
+    def open(self) -> Any:
+        return pickle.loads(self.content)
 
 
 def attempt(work: Callable[[], Result]) -> Result | Failure:

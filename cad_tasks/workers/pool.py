@@ -1,6 +1,5 @@
 """Spreads jobs over this machine's cores or a Dask cluster, by one interface."""
 
-import pickle
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -8,8 +7,6 @@ from contextlib import ExitStack, contextmanager
 from functools import cached_property, partial
 from itertools import islice
 from typing import TypeVar
-
-import cloudpickle
 
 from cad_tasks.errors import CadriskError
 from cad_tasks.settings import Compute
@@ -44,8 +41,8 @@ class Workers:
                     break
             if not running:
                 return
-            for future in self._site.finished(running):
-                yield running.pop(future), pickle.loads(future.result().content)
+            for future, answer in self._site.finished(running).items():
+                yield running.pop(future), answer.open()
 
     def run(
         self, function: Callable[[Job], Result], jobs: Iterable[Job], timeout: float | None
@@ -84,13 +81,12 @@ class Workers:
     ) -> Iterator[Result | Failure]:
         started = (self._submit(function, batch, None) for batch in batches)
         for future in _ahead(started, self._site.slots()):
-            self._site.finished([future])
-            yield pickle.loads(future.result().content)
+            yield self._site.finished([future])[future].open()
 
     def _submit(
         self, function: Callable[[Job], Result], job: Job, timeout: float | None
     ) -> Future[Parcel]:
-        return self._site.submit(Parcel(cloudpickle.dumps(partial(function, job))), timeout)
+        return self._site.submit(Parcel.of(partial(function, job)), timeout)
 
     @cached_property
     def _cores(self) -> int:

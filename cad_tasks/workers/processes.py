@@ -6,7 +6,6 @@ not import its parent's main module again.
 """
 
 import os
-import pickle
 import subprocess
 import sys
 import threading
@@ -88,7 +87,7 @@ class Processes:
             else:
                 self._keep(process)
                 return answer
-        return Parcel(pickle.dumps(Failure(problem)))
+        return Parcel.of(Failure(problem))
 
     def close_idle(self) -> None:
         with self._lock:

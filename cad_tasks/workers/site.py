@@ -15,8 +15,8 @@ class Site(Protocol):
     def submit(self, work: Parcel, timeout: float | None) -> Future[Parcel]:
         """Start the work in a process that can be killed."""
 
-    def finished(self, futures: Collection[Future[Parcel]]) -> set[Future[Parcel]]:
-        """Wait until at least one has its answer."""
+    def finished(self, futures: Collection[Future[Parcel]]) -> dict[Future[Parcel], Parcel]:
+        """Those that have an answer, with it, as soon as there is one."""
 
     def close(self) -> None: ...
 
@@ -33,8 +33,9 @@ class ThisMachine:
     def submit(self, work: Parcel, timeout: float | None) -> Future[Parcel]:
         return self._threads.submit(self._processes.call, work, timeout)
 
-    def finished(self, futures: Collection[Future[Parcel]]) -> set[Future[Parcel]]:
-        return wait(futures, return_when=FIRST_COMPLETED).done
+    def finished(self, futures: Collection[Future[Parcel]]) -> dict[Future[Parcel], Parcel]:
+        done = wait(futures, return_when=FIRST_COMPLETED).done
+        return {future: future.result() for future in done}
 
     def close(self) -> None:
         self._processes.interrupt()
