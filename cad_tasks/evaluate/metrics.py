@@ -4,9 +4,12 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit, logit
 
 from cad_tasks.study.frames import Flags, Floats
+
+Ranks = NDArray[np.intp]
 
 Z_95 = 1.959963984540054
 # The papers call a patient positive from one half, so accuracy and its kin do too.
@@ -47,8 +50,8 @@ def intervals(outcomes: Flags, risks: Floats) -> dict[str, Interval]:
     tn, fp, fn, tp = (int(count) for count in np.bincount(cells, minlength=4))
     return {
         "auc": auc(outcomes, risks),
-        "log_loss": mean_interval(log_losses(outcomes, risks), lowest=0),
-        "brier": mean_interval(squared_errors(outcomes, risks), lowest=0),
+        "log_loss": log_loss(outcomes, risks),
+        "brier": brier(outcomes, risks),
         "accuracy": proportion(tp + tn, len(outcomes)),
         "precision": proportion(tp, tp + fp),
         "recall": proportion(tp, tp + fn),
@@ -57,6 +60,18 @@ def intervals(outcomes: Flags, risks: Floats) -> dict[str, Interval]:
         "f1": Interval(*(2 * share / (1 + share) for share in proportion(tp, tp + fp + fn))),
         "mcc": _matthews(tn, fp, fn, tp),
     }
+
+
+def has_one_class(outcomes: Flags) -> bool:
+    return bool(outcomes.all() or not outcomes.any())
+
+
+def log_loss(outcomes: Flags, risks: Floats) -> Interval:
+    return mean_interval(log_losses(outcomes, risks), lowest=0)
+
+
+def brier(outcomes: Flags, risks: Floats) -> Interval:
+    return mean_interval(squared_errors(outcomes, risks), lowest=0)
 
 
 def log_odds(risks: Floats) -> Floats:
@@ -102,9 +117,9 @@ def proportion(count: float, total: int) -> Interval:
 
 def auc(outcomes: Flags, risks: Floats) -> Interval:
     """DeLong's interval, taken in log-odds so that it stays between 0 and 1."""
-    if outcomes.all() or not outcomes.any():
+    if has_one_class(outcomes):
         return UNDEFINED
-    area, error = _delong(outcomes, _placements(outcomes, risks))
+    area, error = _delong(outcomes, placements(outcomes, ranks(risks)))
     if not error > 0 or area in (0, 1):
         # A perfect ranking has no spread, yet is no surer than the smaller class is large.
         smaller_class = int(min(outcomes.sum(), (~outcomes).sum()))
@@ -115,15 +130,19 @@ def auc(outcomes: Flags, risks: Floats) -> Interval:
 
 def auc_difference(outcomes: Flags, risks: Floats, other_risks: Floats) -> Interval:
     """How much higher the AUC of `risks` is on the same patients, by DeLong's paired method."""
-    if outcomes.all() or not outcomes.any():
+    if has_one_class(outcomes):
         return UNDEFINED
-    gains = _placements(outcomes, risks) - _placements(outcomes, other_risks)
+    gains = placements(outcomes, ranks(risks)) - placements(outcomes, ranks(other_risks))
     return normal_interval(*_delong(outcomes, gains))
 
 
-def _placements(outcomes: Flags, risks: Floats) -> Floats:
+def ranks(risks: Floats) -> Ranks:
+    """0 for the lowest risk, 1 for the next, and so on. Ties share a rank."""
+    return np.unique(risks, return_inverse=True)[1]
+
+
+def placements(outcomes: Flags, rank: Ranks) -> Floats:
     """For each patient, the share of the other class that is ranked rightly against them."""
-    _, rank = np.unique(risks, return_inverse=True)
     events = np.bincount(rank, weights=outcomes) / outcomes.sum()
     others = np.bincount(rank, weights=~outcomes) / (~outcomes).sum()
     others_below = others.cumsum() - others / 2
@@ -131,9 +150,9 @@ def _placements(outcomes: Flags, risks: Floats) -> Floats:
     return np.where(outcomes, others_below[rank], events_above[rank])
 
 
-def _delong(outcomes: Flags, placements: Floats) -> tuple[float, float]:
+def _delong(outcomes: Flags, placed: Floats) -> tuple[float, float]:
     """The mean placement and its standard error."""
-    classes = placements[outcomes], placements[~outcomes]
+    classes = placed[outcomes], placed[~outcomes]
     # Rounding removes the last bit of the running sums, so a perfect ranking is exactly 1.
     area = round(float(classes[0].mean()), 12)
     if min(map(len, classes)) < 2:

@@ -30,7 +30,7 @@ class BandFollowUp(Record):
 
 
 class ModelPerformance(Record):
-    model_id: str
+    model_id: int
     performance: Performance
 
 

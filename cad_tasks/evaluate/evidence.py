@@ -1,0 +1,116 @@
+"""Gathers what is known of a champion, all of it from patients that the fit had not seen."""
+
+import numpy as np
+import polars as pl
+
+from cad_tasks.clinical import PUBLISHED_SCORES, clinical_risk
+from cad_tasks.cross_validate.suite import Suite, Trial
+from cad_tasks.evaluate import metrics
+from cad_tasks.evaluate.curves import trace_curves
+from cad_tasks.evaluate.groups import subgroups
+from cad_tasks.evaluate.performance import assess
+from cad_tasks.evaluate.records import (
+    ClinicalComparison,
+    Estimate,
+    Evidence,
+    Performance,
+    Selection,
+)
+from cad_tasks.evaluate.sample_size import sample_size
+from cad_tasks.evaluate.selection import bootstrap_draws, corrected_figures
+from cad_tasks.evaluate.transport import transport
+from cad_tasks.learners.registry import BLEND
+from cad_tasks.settings import Training
+from cad_tasks.study.definition import Study
+from cad_tasks.study.frames import Flags, Floats
+from cad_tasks.workers.pool import Workers
+
+
+def gather_evidence(
+    study: Study,
+    training: pl.DataFrame,
+    suite: Suite,
+    trial: Trial,
+    workers: Workers,
+    settings: Training,
+) -> Evidence:
+    """`trial` is the champion's, and must have run."""
+    outcomes, risks = training["outcome"].to_numpy(), trial.calibrated
+    assert risks is not None
+    performance = assess(study, outcomes, risks)
+    selection, optimism = _select(training, suite, settings.seed)
+    is_corrected = selection is not None and trial.learner != BLEND
+    centres, newest_fifth = transport(study, training, trial, workers, settings)
+    return Evidence(
+        learner=trial.learner,
+        smote=trial.smote,
+        n_folds=len(np.unique(suite.folds)),
+        performance=_less_optimism(performance, optimism) if is_corrected else performance,
+        is_corrected=is_corrected,
+        prevalence_log_loss=metrics.prevalence_log_loss(outcomes),
+        selection=selection,
+        subgroups=subgroups(study, training, risks),
+        centres=centres,
+        newest_fifth=newest_fifth,
+        clinical=_beside_clinical_score(study, training, outcomes, risks),
+        sample_size=sample_size(study, outcomes, risks),
+        curves=trace_curves(study, outcomes, risks),
+    )
+
+
+def _select(
+    training: pl.DataFrame, suite: Suite, seed: int
+) -> tuple[Selection | None, dict[str, float]]:
+    """The suite's winner, and by how much picking it moved each of its figures."""
+    ran = [(trial, trial.calibrated) for trial in suite.trials if trial.calibrated is not None]
+    if len(ran) < 2:
+        return None, {}
+    outcomes = training["outcome"].to_numpy()
+    draws = bootstrap_draws(training["digest"].to_numpy(), seed)
+    corrected = corrected_figures(outcomes, np.array([risks for _, risks in ran]), draws)
+    winner, risks = min(ran, key=lambda pair: metrics.log_loss(outcomes, pair[1]).value)
+    apparent = metrics.measure(outcomes, risks)
+    return (
+        Selection(n_tried=len(ran), learner=winner.learner, smote=winner.smote, **corrected),
+        {name: apparent[name] - estimate.value for name, estimate in corrected.items()},
+    )
+
+
+def _less_optimism(performance: Performance, optimism: dict[str, float]) -> Performance:
+    """Quoting the winner's corrected figures would flatter a champion that was not the winner."""
+    corrected = {}
+    for name, excess in optimism.items():
+        if estimate := getattr(performance, name):
+            # A correction never improves a figure.
+            shift = -max(excess, 0) if name == "auc" else max(-excess, 0)
+            corrected[name] = Estimate(**{end: max(at + shift, 0) for end, at in estimate})
+    return performance.model_copy(update=corrected)
+
+
+def _beside_clinical_score(
+    study: Study, training: pl.DataFrame, outcomes: Flags, risks: Floats
+) -> ClinicalComparison | None:
+    if study.clinical_score is None:
+        return None
+    score = PUBLISHED_SCORES[study.clinical_score.name]
+    published = clinical_risk(study, training)["clinical_risk"].to_numpy()
+    applies = ~np.isnan(published)
+    outcomes, risks, published = outcomes[applies], risks[applies], published[applies]
+
+    clinical = assess(study, outcomes, published)
+    is_same_outcome = score.predicts_narrowing_now and study.outcome.horizon_years is None
+    if clinical.auc and not is_same_outcome:
+        clinical = Performance(
+            n_rows=clinical.n_rows,
+            n_events=clinical.n_events,
+            auc=clinical.auc,
+            note="it predicts another outcome, so only its AUC is compared",
+        )
+    difference = metrics.auc_difference(outcomes, risks, published)
+    return ClinicalComparison(
+        label=score.label,
+        predicts_same_outcome=is_same_outcome,
+        clinical=clinical,
+        champion=assess(study, outcomes, risks),
+        auc_difference=Estimate.of(difference) if clinical.auc else None,
+    )

@@ -1,0 +1,50 @@
+"""Performance in the parts of a cohort, without giving a small part away by subtraction."""
+
+from collections.abc import Mapping
+from typing import TypeVar
+
+import numpy as np
+import polars as pl
+
+from cad_tasks.cohort.groups import SMALL_GROUP
+from cad_tasks.evaluate.performance import TOO_FEW, assess
+from cad_tasks.evaluate.records import Group, Performance
+from cad_tasks.study.definition import Study
+from cad_tasks.study.frames import Flags, Floats
+
+Key = TypeVar("Key")
+
+
+def withheld(sizes: Mapping[Key, int], n_rows: int) -> dict[Key, Performance]:
+    """The parts of `n_rows` patients that must not be broken down, each with its size alone.
+
+    The whole is shown too, so a small remainder is hidden in the smallest of the other parts.
+    """
+    hidden = {
+        key: Performance(n_rows=size, note=TOO_FEW)
+        for key, size in sizes.items()
+        if size <= SMALL_GROUP
+    }
+    shown = {key: size for key, size in sizes.items() if key not in hidden}
+    if shown and 0 < n_rows - sum(shown.values()) <= SMALL_GROUP:
+        smallest = min(shown, key=shown.__getitem__)
+        note = "not broken down, since ten or fewer other patients could be worked out from it"
+        hidden[smallest] = Performance(n_rows=shown[smallest], note=note)
+    return hidden
+
+
+def subgroups(study: Study, training: pl.DataFrame, risks: Floats) -> tuple[Group, ...]:
+    outcomes = training["outcome"].to_numpy()
+    groups = []
+    for grouping, conditions in study.subgroups.items():
+        members = {name: _meets(training, condition) for name, condition in conditions.items()}
+        hidden = withheld({name: int(who.sum()) for name, who in members.items()}, len(risks))
+        for name, who in members.items():
+            performance = hidden.get(name) or assess(study, outcomes[who], risks[who])
+            groups.append(Group(grouping=grouping, name=name, performance=performance))
+    return tuple(groups)
+
+
+def _meets(rows: pl.DataFrame, condition: str) -> Flags:
+    met = rows.select(pl.sql_expr(condition).fill_null(False)).to_series().to_numpy()
+    return np.broadcast_to(met, rows.height)

@@ -1,0 +1,102 @@
+"""How a learner does elsewhere and later: refitted without a centre, or the newest fifth."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from cad_tasks.cohort.groups import SMALL_GROUP
+from cad_tasks.cross_validate.calibration import fit_calibration
+from cad_tasks.cross_validate.limits import FEWEST_OF_EACH_OUTCOME
+from cad_tasks.cross_validate.suite import Trial
+from cad_tasks.errors import CadriskError
+from cad_tasks.evaluate.groups import withheld
+from cad_tasks.evaluate.performance import assess
+from cad_tasks.evaluate.records import Group, Performance
+from cad_tasks.learners.registry import BLEND, fit_learner
+from cad_tasks.settings import Training
+from cad_tasks.study.definition import Study
+from cad_tasks.study.frames import Flags, Floats, feature_matrix
+from cad_tasks.workers.pool import Failure, Workers
+
+# Each costs a fit, and a study that names centres by file gains one with every file.
+MAX_CENTRES = 12
+
+
+@dataclass(frozen=True)
+class _Refit:
+    study: Study
+    trial: Trial
+    seed: int
+    matrix: Floats
+    outcomes: Flags
+    learn_from: Flags
+    held_out: Flags
+
+
+def transport(
+    study: Study, training: pl.DataFrame, trial: Trial, workers: Workers, settings: Training
+) -> tuple[tuple[Group, ...], Performance | None]:
+    """The largest centres by name, and the newest fifth."""
+    centres = _centres(training)
+    hidden = withheld({name: int(who.sum()) for name, who in centres.items()}, training.height)
+    # None stands for the newest fifth, as no centre can have that name.
+    parts: dict[str | None, Flags] = {n: who for n, who in centres.items() if n not in hidden}
+    if (newest := _newest_fifth(training)) is not None:
+        parts[None] = newest
+
+    matrix, outcomes = feature_matrix(study, training), training["outcome"].to_numpy()
+    digests = training["digest"].to_numpy()
+    refits = (
+        _Refit(study, trial, settings.seed, matrix, outcomes, ~np.isin(digests, digests[who]), who)
+        for who in parts.values()
+    )
+    results = workers.run(_held_out_risks, refits, settings.fit_timeout_seconds) if parts else ()
+    found = {
+        name: _judge(study, outcomes[who], risks)
+        for (name, who), risks in zip(parts.items(), results, strict=True)
+    }
+    groups = (
+        Group(grouping="Centre", name=name, performance=hidden.get(name) or found[name])
+        for name in centres
+    )
+    return tuple(groups), found.get(None)
+
+
+def _centres(training: pl.DataFrame) -> dict[str, Flags]:
+    sizes = training["centre"].drop_nulls().value_counts(name="size")
+    if sizes.height < 2:
+        return {}
+    # A name is a cell's value, so that of a small centre is not shown either.
+    large = sizes.filter(pl.col("size") > SMALL_GROUP).top_k(MAX_CENTRES, by=["size", "centre"])
+    return {name: training["centre"].eq_missing(name).to_numpy() for name in large["centre"].sort()}
+
+
+def _newest_fifth(training: pl.DataFrame) -> Flags | None:
+    """Splits between two days, as near as can be to a fifth of the dated rows."""
+    days = training["examined_on"].drop_nulls().value_counts(name="size")
+    splits = days.sort("examined_on", descending=True).head(-1)
+    if splits.is_empty():
+        return None
+    nearest = (splits["size"].cum_sum() - days["size"].sum() / 5).abs().arg_min()
+    first_day = splits.item(nearest, "examined_on")
+    return (training["examined_on"] >= first_day).fill_null(False).to_numpy()
+
+
+def _held_out_risks(refit: _Refit) -> Floats:
+    trial, outcomes = refit.trial, refit.outcomes[refit.learn_from]
+    if np.bincount(outcomes, minlength=2).min() < FEWEST_OF_EACH_OUTCOME:
+        raise CadriskError("the other patients hold too few of one outcome")
+    matrix = refit.matrix[refit.learn_from]
+    fitted = fit_learner(refit.study, trial.learner, matrix, outcomes, refit.seed, trial.smote)
+    risks: Floats = fitted.predict_proba(refit.matrix[refit.held_out])[:, 1]
+    if trial.learner == BLEND:
+        return risks
+    assert trial.risks is not None
+    return fit_calibration(trial.risks[refit.learn_from], outcomes).apply(risks)
+
+
+def _judge(study: Study, outcomes: Flags, risks: Floats | Failure) -> Performance:
+    if isinstance(risks, Failure):
+        return Performance(n_rows=len(outcomes), note=f"the refit failed: {risks.problem}")
+    return assess(study, outcomes, risks)

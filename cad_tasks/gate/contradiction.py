@@ -1,0 +1,170 @@
+"""Catches a file whose outcomes are inverted or shuffled, before it can teach a model anything.
+
+Only the ranking of patients is judged, so another centre's prevalence contradicts nothing.
+"""
+
+import math
+
+import numpy as np
+import polars as pl
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+
+from cad_tasks.cohort.groups import SMALL_GROUP
+from cad_tasks.evaluate.metrics import auc, has_one_class
+from cad_tasks.learners.learner import preparation_step
+from cad_tasks.study.definition import Study
+from cad_tasks.study.frames import ROW_SCHEMA, Flags, Floats, feature_matrix, input_schema
+
+# This many changed outcomes are corrections, unless they are over a tenth of all that is known.
+FEW_CORRECTIONS = 25
+# Cohen's kappa between two versions of the same patients: 0 if shuffled, and less if inverted.
+MIN_AGREEMENT = 0.5
+# An honest centre is expected to keep this much of the known rows' AUC above one half.
+KEPT_ELSEWHERE = 0.8
+# In standard errors.
+BEYOND_CHANCE = 3.0
+SHORTFALL = 2.5
+MAX_OF_EACH_OUTCOME = 3000
+N_FOLDS = 5
+
+_CHECK_CODING = "Check which value of the outcome means disease."
+_CHECK_ORDER = (
+    "Check that the outcomes are coded the right way round, and beside the right patients."
+)
+
+
+def find_contradiction(
+    study: Study, new_rows: pl.DataFrame, known_rows: pl.DataFrame
+) -> str | None:
+    """Why the new rows' outcomes cannot be believed, or None. Both frames are typed rows."""
+    new, known = (_labelled(study, rows) for rows in (new_rows, known_rows))
+    again = _same_patients(new, known)
+    return _changed_outcomes(again, known.height) or _unlikely_outcomes(
+        study, _sample(new.join(again, on="position", how="anti")), _sample(known)
+    )
+
+
+def _labelled(study: Study, rows: pl.DataFrame) -> pl.DataFrame:
+    """What is needed of the rows with an outcome, under names that no predictor can take."""
+    if rows.is_empty():
+        rows = pl.DataFrame(schema={**ROW_SCHEMA, **input_schema(study)})
+    rows = rows.drop_nulls("outcome")
+    features = pl.DataFrame(feature_matrix(study, rows), orient="row")
+    return rows.select(
+        "patient_id",
+        "outcome",
+        features=features.to_struct(),
+        inputs=features.hash_rows(),
+    ).with_row_index("position")
+
+
+def _same_patients(new: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
+    """The new rows that were sent before, each with the `outcome_before`."""
+    by_id = new.join(known, on=["patient_id", "inputs"], suffix="_before")
+    alone = [rows.filter(pl.col("inputs").is_unique()) for rows in (new, known)]
+    by_inputs = alone[0].join(alone[1], on="inputs", suffix="_before")
+    # Equal inputs mean one patient only where strangers seldom share them.
+    n_twins = sum(rows.height - rows["inputs"].n_unique() for rows in (new, known))
+    matches = [by_id, by_inputs] if by_inputs.height > 5 * n_twins else [by_id]
+    pairs = [rows.select("position", "outcome", "outcome_before") for rows in matches]
+    return pl.concat(pairs).unique("position", maintain_order=True)
+
+
+def _changed_outcomes(again: pl.DataFrame, n_known: int) -> str | None:
+    now, before = again["outcome"].to_numpy(), again["outcome_before"].to_numpy()
+    n_changed = int((now != before).sum())
+    is_few = n_changed <= min(FEW_CORRECTIONS, max(n_known / 10, SMALL_GROUP))
+    # Longer follow-up only adds events, whereas inverting and shuffling also take some away.
+    if is_few or not (before & ~now).any():
+        return None
+    changed_by_chance = now.mean() * (1 - before.mean()) + before.mean() * (1 - now.mean())
+    if 1 - n_changed / len(now) / changed_by_chance >= MIN_AGREEMENT:
+        return None
+    return (
+        f"Its outcomes contradict what is known: {n_changed:,} of the {len(now):,} patients who "
+        "were sent before now have the opposite outcome, as if inverted or shuffled. "
+        f"{_CHECK_ORDER}"
+    )
+
+
+def _unlikely_outcomes(study: Study, new: pl.DataFrame, known: pl.DataFrame) -> str | None:
+    outcomes = new["outcome"].to_numpy()
+    if len(outcomes) <= SMALL_GROUP or has_one_class(outcomes):
+        return None
+    if (learnt := _learn(study, new, known)) is None:
+        return _against_directions(study, new)
+
+    scores, expected, expected_error = learnt
+    found, error = auc(outcomes, scores).value, _chance_error(outcomes)
+    figures = f"(AUC {found:.2f}, against {expected:.2f} in the earlier rows)"
+    if found < 0.5 - BEYOND_CHANCE * error:
+        return (
+            "Its outcomes contradict what is known, and look inverted: patients whom earlier rows "
+            f"put at high risk are the healthy ones {figures}. {_CHECK_CODING}"
+        )
+    shortfall = 0.5 + KEPT_ELSEWHERE * (expected - 0.5) - found
+    is_like_chance = found < 0.5 + BEYOND_CHANCE * error
+    if is_like_chance and shortfall > SHORTFALL * math.hypot(error, expected_error):
+        return (
+            "Its outcomes contradict what is known, and look shuffled or inverted: they do not "
+            f"follow the patients’ risk factors {figures}. {_CHECK_ORDER}"
+        )
+    return None
+
+
+def _against_directions(study: Study, new: pl.DataFrame) -> str | None:
+    """Ranks patients by how many of the study's known risk factors they have, and how strongly."""
+    features = new["features"].struct.unnest().fill_nan(None)
+    places = features.select(((pl.all().rank() - 0.5) / pl.all().count() - 0.5).fill_null(0))
+    signs = [{"raises": 1, "lowers": -1, None: 0}[c.direction] for c in study.predictors.values()]
+    outcomes = new["outcome"].to_numpy()
+    found = auc(outcomes, places.to_numpy() @ signs).value
+    if found >= 0.5 - BEYOND_CHANCE * _chance_error(outcomes):
+        return None
+    return (
+        "Its outcomes contradict the study’s known directions of risk, and look inverted: patients "
+        f"with more risk factors are the healthy ones (AUC {found:.2f}). {_CHECK_CODING}"
+    )
+
+
+def _learn(
+    study: Study, new: pl.DataFrame, known: pl.DataFrame
+) -> tuple[Floats, float, float] | None:
+    """The new rows' scores, with the known rows' AUC and its error. None if they teach nothing.
+
+    Every row, new or known, is scored by a fit that saw neither its inputs nor its patient.
+    """
+    outcomes = known["outcome"].to_numpy()
+    folds = (known["inputs"] % N_FOLDS).to_numpy()
+    if any(has_one_class(outcomes[folds != fold]) for fold in range(N_FOLDS)):
+        return None
+    namesakes = known.unique("patient_id", keep="first").select("patient_id", earlier="inputs")
+    joined = new.join(namesakes, on="patient_id", how="left", maintain_order="left")
+    new_folds = joined.select(pl.coalesce("earlier", "inputs") % N_FOLDS).to_series().to_numpy()
+
+    matrix = pl.concat([known["features"], new["features"]]).struct.unnest().to_numpy()
+    all_folds, scores = np.concatenate([folds, new_folds]), np.empty(len(matrix))
+    for fold in np.unique(all_folds):
+        model = make_pipeline(preparation_step(study), LogisticRegression(C=0.05))
+        model.fit(matrix[: known.height][folds != fold], outcomes[folds != fold])
+        scores[all_folds == fold] = model.decision_function(matrix[all_folds == fold])
+
+    expected, error = auc(outcomes, scores[: known.height]).value, _chance_error(outcomes)
+    return (
+        (scores[known.height :], expected, error)
+        if expected > 0.5 + BEYOND_CHANCE * error
+        else None
+    )
+
+
+def _chance_error(outcomes: Flags) -> float:
+    """The standard error of the AUC of shuffled outcomes."""
+    n, n_events = len(outcomes), int(outcomes.sum())
+    return math.sqrt((n + 1) / (12 * n_events * (n - n_events)))
+
+
+def _sample(rows: pl.DataFrame) -> pl.DataFrame:
+    """Each outcome is cut down on its own, which keeps the rare one and leaves the AUC as it is."""
+    turn = pl.int_range(pl.len()).shuffle(seed=0).over("outcome")
+    return rows.sort("position").filter(turn < MAX_OF_EACH_OUTCOME)
