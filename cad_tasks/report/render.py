@@ -4,11 +4,13 @@ import base64
 import contextlib
 import functools
 import itertools
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import jinja2
+from markupsafe import Markup, escape
 
 from cad_tasks import SHIPPED
 from cad_tasks.atomic import replacing
@@ -17,6 +19,7 @@ from cad_tasks.report.formats import FILTERS
 
 TEMPLATES = SHIPPED / "reports"
 FONTS = TEMPLATES / "fonts"
+FORMATS = (".html", ".pdf")
 
 
 def write_document(template: str, context: Mapping[str, object], stems: Sequence[Path]) -> None:
@@ -26,7 +29,7 @@ def write_document(template: str, context: Mapping[str, object], stems: Sequence
     taken for its twin, and the error is then raised.
     """
     html = render_html(template, context)
-    pdfs = [Path(f"{stem}.pdf") for stem in stems]
+    pdfs = [stem.with_suffix(".pdf") for stem in stems]
     try:
         pdf = render_pdf(html)
         for path in pdfs:
@@ -37,7 +40,7 @@ def write_document(template: str, context: Mapping[str, object], stems: Sequence
         raise
     finally:
         for stem in stems:
-            write_file(Path(f"{stem}.html"), html.encode())
+            write_file(stem.with_suffix(".html"), html.encode())
 
 
 def render_html(template: str, context: Mapping[str, object]) -> str:
@@ -76,14 +79,21 @@ def write_file(path: Path, content: bytes) -> None:
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(TEMPLATES),
+        extensions=["jinja2.ext.do"],
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.filters.update({function.__name__: function for function in FILTERS})
+    environment.filters["with_code"] = _with_code
     environment.globals["font_data"] = _font_data
     return environment
+
+
+def _with_code(text: str) -> Markup:
+    """Our messages put commands and names in backticks, which a page shows as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def _font_data(name: str) -> str:

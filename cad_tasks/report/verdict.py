@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from cad_tasks.report.facts import Facts, Level
 from cad_tasks.report.formats import counted, day, listed, percent, sentence
+from cad_tasks.report.wording import column_label
 
 # From the best to the worst.
 WORDS: dict[Level, str] = {"use": "Use", "caution": "Use with caution", "do_not_use": "Do not use"}
@@ -80,6 +81,31 @@ def _flawed_cohort(facts: Facts) -> Iterator[Reason]:
         yield Reason("do_not_use", finding, public.flaw)
 
 
+def _slipped_calibration(facts: Facts) -> Iterator[Reason]:
+    if facts.observed and facts.observed.calibration_slip:
+        yield Reason(
+            "do_not_use",
+            facts.observed.calibration_slip,
+            "Check how outcomes are recorded. If they are right, retrain on recent patients.",
+        )
+
+
+def _drift(facts: Facts) -> Iterator[Reason]:
+    cohort = facts.cohort
+    if facts.study is None or cohort is None or cohort.drift is None:
+        return
+    alerts = cohort.drift.filter("is_alert").sort("distance", descending=True, maintain_order=True)
+    columns = alerts["column_name"].unique(maintain_order=True)
+    if labels := [column_label(facts.study, column) for column in columns]:
+        when = "tonight" if facts.scored_tonight else f"on {day(cohort.scored_at)}"
+        yield Reason(
+            "caution",
+            f"The patients scored {when} differ from the training cohort in {listed(labels, 3)}.",
+            "Ask whether the measurement, its unit or the referrals changed. If the change is "
+            "real, retrain on patients like these.",
+        )
+
+
 def _refused_files(facts: Facts) -> Iterator[Reason]:
     if refused := [file.name for file in facts.files if file.problem]:
         yield Reason(
@@ -143,6 +169,8 @@ _RULES = (
     _failures,
     _no_champion,
     _flawed_cohort,
+    _slipped_calibration,
+    _drift,
     _refused_files,
     _overdue_feed,
     _quarantined_rows,

@@ -10,8 +10,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cad_tasks.report.facts import Champion, Facts, Night
-from cad_tasks.report.render import render_html, write_document, write_file
-from cad_tasks.report.verdict import WORDS, Verdict
+from cad_tasks.report.pages import card_page, index_page, night_page
+from cad_tasks.report.render import FORMATS, render_html, write_document, write_file
+from cad_tasks.report.verdict import Verdict
 
 
 def report_path(reports: Path, study: str, run_id: int) -> Path:
@@ -19,23 +20,49 @@ def report_path(reports: Path, study: str, run_id: int) -> Path:
     return reports / study / f"run-{run_id}" / "report"
 
 
+def card_path(reports: Path, study: str, model_id: int) -> Path:
+    """A model's card, without its suffix."""
+    return reports / study / "models" / f"model-{model_id}"
+
+
 def write_report(facts: Facts, verdict: Verdict, reports: Path) -> None:
     """The run's own report and `latest`. Without a PDF, raises after writing the HTML."""
-    stems = [
-        report_path(reports, facts.study_name, facts.run_id),
-        reports / facts.study_name / "latest",
-    ]
-    write_document("night.html", {"facts": facts, "verdict": verdict}, stems)
+    own = report_path(reports, facts.study_name, facts.run_id)
+    latest = reports / facts.study_name / "latest"
+    try:
+        write_document("night.html", night_page(facts, verdict), [own, latest])
+    finally:
+        # Whatever went wrong, an earlier night must not stand in for this one.
+        for suffix in FORMATS:
+            if not own.with_suffix(suffix).exists():
+                latest.with_suffix(suffix).unlink(missing_ok=True)
 
 
 def write_model_card(champion: Champion, reports: Path) -> None:
     """Call it every night: a model never changes, so a card that is whole is left alone."""
-    stem = reports / champion.study.name / "models" / f"model-{champion.model_id}"
-    if not all(Path(f"{stem}.{suffix}").exists() for suffix in ("html", "pdf")):
-        write_document("card.html", {"champion": champion}, [stem])
+    stem = card_path(reports, champion.study.name, champion.model_id)
+    if not all(stem.with_suffix(suffix).exists() for suffix in FORMATS):
+        write_document("card.html", card_page(champion), [stem])
 
 
 def write_index(nights: Sequence[Night], reports: Path, is_synthetic: bool = False) -> None:
     """The page over all studies and nights, given in any order. Call it after the reports."""
-    context = {"nights": nights, "words": WORDS, "synthetic": is_synthetic}
+
+    def links(stem: Path) -> dict[str, str]:
+        paths = {suffix[1:].upper(): stem.with_suffix(suffix) for suffix in FORMATS}
+        return {kind: p.relative_to(reports).as_posix() for kind, p in paths.items() if p.exists()}
+
+    def cards(study: str) -> dict[int, dict[str, str]]:
+        paths = (reports / study / "models").glob("model-*.html")
+        names = (path.stem.removeprefix("model-") for path in paths)
+        numbers = sorted((int(name) for name in names if name.isdecimal()), reverse=True)
+        return {number: links(card_path(reports, study, number)) for number in numbers}
+
+    context = index_page(nights, is_synthetic)
+    context["cards"] = {study: cards(study) for study in context["studies"]}
+    context["links"] = {
+        (night.study, night.run_id): links(report_path(reports, night.study, night.run_id))
+        for night in nights
+    }
+    context["replication"] = links(reports / "replication" / "latest")
     write_file(reports / "index.html", render_html("index.html", context).encode())

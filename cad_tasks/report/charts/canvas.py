@@ -117,9 +117,11 @@ def panel(width: float = HALF, height: float = 58) -> Axes:
     return sheet(width, height).add_subplot()
 
 
-def labelled_rows(labels: Sequence[str], width: float = HALF, extra_height: float = 16) -> Axes:
+def labelled_rows(
+    labels: Sequence[str], width: float = HALF, extra_height: float = 16, row_height: float = 4.2
+) -> Axes:
     """A panel with one row per label, from the top, at y = 0, 1, 2..."""
-    axes = panel(width, extra_height + 4.2 * len(labels))
+    axes = panel(width, extra_height + row_height * len(labels))
     axes.set_yticks(range(len(labels)), [shortened(label) for label in labels])
     axes.set_ylim(len(labels) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)

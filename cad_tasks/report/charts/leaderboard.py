@@ -1,0 +1,47 @@
+"""The leaderboard as a picture: one metric of each learner, without and with SMOTE."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from cad_tasks.report.charts.canvas import (
+    BLUE,
+    GREY,
+    ORANGE,
+    Drawing,
+    chart,
+    in_percent,
+    labelled_rows,
+    legend_above,
+)
+from cad_tasks.report.formats import decimal, signed
+from cad_tasks.report.leaderboard import Entry, Trial
+
+
+@chart
+def smote_dumbbells(entries: Sequence[Entry], metric: str, axis_label: str) -> Drawing:
+    axes = labelled_rows([entry.label for entry in entries], row_height=3.8)
+    rows = np.arange(len(entries))
+    plain = np.array([_figure(entry.plain, metric) for entry in entries])
+    smote = np.array([_figure(entry.smote, metric) for entry in entries])
+    paired = np.isfinite(plain + smote)
+    axes.hlines(rows[paired], plain[paired], smote[paired], GREY, linewidth=0.7)
+    axes.plot(smote, rows, "D", color=ORANGE, markerfacecolor="white", label="With SMOTE")
+    axes.plot(plain, rows, "o", color=BLUE, label="Without")
+    axes.set_xlabel(axis_label)
+    axes.locator_params(axis="x", nbins=4, steps=[1, 2, 2.5, 5, 10])
+    if metric == "recall":
+        in_percent(axes, "x")
+    legend_above(axes)
+
+    first = _figure(entries[0].plain or entries[0].smote, metric)
+    alternative = f"Dot chart of {axis_label.lower()}. {entries[0].label} has {decimal(first, 3)}."
+    if paired.any():
+        change = np.median((smote - plain)[paired])
+        alternative += f" The median change with SMOTE is {signed(change, 3)}."
+    return Drawing(axes, alternative)
+
+
+def _figure(trial: Trial | None, metric: str) -> float:
+    return math.nan if trial is None or trial[metric] is None else float(trial[metric])

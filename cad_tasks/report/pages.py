@@ -1,0 +1,138 @@
+"""Works out everything that a template shows, so that templates only lay it out."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any
+
+import polars as pl
+from markupsafe import Markup
+
+from cad_tasks.cohort.groups import SMALL_GROUP
+from cad_tasks.report import disclosure
+from cad_tasks.report.charts import scores
+from cad_tasks.report.charts.cohort import cohort_charts
+from cad_tasks.report.charts.leaderboard import smote_dumbbells
+from cad_tasks.report.charts.performance import calibration_plot, performance_charts
+from cad_tasks.report.facts import Champion, Cohort, Facts, Night
+from cad_tasks.report.leaderboard import Entry, entries
+from cad_tasks.report.verdict import WORDS, Verdict
+from cad_tasks.report.wording import band_ranges, column_label, learner_label, wording
+from cad_tasks.study.definition import Study
+
+Context = dict[str, Any]
+
+MAX_NIGHTS_DRAWN = 60
+MAX_DRIFT_DRAWN = 16
+
+
+def night_page(facts: Facts, verdict: Verdict) -> Context:
+    champion, cohort = facts.champion, facts.cohort
+    # A definition that can no longer be read leaves the champion's own.
+    study = facts.study or (champion.study if champion else None)
+    board = [] if facts.leaderboard is None else entries(facts.leaderboard)
+    context: Context = {
+        "facts": facts,
+        "verdict": verdict,
+        "verdict_words": WORDS,
+        "study": study,
+        "champion": champion,
+        "cohort": cohort,
+        "synthetic": facts.is_synthetic or bool(champion and champion.is_synthetic),
+        "small_group": SMALL_GROUP,
+        "learner_label": learner_label,
+        "board": board,
+        "bands": [],
+        "alerts": [],
+        "charts": _leaderboard_charts(board),
+    }
+    if study is None:
+        return context
+    context["words"] = wording(study)
+    context["charts"] |= _trend_charts(study, facts.nights)
+    if cohort and disclosure.may_break_down(cohort):
+        context["bands"] = disclosure.band_rows(study, cohort, facts.previous_cohort)
+        context["alerts"] = [] if cohort.drift is None else _alerts(study, cohort.drift)
+        context["charts"] |= _score_charts(study, cohort)
+    if champion:
+        context["charts"] |= _champion_charts(champion)
+    if champion and champion.description:
+        context["charts"] |= cohort_charts(champion.description)
+    if facts.observed and (bins := facts.observed.curves.calibration):
+        context["charts"]["observed"] = calibration_plot(bins, wording(study))
+    return context
+
+
+def card_page(champion: Champion) -> Context:
+    return {
+        "champion": champion,
+        "study": champion.study,
+        "words": wording(champion.study),
+        "band_ranges": band_ranges(champion.study),
+        "synthetic": champion.is_synthetic,
+        "small_group": SMALL_GROUP,
+        "learner_label": learner_label,
+        "charts": _champion_charts(champion),
+    }
+
+
+def index_page(nights: Sequence[Night], is_synthetic: bool) -> Context:
+    ordered = sorted(nights, key=lambda night: (night.study, -night.run_id))
+    studies = {name: list(runs) for name, runs in groupby(ordered, lambda night: night.study)}
+    return {"studies": studies, "verdict_words": WORDS, "synthetic": is_synthetic}
+
+
+def _champion_charts(champion: Champion) -> dict[str, Markup]:
+    if (evidence := champion.evidence) is None:
+        return {}
+    return performance_charts(evidence.curves, evidence.performance, wording(champion.study))
+
+
+def _score_charts(study: Study, cohort: Cohort) -> dict[str, Markup]:
+    charts = {}
+    if bins := disclosure.risk_bins(cohort):
+        charts["histogram"] = scores.risk_histogram(study, bins)
+    if drivers := disclosure.common_drivers(cohort):
+        charts["drivers"] = scores.driver_bars(study, drivers, cohort.n_rows)
+    if cohort.drift is not None and (farthest := _farthest(cohort.drift)):
+        charts["drift"] = scores.drift_dots(
+            {column_label(study, column): distance for column, distance, _ in farthest},
+            {column_label(study, column) for column, _, is_alert in farthest if is_alert},
+        )
+    return charts
+
+
+def _farthest(drift: pl.DataFrame) -> list[tuple[str, float, bool]]:
+    """Each column in the file where it alerts, or else where it is farthest off. Alerts first."""
+    return (
+        drift.drop_nulls("distance")
+        .sort("is_alert", "distance", descending=True, maintain_order=True)
+        .unique("column_name", keep="first", maintain_order=True)
+        .select("column_name", "distance", "is_alert")
+        .head(MAX_DRIFT_DRAWN)
+        .rows()
+    )
+
+
+def _alerts(study: Study, drift: pl.DataFrame) -> list[Context]:
+    alerts = drift.filter("is_alert").sort("distance", descending=True, maintain_order=True)
+    return [row | {"label": column_label(study, row["column_name"])} for row in alerts.to_dicts()]
+
+
+def _trend_charts(study: Study, nights: Sequence[Night]) -> dict[str, Markup]:
+    shown = disclosure.trend(nights[-MAX_NIGHTS_DRAWN:])
+    if len(shown) < 2 or not any(night.scored or night.quarantined for night in shown):
+        return {}
+    charts = {"rows": scores.rows_by_night(shown)}
+    if any(night.mean_risk is not None for night in shown):
+        charts["mean_risk"] = scores.mean_risk_by_night(study, shown)
+    return charts
+
+
+def _leaderboard_charts(board: Sequence[Entry]) -> dict[str, Markup]:
+    ran = [entry for entry in board if entry.plain or entry.smote]
+    if not ran:
+        return {}
+    return {
+        "log_loss": smote_dumbbells(ran, "log_loss", "Log loss"),
+        "recall": smote_dumbbells(ran, "recall", "Recall from 50%"),
+    }

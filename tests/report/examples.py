@@ -1,0 +1,204 @@
+"""Facts for a night on which all went well. Tests change one thing at a time with `replace`."""
+
+import functools
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+import polars as pl
+
+from cad_tasks.cohort.description import describe_cohort
+from cad_tasks.demo.patients import synthetic_patients
+from cad_tasks.evaluate.records import (
+    CalibrationBin,
+    ClinicalComparison,
+    Curves,
+    Estimate,
+    Evidence,
+    Group,
+    OperatingPoint,
+    Performance,
+    SampleSize,
+    ThresholdRow,
+)
+from cad_tasks.monitor.records import BandFollowUp, ModelPerformance, Observed
+from cad_tasks.report.facts import Champion, Cohort, Counts, Driver, Facts, File, Night, Source
+from cad_tasks.settings import Training
+from cad_tasks.study.catalogue import load_study
+
+TONIGHT = datetime(2026, 3, 9, 2, tzinfo=UTC)
+YESTERDAY = TONIGHT - timedelta(days=1)
+
+
+def around(value, margin=0.02):
+    return Estimate(value=value, low=value - margin, high=value + margin)
+
+
+def performance(n_rows=4000, auc=0.73):
+    return Performance(
+        n_rows=n_rows,
+        n_events=n_rows // 5,
+        auc=around(auc),
+        log_loss=around(0.38),
+        brier=around(0.11),
+        calibration_intercept=around(0),
+        calibration_slope=around(0.98),
+        observed_over_expected=around(1.01),
+        net_benefit=around(0.05),
+        net_benefit_threshold=0.2,
+    )
+
+
+CURVES = Curves(
+    points=[
+        OperatingPoint(
+            threshold=threshold,
+            recall=recall,
+            specificity=specificity,
+            precision=recall / (recall + 4 * (1 - specificity)),
+            net_benefit=0.2 * recall - 0.8 * (1 - specificity) * threshold / (1 - threshold),
+            net_benefit_of_flagging_all=0.2 - 0.8 * threshold / (1 - threshold),
+        )
+        for threshold, recall, specificity in ((0.1, 0.9, 0.4), (0.2, 0.6, 0.75), (0.4, 0.2, 0.96))
+    ],
+    calibration=[
+        CalibrationBin(n_rows=1000, mean_risk=risk, observed=around(risk + 0.01))
+        for risk in (0.05, 0.1, 0.2, 0.4)
+    ],
+    thresholds=[ThresholdRow(threshold=0.2, flagged=320, found=120, missed=80, false_alarms=200)],
+)
+
+EVIDENCE = Evidence(
+    learner="blend",
+    smote=False,
+    n_folds=10,
+    performance=performance(),
+    is_corrected=False,
+    prevalence_log_loss=0.5,
+    selection=None,
+    subgroups=[Group(grouping="Sex", name=n, performance=performance(2000)) for n in ("F", "M")],
+    centres=(),
+    newest_fifth=None,
+    clinical=ClinicalComparison(
+        label="The published score",
+        predicts_same_outcome=False,
+        clinical=Performance(n_rows=3900, auc=around(0.69)),
+        champion=performance(3900),
+        auc_difference=around(0.04),
+    ),
+    sample_size=SampleSize(n_rows=4000, n_required=1500, n_parameters=15, r_squared=0.1),
+    curves=CURVES,
+)
+
+
+def observed(**changes):
+    band = BandFollowUp(
+        band="high", n_due=600, n_known=570, share_known=0.95, mean_risk=0.3, observed=around(0.3)
+    )
+    return Observed(
+        n_reported=600,
+        n_known=570,
+        n_unmatched=20,
+        n_scored_too_late=0,
+        n_unfinished=10,
+        pooled=performance(570, 0.71),
+        models=[ModelPerformance(model_id="1", performance=performance(570, 0.71))],
+        curves=CURVES,
+        bands=[band],
+        is_selective=False,
+        calibration_slip=None,
+    ).model_copy(update=changes)
+
+
+def drift(*alerts):
+    columns = list(dict.fromkeys(["age_years", "risk", *alerts]))
+    return pl.DataFrame(
+        {
+            "column_name": columns,
+            "distance": [0.3 if column in alerts else 0.02 for column in columns],
+            "is_alert": [column in alerts for column in columns],
+            "description": "it is higher than in training",
+            "file_name": "monday.csv",
+        }
+    )
+
+
+def leaderboard():
+    metrics = {"log_loss": [0.38, 0.39, 0.41, None], "auc": [0.73, 0.72, 0.7, None]}
+    return pl.DataFrame(
+        {
+            "learner": ["blend", "logistic_regression", "logistic_regression", "knn"],
+            "smote": [False, False, True, False],
+            "rank": [1, 2, 3, None],
+            **{name + end: row for name, row in metrics.items() for end in ("", "_low", "_high")},
+            "brier": [0.11, 0.11, 0.12, None],
+            "recall": [0.1, 0.1, 0.65, None],
+            "note": None,
+            "problem": [None, None, None, "it was stopped after 600 seconds"],
+        }
+    )
+
+
+@functools.cache
+def description(study_name):
+    return describe_cohort(load_study(study_name), synthetic_patients(study_name, 600, 0), seed=0)
+
+
+def good_night(study_name="framingham", **changes):
+    study = load_study(study_name)
+    lowest, *_, highest = (band.name for band in study.risk_bands)
+    champion = Champion(
+        model_id=1,
+        study=study,
+        learner="blend",
+        smote=False,
+        trained_at=YESTERDAY,
+        n_rows=4000,
+        n_events=800,
+        decision="Blend passed its checks, and is the first champion.",
+        evidence=EVIDENCE,
+        sources=(Source("history.csv", "ab" * 32),),
+        settings=Training(),
+        library_versions={"scikit-learn": "1.9.0"},
+    )
+    cohort = Cohort(
+        run_id=2,
+        scored_at=TONIGHT,
+        model_id=1,
+        bands={lowest: 375, highest: 125},
+        histogram={1: 200, 2: 175, 44: 125},
+        drivers=(Driver("age_years", True, 200), Driver("sex", False, 150)),
+        drift=drift(),
+    )
+    facts = Facts(
+        study_name=study_name,
+        run_id=2,
+        started_at=TONIGHT,
+        study=study,
+        counts=Counts(received=512, scored=500, quarantined=8, duplicate=4),
+        files=(File("monday.csv", "scoring", 512, 500, 8, 4),),
+        newest_data_at=TONIGHT,
+        cohort=cohort,
+        previous_cohort=Cohort(1, YESTERDAY, 1, {lowest: 320, highest: 80}),
+        nights=(
+            Night(study_name, 1, YESTERDAY, 400, 0, 0.14, "use"),
+            Night(study_name, 2, TONIGHT, 500, 8, 0.15),
+        ),
+        champion=champion,
+        gate=champion.decision,
+        leaderboard=leaderboard(),
+    )
+    return replace(facts, **changes)
+
+
+def with_champion(facts, **changes):
+    return replace(facts, champion=replace(facts.champion, **changes))
+
+
+def with_cohort(facts, **changes):
+    return replace(facts, cohort=replace(facts.cohort, **changes))
+
+
+def quiet_night(facts):
+    """The night after, when nothing came."""
+    later = {"run_id": facts.run_id + 1, "started_at": facts.started_at + timedelta(days=1)}
+    return replace(facts, **later, counts=Counts(), files=(), results_reused=True)
