@@ -19,7 +19,9 @@ class Column(Declared):
     type: Literal["number", "flag", "category", "date"] = "number"
     unit: str = ""
     range: tuple[float, float] | None = None
-    # A category's levels, in order, each with its other spellings.
+    # Where most patients lie. It tells a wrong unit that `range` lets through: pounds for kg.
+    typical: tuple[float, float] | None = None
+    # A category's levels, in order, or a flag's `yes` and `no`, each with its other spellings.
     codes: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     aliases: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()
@@ -32,7 +34,14 @@ class Column(Declared):
 
     @property
     def levels(self) -> tuple[str, ...]:
-        return tuple(self.codes)
+        return tuple(self.codes) if self.type == "category" else ()
+
+    @property
+    def range_text(self) -> str:
+        """`60 to 300 mmHg`, or nothing where there is no range."""
+        if not self.range:
+            return ""
+        return f"{self.range[0]:,.10g} to {self.range[1]:,.10g} {self.unit}".strip()
 
 
 class Outcome(Declared):
@@ -112,6 +121,8 @@ class Study(Declared):
     identity: Identity = Identity()
     # The column order of files that come with no header row; `outcome` stands for the outcome.
     headerless: tuple[str, ...] = ()
+    # How to read 03/04/2024. Unset, a file's own dates must show it.
+    day_first: bool | None = None
     rules: tuple[Rule, ...] = ()
     bands: tuple[Band, ...] = ()
     # Each grouping's name, then a SQL condition for each of its groups.

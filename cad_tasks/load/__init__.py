@@ -1,0 +1,1 @@
+"""Load: a file of any accepted format becomes batches of cells, as text and as received."""

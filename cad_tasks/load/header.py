@@ -1,0 +1,97 @@
+"""Finds the header among a file's first rows, by the names that the study knows."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import mode
+from typing import Protocol
+
+from cad_tasks.study.definition import Role, Study
+from cad_tasks.study.fields import Vocabulary
+from cad_tasks.study.units import is_a_unit
+
+HEAD_ROWS = 100
+Rows = Sequence[Sequence[str]]
+
+_NUMBER = re.compile(r"\s*[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?\s*", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Header:
+    labels: tuple[str, ...]
+    # How many rows come before the first patient.
+    rows_above: int
+    # How many fields it names, by which separators and sheets are chosen.
+    fields_named: int
+    is_complete: bool = True
+
+
+class HeaderFinder(Protocol):
+    def find(self, rows: Rows) -> Header | None: ...
+
+    @property
+    def not_found(self) -> str:
+        """The refusal. It quotes nothing from the file, whose first line may be a patient."""
+
+
+class StudyHeader:
+    """Finds the row that names most of a study's fields."""
+
+    def __init__(self, study: Study, role: Role) -> None:
+        self._study = study
+        self._role = role
+        self._vocabulary = Vocabulary(study, role)
+
+    def find(self, rows: Rows) -> Header | None:
+        required = {field.name for field in self._vocabulary.required}
+        best: Header | None = None
+        for position, row in enumerate(rows):
+            named = {claim.field.name for cell in row if (claim := self._vocabulary.claim(cell))}
+            # A patient's cells can name a field or two by chance: `male`, or `NA` for sodium.
+            is_header = required <= named or len(named) >= (4 if has_numbers(row) else 2)
+            if is_header and (best is None or len(named) > best.fields_named):
+                best = header_at(rows, position, len(named), is_complete=required <= named)
+            if best and best.is_complete:
+                break
+        return best or self._headerless(rows)
+
+    @property
+    def not_found(self) -> str:
+        names = ", ".join(f"`{field.headers[0]}`" for field in self._vocabulary.required)
+        return (
+            f"No header row of the study `{self._study.name}` was found in the first {HEAD_ROWS} "
+            f"rows. It needs the columns {names}, or their aliases; "
+            f"`cadrisk study show {self._study.name}` lists them."
+        )
+
+    def _headerless(self, rows: Rows) -> Header | None:
+        orders = [self._study.headerless] if self._role != "outcomes" else []
+        if self._role == "scoring":
+            orders.append(tuple(name for name in self._study.headerless if name != "outcome"))
+        filled = [row for row in rows if "".join(row).strip()]
+        if not filled:
+            return None
+        width = mode(len(row) for row in filled)
+        # Words at the top are a header that was not understood, and its order may be another.
+        if not has_numbers(next(row for row in filled if len(row) == width)):
+            return None
+        if width > 1 and not any(row[-1].strip() for row in filled if len(row) == width):
+            orders += [(*order, "") for order in orders if order]
+        return next((Header(order, 0, 0) for order in orders if len(order) == width), None)
+
+
+def header_at(rows: Rows, position: int, fields_named: int, is_complete: bool = True) -> Header:
+    """The header in that row, joined with the row of units below it if there is one."""
+    labels = list(rows[position])
+    below = rows[position + 1] if position + 1 < len(rows) else []
+    # A lone `M` or `Y` is a patient's sex or answer sooner than metres or years.
+    if has_numbers(below) or not any(len(cell.strip()) > 1 and is_a_unit(cell) for cell in below):
+        return Header(tuple(labels), position + 1, fields_named, is_complete)
+    for column, unit in enumerate(below[: len(labels)]):
+        if is_a_unit(unit):
+            labels[column] += f" ({unit.strip(' ()[]')})"
+    return Header(tuple(labels), position + 2, fields_named, is_complete)
+
+
+def has_numbers(row: Sequence[str]) -> bool:
+    return any(_NUMBER.fullmatch(cell) for cell in row)

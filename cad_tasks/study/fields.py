@@ -1,0 +1,153 @@
+"""What a file of each role may hold, and which header stands for which field."""
+
+import re
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from cad_tasks.study.definition import Column, Role, Study
+from cad_tasks.study.spelling import (
+    USUAL_MISSING,
+    code_keys,
+    header_key,
+    levels_by_key,
+    outcomes_by_key,
+)
+from cad_tasks.study.units import Unit, find_unit, units_of
+
+_BRACKETED = re.compile(r"(.+?)\s*[(\[]([^()\[\]]*)[)\]]\s*", re.DOTALL)
+_DAY_FIRST = {"ddmmyyyy": True, "ddmmyy": True, "mmddyyyy": False, "mmddyy": False}
+_TEXT = Column(label="text", type="category", may_be_absent=True)
+_DATE = Column(label="date", type="date", may_be_absent=True)
+
+
+@dataclass(frozen=True)
+class Field:
+    """A study's column, its outcome, or one of the columns that identify a row."""
+
+    name: str
+    column: Column
+    headers: tuple[str, ...]
+    # Each code's key and the level that it stands for. Empty unless a flag or a category.
+    levels: dict[str, str] = field(default_factory=dict)
+    # Several of its headers may come in one file, and then the first listed is the one read.
+    headers_are_ranked: bool = False
+
+    @cached_property
+    def units(self) -> list[Unit]:
+        return units_of(self.name, self.column)
+
+    @property
+    def stem(self) -> str:
+        """Its name without its unit: `total_cholesterol` for `total_cholesterol_mg_dl`."""
+        words = self.name.split("_")
+        for n_kept in range(1, len(words)):
+            if find_unit("".join(words[n_kept:]), self.units[:1]):
+                return "_".join(words[:n_kept])
+        return self.name
+
+    @cached_property
+    def missing(self) -> list[str]:
+        """The keys that mean a blank. A declared code, such as `none`, is not among them."""
+        usual = [key for key in code_keys(USUAL_MISSING) if key not in self.levels]
+        return [*usual, *code_keys(self.column.missing)]
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A header's claim to be a field, with what it says of the cells below it."""
+
+    field: Field
+    rank: int = 0
+    factor: float = 1
+    day_first: bool | None = None
+
+
+def column_field(name: str, column: Column) -> Field:
+    levels = levels_by_key(column) if column.type in ("flag", "category") else {}
+    return Field(name, column, (name, *column.aliases), levels)
+
+
+def fields_of(study: Study, role: Role) -> list[Field]:
+    """Every field that a file may hold. An outcomes file needs no inputs, but needs ids."""
+    identity, outcome = study.identity, study.outcome
+    id_column = _TEXT.model_copy(
+        update={"may_be_absent": role != "outcomes", "may_be_blank": role != "outcomes"}
+    )
+    outcome_column = Column(
+        label=outcome.label,
+        type="flag",
+        missing=outcome.missing,
+        may_be_blank=False,
+        may_be_absent=role == "scoring",
+    )
+    outcome_dates = (*outcome.date_aliases, "outcome_on", *(["date"] if role == "outcomes" else []))
+    inputs = {} if role == "outcomes" else study.columns
+    return [
+        Field("patient_id", id_column, identity.patient_id, headers_are_ranked=True),
+        Field("examined_on", _DATE, identity.examined_on, headers_are_ranked=True),
+        Field("centre", _TEXT, identity.centre, headers_are_ranked=True),
+        Field("outcome", outcome_column, ("outcome", *outcome.aliases), outcomes_by_key(outcome)),
+        Field("outcome_on", _DATE, outcome_dates, headers_are_ranked=True),
+        *(column_field(name, column) for name, column in inputs.items() if not column.derive),
+    ]
+
+
+class Vocabulary:
+    """The headers that a study knows in a file of one role."""
+
+    def __init__(self, study: Study, role: Role) -> None:
+        self.fields = fields_of(study, role)
+        self.required = [field for field in self.fields if not field.column.may_be_absent]
+        declared = {
+            header_key(header): Claim(_as_headed(field, header), rank * field.headers_are_ranked)
+            for field in reversed(self.fields)
+            for rank, header in reversed(list(enumerate(field.headers)))
+        }
+        self._named = {header_key(field.stem): Claim(field) for field in self.fields if field.units}
+        self._named |= declared
+        self._with_unit = {
+            name + spelling: replace(claim, factor=unit.factor)
+            for name, claim in self._named.items()
+            for unit in claim.field.units
+            for spelling in unit.keys
+            # `weight_g` or `age_y` could as well be other columns; in brackets they are units.
+            if len(spelling) > 1 and spelling != "in"
+        }
+
+    def claim(self, label: str) -> Claim | None:
+        """The field that `label` names, alone or followed by a unit or a hint."""
+        key = header_key(label)
+        if not key:
+            return None
+        if claim := self._named.get(key) or self._with_unit.get(key):
+            return claim
+        parts = _BRACKETED.fullmatch(label)
+        if parts and (claim := self._named.get(header_key(parts[1]))):
+            return _with_hint(claim, parts[2])
+        return None
+
+
+def _as_headed(field: Field, header: str) -> Field:
+    """Under a header that names one of two levels, such as `male`, yes means that level."""
+    levels = field.column.levels
+    named = [level for level in levels if header_key(level) == header_key(header)]
+    if len(levels) != 2 or not named:
+        return field
+    meaning = {"yes": named[0], "no": levels[1 - levels.index(named[0])]}
+    flags = levels_by_key(Column(label=header, type="flag"))
+    as_flag = {key: meaning[answer] for key, answer in flags.items()}
+    # `f` may be female as well as false, and there the declared code holds.
+    words = {key: level for key, level in field.levels.items() if key not in code_keys(("0", "1"))}
+    return replace(field, levels=as_flag | words)
+
+
+def _with_hint(claim: Claim, hint: str) -> Claim | None:
+    """Brackets that are not understood may change the meaning, so they void the claim."""
+    field, key = claim.field, header_key(hint)
+    if unit := find_unit(hint, field.units):
+        return replace(claim, factor=unit.factor)
+    if field.column.type == "date" and key in (*_DAY_FIRST, "yyyymmdd"):
+        return replace(claim, day_first=_DAY_FIRST.get(key))
+    if field.levels and set(code_keys(tuple(hint.split("/")))) <= field.levels.keys():
+        return claim
+    return None

@@ -1,0 +1,1 @@
+"""Validate: cells become typed rows, or problems that say why they could not."""

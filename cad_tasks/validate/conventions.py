@@ -1,0 +1,133 @@
+"""Questions with one answer for a whole file: its decimal mark, its date order and its ids.
+
+Each is asked only when a cell depends on it, and is answered from the top of the file, so the
+answer does not depend on where a batch ends.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import polars as pl
+
+from cad_tasks.errors import RefusalError
+from cad_tasks.load.table import Table
+from cad_tasks.study.definition import Study
+from cad_tasks.study.spelling import tidy
+from cad_tasks.validate import dates, numbers
+from cad_tasks.validate.sources import Source
+
+# The decimal mark is put to the vote of this many cells, the first that can tell.
+_VOTERS = 1_000
+_ROWS_AT_A_TIME = 5_000
+
+
+class Conventions:
+    def __init__(self, study: Study, table: Table, sources: dict[str, Source]) -> None:
+        self._study = study
+        self._table = table
+        self._sources = sources
+        self.numbers_are_typed = table.layout.separator is None
+
+    @cached_property
+    def has_decimal_commas(self) -> bool:
+        """`26,97` can only be read one way. `5,700` votes for the way that makes it plausible."""
+        votes: list[int] = []
+        unsure: pl.DataFrame | None = None
+        for cells in self._marked_numbers():
+            votes += cells.filter(pl.col("vote") != 0)["vote"].to_list()
+            if len(votes) >= _VOTERS:
+                break
+            if unsure is None and cells["is_unsure"].any():
+                unsure = cells.filter("is_unsure")
+        balance = sum(votes[:_VOTERS])
+        if balance or unsure is None:
+            return balance > 0
+        raise RefusalError(
+            f"In `{unsure['name'][0]}`, from row {unsure['row_number'][0]}, a mark before three "
+            "digits may be a decimal mark or a thousands separator, and no other number settles "
+            "it. Export without thousands separators, or give the column a `range` in the study."
+        )
+
+    @cached_property
+    def day_first(self) -> bool:
+        """The study says, or else the dates that can only be read one way must all agree."""
+        if self._study.day_first is not None:
+            return self._study.day_first
+        sources = [source for source in self._of_type("date") if source.claim.day_first is None]
+        orders = set()
+        for batch in self._whole_rows():
+            cells = pl.concat([batch[source.cell].unique() for source in sources])
+            read = dates.read_both_ways(pl.select(tidy(pl.lit(cells))).to_series(), True)
+            day_first, month_first = (order.is_not_null() for order in read)
+            orders |= set(day_first.filter(day_first != month_first).unique())
+        if len(orders) == 1:
+            return bool(orders.pop())
+        names = " and ".join(f"`{source.label.strip()}`" for source in sources)
+        cause = "some dates put the day first and some the month" if orders else "no date shows"
+        raise RefusalError(
+            f"Day and month cannot be told apart in {names}: {cause}"
+            f"{'' if orders else ' which comes first'}. Write dates as 2024-01-31, or end the "
+            "header with (dd/mm/yyyy) or (mm/dd/yyyy), or set `day_first` in the study."
+        )
+
+    def counts_the_rows(self, source: Source) -> bool:
+        """Whether a column runs 1, 2, 3 or 0, 1, 2, allowing for lines that could not be read."""
+        last: pl.DataFrame | None = None
+        for batch in self._whole_rows():
+            text = tidy(pl.col(source.cell)).str.replace(r"[.,]0+$", "")
+            count = pl.when(~text.str.contains("^0.")).then(text.cast(pl.Int64, strict=False))
+            counted = batch.filter(text != "").select("row_number", count=count)
+            if counted.is_empty():
+                continue
+            if last is None and counted["count"][0] not in (0, 1):
+                return False
+            counted = pl.concat([counted] if last is None else [last, counted])
+            # Words are a totals row or a repeated header if they are few, and else they are ids.
+            if counted["count"].null_count() > max(1, counted.height // 100):
+                return False
+            counted = counted.drop_nulls()
+            step = pl.col("count").diff().is_between(1, pl.col("row_number").diff())
+            if not counted.select(step.all()).item():
+                return False
+            last = counted.tail(1)
+        return last is not None
+
+    def _of_type(self, kind: str) -> list[Source]:
+        return [source for source in self._sources.values() if source.field.column.type == kind]
+
+    def _whole_rows(self) -> Iterator[pl.DataFrame]:
+        return (batch.filter(pl.col("fault").is_null()) for batch in self._table.batches())
+
+    def _marked_numbers(self) -> Iterator[pl.DataFrame]:
+        """The number cells with a point or a comma, in reading order, each with its vote."""
+        sources = self._of_type("number")
+        columns = pl.DataFrame(
+            [
+                (s.cell, s.field.name, s.claim.factor, *(s.field.column.range or (-1e300, 1e300)))
+                for s in sources
+            ],
+            {"cell": pl.String, "name": pl.String}
+            | dict.fromkeys(("factor", "low", "high"), pl.Float64),
+            orient="row",
+        )
+        by_point, by_comma = (
+            (reading * pl.col("factor")).is_between("low", "high").fill_null(False)
+            for reading in (pl.col("by_point"), pl.col("by_comma"))
+        )
+        # Points for thousands go with decimal commas, and those with semicolons or tabs.
+        could_be_either = pl.col("text").str.contains(",") | (self._table.layout.separator != ",")
+        differ = pl.col("by_point") != pl.col("by_comma")
+        for batch in self._whole_rows():
+            for rows in batch.iter_slices(_ROWS_AT_A_TIME):
+                yield (
+                    rows.unpivot(list(columns["cell"]), index="row_number", variable_name="cell")
+                    .filter(pl.col("value").str.contains("[.,]"))
+                    .join(columns, "cell")
+                    .sort("row_number", "name")
+                    .with_columns(text=tidy(pl.col("value")))
+                    .with_columns(**numbers.read_both_ways(pl.col("text"), self.numbers_are_typed))
+                    .with_columns(
+                        vote=by_comma.cast(pl.Int8) - by_point.cast(pl.Int8),
+                        is_unsure=by_point & by_comma & differ & could_be_either,
+                    )
+                )

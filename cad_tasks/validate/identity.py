@@ -1,0 +1,29 @@
+"""Whose row it is, and where it came from. Both are text: `007` is not `7`."""
+
+from pathlib import PurePath
+
+import polars as pl
+
+from cad_tasks.study.spelling import PADDING, USUAL_MISSING
+
+SHORTENED_ID = "patient_id was shortened by a spreadsheet to a form like 1.23E+11"
+BLANK_ID = "patient_id is blank"
+
+_MISSING = sorted({form for s in USUAL_MISSING for form in (s, s.lower(), s.upper(), s.title())})
+
+
+def read_names(cells: pl.Series) -> pl.Series:
+    """Ids or centres. Left as text, `NULL` would make one patient of all who have no id."""
+    text = cells.str.strip_chars(PADDING).str.normalize("NFC")
+    # A whole number that has been through floating point: 7.0 is 7.
+    text = text.str.replace(r"^([0-9]+)[.,]0$", "$1")
+    return text.scatter(text.is_in(_MISSING).arg_true(), None)
+
+
+def is_intact(ids: pl.Series) -> pl.Series:
+    """An id in exponent form has lost its last digits, and may stand for many patients."""
+    return ~ids.str.contains(r"^[0-9]([.,][0-9]+[eE]\+?|[eE]\+)[0-9]+$")
+
+
+def centre_of(file_name: str) -> str:
+    return PurePath(file_name.removesuffix(".gz")).stem

@@ -1,0 +1,59 @@
+"""The expectations that a study's columns give rise to, and the words for breaking each."""
+
+from dataclasses import dataclass
+from datetime import date
+
+import polars as pl
+
+from cad_tasks.study.fields import Field
+from cad_tasks.validate.judge import Between, Expectation, NotNull, OneOf
+from cad_tasks.validate.readings import Reading
+
+IS_TRUE = OneOf((True,))
+
+# Databases write the first day of 1900, or a day in 9999, where they have no date.
+_DATES = Between(*((day - date(1970, 1, 1)).days for day in (date(1900, 1, 2), date(2099, 12, 31))))
+
+
+@dataclass(frozen=True)
+class Check:
+    expectation: Expectation
+    # What is judged, for each of a reading's distinct cells.
+    subject: pl.Series
+    message: str
+
+
+def checks_of(reading: Reading) -> list[Check]:
+    """No cell breaks more than one of them."""
+    field, column = reading.field, reading.field.column
+    is_blank = reading.keys.is_null()
+    checks = []
+    if not column.may_be_blank:
+        presence = (~is_blank).scatter(is_blank.arg_true(), None)
+        checks.append(Check(NotNull(), presence, f"{field.name} is blank"))
+    if field.levels:
+        message = f"{field.name} is not one of its codes ({code_list(field)})"
+        return [*checks, Check(OneOf(tuple(field.levels)), reading.keys, message)]
+    is_readable = is_blank | reading.values.is_not_null()
+    if column.type == "date":
+        return [
+            *checks,
+            Check(IS_TRUE, is_readable, f"{field.name} is not a date such as 2024-01-31"),
+            Check(_DATES, reading.values.to_physical(), f"{field.name} is not from 1900 to 2099"),
+        ]
+    message = f"{field.name} is not a number, or has another decimal mark than the file"
+    checks.append(Check(IS_TRUE, is_readable, message))
+    if column.range:
+        message = f"{field.name} is outside {column.range_text}"
+        checks.append(Check(Between(*column.range), reading.values, message))
+    return checks
+
+
+def code_list(field: Field) -> str:
+    """Each level, with its numbers if it has any: `0 = female, 1 = male`."""
+    spelt = []
+    for level in dict.fromkeys(field.levels.values()):
+        keys = [key for key, meant in field.levels.items() if meant == level and key != level]
+        numbers = "/".join(key.removesuffix(".0") for key in keys if key.endswith(".0"))
+        spelt.append(f"{numbers} = {level}" if numbers else level)
+    return ", ".join(spelt)
