@@ -82,7 +82,6 @@ def _environment() -> jinja2.Environment:
         extensions=["jinja2.ext.do"],
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.filters.update({function.__name__: function for function in FILTERS})

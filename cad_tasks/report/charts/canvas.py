@@ -77,12 +77,9 @@ _STYLE: dict[Any, Any] = {
         }.items()
     },
 }
-_SVG = "http://www.w3.org/2000/svg"
 _MM_PER_INCH = 25.4
 
 font_manager.fontManager.addfont(FONTS / "source-sans-3-400.ttf")
-ElementTree.register_namespace("", _SVG)
-ElementTree.register_namespace("xlink", "http://www.w3.org/1999/xlink")
 
 P = ParamSpec("P")
 
@@ -150,10 +147,15 @@ def _inline(drawing: Drawing) -> Markup:
     document = io.StringIO()
     figure.savefig(document, format="svg", transparent=True)
     drawn = ElementTree.fromstring(document.getvalue())
+    # Inside HTML, SVG takes no namespaces.
+    for element in drawn.iter():
+        element.tag = element.tag.rpartition("}")[2]
+        element.attrib = {key.rpartition("}")[2]: value for key, value in element.items()}
+        element.tail = None
 
     is_wide = figure.get_figwidth() * _MM_PER_INCH > 1.5 * HALF
     svg = ElementTree.Element(
-        f"{{{_SVG}}}svg",
+        "svg",
         {
             "class": "chart wide" if is_wide else "chart",
             "role": "img",
@@ -163,7 +165,7 @@ def _inline(drawing: Drawing) -> Markup:
             "stroke-linejoin": "round",
         },
     )
-    ElementTree.SubElement(svg, f"{{{_SVG}}}title").text = drawing.alternative
+    ElementTree.SubElement(svg, "title").text = drawing.alternative
     svg.extend(_marks(drawn))
     return Markup(ElementTree.tostring(svg, encoding="unicode"))
 
@@ -175,10 +177,8 @@ def _marks(parent: ElementTree.Element) -> list[ElementTree.Element]:
     """
     marks = []
     for child in parent:
-        tag = child.tag.removeprefix(f"{{{_SVG}}}")
-        child.tail = None
-        if tag == "g" and set(child.attrib) <= {"id"}:
+        if child.tag == "g" and set(child.attrib) <= {"id"}:
             marks += _marks(child)
-        elif tag != "metadata" and child.find(f"{{{_SVG}}}style") is None:
+        elif child.tag != "metadata" and child.find("style") is None:
             marks.append(child)
     return marks
