@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 
+from cad_tasks.cross_validate.folds import Folds
 from cad_tasks.study.frames import Flags, Floats
 
 # A tree's risk can be exactly 0 or 1. Squeezing, unlike clipping, keeps the patients in order.
@@ -48,7 +48,7 @@ def fit_calibration(risks: Floats, outcomes: Flags) -> Calibration:
     return Calibration(float(level - rise * centre / spread), float(rise / spread))
 
 
-def calibrate_across_folds(risks: Floats, outcomes: Flags, folds: NDArray[np.int64]) -> Floats:
+def calibrate_across_folds(risks: Floats, outcomes: Flags, folds: Folds) -> Floats:
     """Each fold's risks, after a calibration fitted on the other folds."""
     calibrated = np.empty(len(risks))
     for fold in np.unique(folds):

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from cad_tasks.cross_validate.folds import Folds
 from cad_tasks.learners.learner import Learner, SelfContained
 from cad_tasks.learners.sampling import SMOTE_MAX_ROWS
 from cad_tasks.study.frames import Flags, Floats
@@ -33,7 +34,7 @@ def too_few_predictors(learner: Learner | SelfContained, matrix: Floats) -> str 
 
 
 def sampling_note(
-    learner: Learner | SelfContained, smote: bool, outcomes: Flags, folds: np.ndarray
+    learner: Learner | SelfContained, smote: bool, outcomes: Flags, folds: Folds
 ) -> str | None:
     """Says so if any fold's fit, or its SMOTE, saw only a sample of the rows."""
     parts = [np.bincount(outcomes[folds != fold], minlength=2) for fold in np.unique(folds)]

@@ -103,6 +103,8 @@ class _Run:
                         yield FoldJob(fold, {name: LEARNERS[name] for name in alive})
 
     def record(self, job: FoldJob, fits: dict[str, FoldFit | Failure] | Failure) -> None:
+        if isinstance(fits, Failure) and len(job.family) > 1:
+            fits = Failure(f"{fits.problem} ({', '.join(job.family)} are fitted as one job)")
         for name in job.family:
             tally = self._tallies[name, job.fold.smote]
             fit = fits if isinstance(fits, Failure) else fits[name]

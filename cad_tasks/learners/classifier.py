@@ -29,7 +29,7 @@ class RiskClassifier(ClassifierMixin, BaseEstimator):
         return np.column_stack([1 - risks, risks])
 
     def predict(self, X: Floats) -> Labels:
-        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+        return np.asarray(self.classes_[self.predict_proba(X).argmax(axis=1)])
 
 
 class Margin(RiskClassifier):

@@ -36,7 +36,7 @@ class RotationForest(RiskClassifier):
     def risks(self, X: Floats) -> Floats:
         members = zip(self.estimators_, self.rotations_, strict=True)
         total = sum(member.predict_proba(X @ rotation)[:, 1] for member, rotation in members)
-        return np.asarray(total) / self.n_estimators
+        return np.asarray(total / self.n_estimators)
 
     def _rotation(self, X: Floats, y: Labels, random: np.random.Generator) -> Floats:
         n_columns = X.shape[1]

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from distributed import KilledWorker
-from prefect_dask import DaskTaskRunner
+from prefect_dask.task_runners import DaskTaskRunner
 
 from cad_tasks.errors import CadriskError
 from cad_tasks.workers.jobs import Failure, Parcel
@@ -26,10 +26,10 @@ CHECK_SECONDS = 5
 class Cluster:
     def __init__(self, address: str) -> None:
         self._address = address
-        self._cleanup = ExitStack()
         runner = DaskTaskRunner(address=address, client_kwargs={"timeout": CONNECT_SECONDS})
-        with self._talking("could not be reached"):
-            self._client: Any = self._cleanup.enter_context(runner).client
+        with self._talking("could not be reached"), ExitStack() as cleanup:
+            self._client: Any = cleanup.enter_context(runner).client
+            self._cleanup = cleanup.pop_all()
         self._executor = self._client.get_executor(pure=False)
 
     def slots(self) -> int:

@@ -15,7 +15,7 @@ from cad_tasks.workers.site import Site, ThisMachine
 
 __all__ = ["Failure", "Workers", "open_workers"]
 
-Answer = TypeVar("Answer")
+Tag = TypeVar("Tag")
 
 # Batches in memory at once on this machine, so that scoring needs no more of it on more cores.
 MAX_BATCHES = 4
@@ -32,17 +32,7 @@ class Workers:
         self, function: Callable[[Job], Result], jobs: Iterable[Job], timeout: float | None
     ) -> Iterator[tuple[Job, Result | Failure]]:
         """Each job with its result, as it ends. One that outlasts `timeout` seconds is killed."""
-        running: dict[Future[Parcel], Job] = {}
-        waiting = iter(jobs)
-        while True:
-            for job in waiting:
-                running[self._submit(function, job, timeout)] = job
-                if len(running) >= self._site.slots():
-                    break
-            if not running:
-                return
-            for future, answer in self._site.finished(running).items():
-                yield running.pop(future), answer.open()
+        return self._as_finished(function, ((job, job) for job in jobs), timeout)
 
     def run(
         self, function: Callable[[Job], Result], jobs: Iterable[Job], timeout: float | None
@@ -50,8 +40,7 @@ class Workers:
         """The results in the order of the jobs. A slow job does not hold up those after it."""
         early: dict[int, Result | Failure] = {}
         turn = 0
-        numbered = self.as_finished(partial(_unnumbered, function), enumerate(jobs), timeout)
-        for (number, _), result in numbered:
+        for number, result in self._as_finished(function, enumerate(jobs), timeout):
             early[number] = result
             while turn in early:
                 yield early.pop(turn)
@@ -64,6 +53,23 @@ class Workers:
             if isinstance(result, Failure):
                 raise CadriskError(result.problem)
             yield result
+
+    def _as_finished(
+        self,
+        function: Callable[[Job], Result],
+        waiting: Iterator[tuple[Tag, Job]],
+        timeout: float | None,
+    ) -> Iterator[tuple[Tag, Result | Failure]]:
+        running: dict[Future[Parcel], Tag] = {}
+        while True:
+            for tag, job in waiting:
+                running[self._submit(function, job, timeout)] = tag
+                if len(running) >= self._site.slots():
+                    break
+            if not running:
+                return
+            for future, answer in self._site.finished(running).items():
+                yield running.pop(future), answer.open()
 
     def _stream_on_threads(
         self, function: Callable[[Job], Result], batches: Iterable[Job]
@@ -114,11 +120,7 @@ def open_workers(compute: Compute) -> Iterator[Workers]:
         yield Workers(compute, cleanup)
 
 
-def _unnumbered(function: Callable[[Job], Result], numbered: tuple[int, Job]) -> Result:
-    return function(numbered[1])
-
-
-def _ahead(futures: Iterator[Future[Answer]], count: int) -> Iterator[Future[Answer]]:
+def _ahead(futures: Iterator[Future[Result]], count: int) -> Iterator[Future[Result]]:
     """The same futures, with `count` more already started when each is handed over."""
     started = deque(islice(futures, count))
     for future in futures:

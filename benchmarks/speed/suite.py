@@ -1,0 +1,60 @@
+"""The whole nightly suite on Framingham, against a plain `cross_validate` loop."""
+
+import time
+import warnings
+from pathlib import Path
+
+import polars as pl
+from joblib.externals.loky import get_reusable_executor
+from sklearn import model_selection
+
+from cad_tasks.cross_validate.folds import assign_folds
+from cad_tasks.cross_validate.leaderboard import leaderboard
+from cad_tasks.cross_validate.suite import cross_validate
+from cad_tasks.learners.registry import BLEND, LEARNERS
+from cad_tasks.load.read import read_table
+from cad_tasks.settings import Compute, Training
+from cad_tasks.study.catalogue import load_study
+from cad_tasks.study.definition import Study
+from cad_tasks.study.frames import feature_matrix
+from cad_tasks.validate.rows import Validation
+from cad_tasks.workers.pool import open_workers
+
+
+def measure(data_folder: Path) -> tuple[float, float]:
+    """Wall seconds of the plain loop and of ours. Each starts its own workers, one a core."""
+    study, path = load_study("framingham"), data_folder / "framingham.csv"
+    batches = Validation(study, "training", read_table(path, study, "training"), path.name)
+    training = pl.concat(batch.rows for batch in batches)
+
+    started = time.perf_counter()
+    plain_loop(study, training, Training())
+    halfway = time.perf_counter()
+    ours(study, training, Training())
+    return halfway - started, time.perf_counter() - halfway
+
+
+def plain_loop(study: Study, training: pl.DataFrame, settings: Training) -> None:
+    """The same pipelines and folds. It is spared our calibration and intervals."""
+    matrix, outcomes = feature_matrix(study, training), training["outcome"].cast(int).to_numpy()
+    folds = model_selection.PredefinedSplit(assign_folds(training, settings.folds, settings.seed))
+    with warnings.catch_warnings(action="ignore"):
+        for name, learner in LEARNERS.items():
+            for smote in (False,) if name == BLEND else (False, True):
+                model_selection.cross_validate(
+                    learner.build(study, settings.seed, smote),
+                    matrix,
+                    outcomes,
+                    cv=folds,
+                    scoring=("roc_auc", "neg_log_loss"),
+                    n_jobs=-1,
+                    error_score="raise",
+                )
+    get_reusable_executor(reuse=True).shutdown()
+
+
+def ours(study: Study, training: pl.DataFrame, settings: Training) -> None:
+    with open_workers(Compute()) as workers:
+        suite = cross_validate(study, training, list(LEARNERS), settings, workers)
+    if failed := leaderboard(suite, training).drop_nulls("problem")["learner"].to_list():
+        raise RuntimeError(f"The timing is void, as these learners failed: {failed}")
