@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from statistics import mode
 from typing import Protocol
 
+from cad_tasks.errors import CadriskError, RefusalError
 from cad_tasks.study.definition import Role, Study
 from cad_tasks.study.fields import Vocabulary
 from cad_tasks.study.units import is_a_unit
@@ -29,9 +30,8 @@ class Header:
 class HeaderFinder(Protocol):
     def find(self, rows: Rows) -> Header | None: ...
 
-    @property
-    def not_found(self) -> str:
-        """The refusal. It quotes nothing from the file, whose first line may be a patient."""
+    def not_found(self) -> CadriskError:
+        """The error to raise. It quotes nothing from the file, whose first line may be a patient."""
 
 
 class StudyHeader:
@@ -55,10 +55,9 @@ class StudyHeader:
                 break
         return best or self._headerless(rows)
 
-    @property
-    def not_found(self) -> str:
+    def not_found(self) -> CadriskError:
         names = ", ".join(f"`{field.headers[0]}`" for field in self._vocabulary.required)
-        return (
+        return RefusalError(
             f"No header row of the study `{self._study.name}` was found in the first {HEAD_ROWS} "
             f"rows. It needs the columns {names}, or their aliases; "
             f"`cadrisk study show {self._study.name}` lists them."

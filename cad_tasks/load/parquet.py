@@ -22,7 +22,7 @@ def read_parquet(path: Path, finder: HeaderFinder) -> Table:
     limits.check_size(path.stat().st_size, unpacked)
     header = finder.find([labels])
     if header is None or not header.rows_above:
-        raise RefusalError(finder.not_found)
+        raise finder.not_found()
 
     def batches() -> Iterator[pl.DataFrame]:
         first_row = 2  # as in a spreadsheet, under its header

@@ -90,7 +90,7 @@ def _choose_dialect(head: str, finder: HeaderFinder) -> tuple[Dialect, Header, i
             if fit > best_fit:
                 best, best_fit = (dialect, header, width), fit
     if best is None:
-        raise RefusalError(finder.not_found)
+        raise finder.not_found()
     return best
 
 

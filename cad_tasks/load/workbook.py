@@ -58,7 +58,7 @@ def _choose_sheet(
             "Put them on one sheet, or send each as a file of its own."
         )
     if best is None:
-        raise RefusalError(finder.not_found)
+        raise finder.not_found()
     return best
 
 

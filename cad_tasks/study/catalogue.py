@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from cad_tasks import SHIPPED
-from cad_tasks.errors import UsageError, nearest
+from cad_tasks.errors import CadriskError, UsageError, nearest
 from cad_tasks.study.definition import Study
 from cad_tasks.toml_files import read_toml
 
@@ -25,4 +25,14 @@ def load_study(name: str, own_folder: Path | None = None) -> Study:
     paths = definition_paths(own_folder)
     if name not in paths:
         raise UsageError(f"There is no study `{name}`: {nearest(name, list(paths))}")
-    return read_toml(paths[name], Study, name=name)
+    return read_study(paths[name])
+
+
+def read_study(path: Path) -> Study:
+    # Imported late, as it brings Polars and DuckDB, which listing the studies does not need.
+    from cad_tasks.study.checks import find_mistakes
+
+    study = read_toml(path, Study, name=path.stem)
+    if mistakes := find_mistakes(study):
+        raise CadriskError(f"{path.name}: {' '.join(mistakes)}")
+    return study

@@ -8,7 +8,8 @@ from pydantic import Field, StringConstraints, model_validator
 from cad_tasks.toml_files import Declared
 
 # Names become folders, views and columns, so they are kept to what needs no escaping anywhere.
-Name = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]*$", max_length=60)]
+NAME_PATTERN = r"^[a-z][a-z0-9_]{0,59}$"
+Name = Annotated[str, StringConstraints(pattern=NAME_PATTERN)]
 Role = Literal["training", "scoring", "outcomes"]
 
 

@@ -1,0 +1,82 @@
+"""A study's data dictionary: what a file may hold, in words."""
+
+import polars as pl
+
+from cad_tasks.study.catalogue import definition_paths, load_study
+from cad_tasks.study.definition import Study
+from cad_tasks.study.fields import Field, column_field, fields_of
+
+_IDENTITY = {
+    "patient_id": ("patient id", "text"),
+    "examined_on": ("date of the examination", "date"),
+    "centre": ("hospital", "text"),
+    "outcome_on": ("date of the outcome, or of the last follow-up", "date"),
+}
+
+
+def data_dictionary(study: Study) -> pl.DataFrame:
+    """One row for each input, then the outcome, then the columns that identify a row."""
+    fields = {field.name: field for field in fields_of(study, "training")}
+    inputs = [column_field(name, column) for name, column in study.columns.items()]
+    meanings = {"yes": study.outcome.disease, "no": study.outcome.healthy}
+    entries = [
+        *(_entry(field) for field in inputs),
+        _entry(fields["outcome"]) | {"values": _codes(meanings), "required": "for training"},
+        *(
+            _entry(fields[name]) | {"label": label, "type": kind}
+            for name, (label, kind) in _IDENTITY.items()
+        ),
+    ]
+    return pl.DataFrame(entries)
+
+
+def dictionary_page() -> str:
+    """The built-in studies' dictionaries, as `docs/data-dictionary.md`."""
+    lines = [
+        "# Data dictionary",
+        "",
+        "The columns of the built-in studies. `cadrisk study show STUDY` prints the same for any",
+        "study. [Files](files.md) gives the spellings of yes, no and missing that every column takes.",
+        "This page is generated from `expectations/` by `python -m cad_tasks.study.dictionary`.",
+    ]
+    for study in map(load_study, definition_paths()):
+        entries = data_dictionary(study)
+        table = [entries.columns, ["---"] * entries.width, *entries.rows()]
+        lines += ["", f"## `{study.name}`", "", f"{study.title}.", ""]
+        lines += [f"| {' | '.join(row)} |" for row in table]
+        for rule in study.rules:
+            lines += ["", f"A row is also quarantined when {rule.message}."]
+    return "\n".join(lines) + "\n"
+
+
+def _entry(field: Field) -> dict[str, str]:
+    column = field.column
+    values = [
+        f"= {column.derive}" if column.derive else "",
+        column.range_text or column.unit,
+        _codes(column.codes),
+    ]
+    if column.derive:
+        required = "derived"
+    elif column.may_be_absent:
+        required = "no"
+    else:
+        required = "the column" if column.may_be_blank else "in every row"
+    return {
+        "column": field.name,
+        "label": column.label,
+        "type": column.type,
+        "values": "; ".join(filter(None, values)),
+        "aliases": ", ".join(header for header in field.headers if header != field.name),
+        "missing": ", ".join(column.missing),
+        "required": required,
+    }
+
+
+def _codes(codes: dict[str, tuple[str, ...]]) -> str:
+    others = {level: [s for s in spellings if s != level] for level, spellings in codes.items()}
+    return ", ".join(f"{level} ({', '.join(s)})" if s else level for level, s in others.items())
+
+
+if __name__ == "__main__":
+    print(dictionary_page(), end="")
