@@ -9,9 +9,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from cad_tasks.cohort.groups import SMALL_GROUP
+from cad_tasks.evaluate.groups import withheld
+from cad_tasks.evaluate.records import Performance
+from cad_tasks.monitor.records import Observed
 from cad_tasks.report.facts import RISK_BINS, Cohort, Driver, Night
 from cad_tasks.report.wording import band_ranges
 from cad_tasks.study.definition import Study
+
+MAX_MODELS = 8
 
 
 @dataclass(frozen=True)
@@ -74,13 +79,20 @@ def risk_bins(cohort: Cohort) -> list[RiskBin]:
         if n_rows > SMALL_GROUP:
             bins.append(RiskBin(start / RISK_BINS, (place + 1) / RISK_BINS, n_rows))
             start, n_rows = place + 1, 0
-    if bins and n_rows:
+    if bins:
         bins[-1] = RiskBin(bins[-1].low, last / RISK_BINS, bins[-1].n_rows + n_rows)
     return bins
 
 
 def common_drivers(cohort: Cohort) -> list[Driver]:
     return [driver for driver in cohort.drivers if driver.n_rows > SMALL_GROUP]
+
+
+def newest_models(observed: Observed) -> dict[int, Performance]:
+    """Observed performance by model, less what the pooled figures would then give away."""
+    models = {model.model_id: model.performance for model in observed.models[::-1][:MAX_MODELS]}
+    sizes = {model_id: performance.n_rows for model_id, performance in models.items()}
+    return models | withheld(sizes, observed.n_known)
 
 
 def trend(nights: Sequence[Night]) -> list[Night]:

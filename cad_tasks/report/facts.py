@@ -11,6 +11,8 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import TYPE_CHECKING, Literal
 
+from cad_tasks.report.formats import day
+
 if TYPE_CHECKING:
     import polars as pl
 
@@ -193,3 +195,10 @@ class Facts:
     @property
     def scored_tonight(self) -> bool:
         return self.cohort is not None and self.cohort.run_id == self.run_id
+
+    @property
+    def scored_when(self) -> str:
+        """When the newest cohort was scored, to follow the word "scored"."""
+        if self.cohort is None or self.scored_tonight:
+            return "tonight"
+        return f"on {day(self.cohort.scored_at)}"

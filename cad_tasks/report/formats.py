@@ -1,6 +1,7 @@
 """How figures and dates are written. Templates have each of these as a filter."""
 
 import math
+import re
 from collections.abc import Iterable
 from datetime import date, datetime
 
@@ -71,9 +72,9 @@ def listed(items: Iterable[str], limit: int | None = None) -> str:
 
 
 def capital(text: str) -> str:
-    """With a capital first letter, unless the first word has its own, as in `pH` or `k-NN`."""
-    first_word = text.partition(" ")[0]
-    return text[:1].upper() + text[1:] if first_word.islower() else text
+    """With a capital first letter, unless it starts with a name such as `pH` or `monday.csv`."""
+    is_plain_word = re.match(r"[a-z][a-z'’-]*[,:;.]?(\s|$)", text)
+    return text[0].upper() + text[1:] if is_plain_word else text
 
 
 def sentence(text: str) -> str:

@@ -1,6 +1,6 @@
 """Works out everything that a template shows, so that templates only lay it out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
@@ -22,7 +22,7 @@ from cad_tasks.study.definition import Study
 Context = dict[str, Any]
 
 MAX_NIGHTS_DRAWN = 60
-MAX_DRIFT_DRAWN = 16
+MAX_DRIFT_DRAWN = 8
 
 
 def night_page(facts: Facts, verdict: Verdict) -> Context:
@@ -45,21 +45,46 @@ def night_page(facts: Facts, verdict: Verdict) -> Context:
         "alerts": [],
         "charts": _leaderboard_charts(board),
     }
-    if study is None:
-        return context
-    context["words"] = wording(study)
-    context["charts"] |= _trend_charts(study, facts.nights)
-    if cohort and disclosure.may_break_down(cohort):
+    if study:
+        context["words"] = wording(study)
+        context["charts"] |= _night_charts(study, facts)
+    if study and cohort and disclosure.may_break_down(cohort):
         context["bands"] = disclosure.band_rows(study, cohort, facts.previous_cohort)
         context["alerts"] = [] if cohort.drift is None else _alerts(study, cohort.drift)
-        context["charts"] |= _score_charts(study, cohort)
-    if champion:
-        context["charts"] |= _champion_charts(champion)
-    if champion and champion.description:
-        context["charts"] |= cohort_charts(champion.description)
-    if facts.observed and (bins := facts.observed.curves.calibration):
-        context["charts"]["observed"] = calibration_plot(bins, wording(study))
+    if facts.observed:
+        context["observed_models"] = disclosure.newest_models(facts.observed)
+    context["sections"] = _sections(facts, context["charts"], has_study=study is not None)
     return context
+
+
+def _sections(facts: Facts, charts: Mapping[str, Markup], has_study: bool) -> dict[str, str]:
+    """The templates after page one that have something to say, each with its heading."""
+    champion, observed = facts.champion, facts.observed
+    candidates = (
+        ("scores", "The scores", "histogram" in charts),
+        ("quality", "Data quality", True),
+        ("drift", "Drift", has_study and facts.cohort),
+        ("trends", "Over the nights", "rows" in charts),
+        ("outcomes", "Outcomes", has_study and observed and observed.n_reported),
+        ("champion", "The champion", champion and champion.evidence),
+        ("leaderboard", "The leaderboard", facts.leaderboard is not None),
+        ("training", "The training cohort", champion and champion.description),
+    )
+    return {name: heading for name, heading, is_wanted in candidates if is_wanted}
+
+
+def _night_charts(study: Study, facts: Facts) -> dict[str, Markup]:
+    champion, cohort = facts.champion, facts.cohort
+    charts = _trend_charts(study, facts.nights)
+    if cohort and disclosure.may_break_down(cohort):
+        charts |= _score_charts(study, cohort)
+    if champion:
+        charts |= _champion_charts(champion)
+    if champion and champion.description:
+        charts |= cohort_charts(champion.description)
+    if facts.observed and (bins := facts.observed.curves.calibration):
+        charts["observed"] = calibration_plot(bins, wording(study))
+    return charts
 
 
 def card_page(champion: Champion) -> Context:
@@ -81,7 +106,7 @@ def index_page(nights: Sequence[Night], is_synthetic: bool) -> Context:
     return {"studies": studies, "verdict_words": WORDS, "synthetic": is_synthetic}
 
 
-def _champion_charts(champion: Champion) -> dict[str, Markup]:
+def _champion_charts(champion: Champion) -> Mapping[str, Markup]:
     if (evidence := champion.evidence) is None:
         return {}
     return performance_charts(evidence.curves, evidence.performance, wording(champion.study))
@@ -134,5 +159,5 @@ def _leaderboard_charts(board: Sequence[Entry]) -> dict[str, Markup]:
         return {}
     return {
         "log_loss": smote_dumbbells(ran, "log_loss", "Log loss"),
-        "recall": smote_dumbbells(ran, "recall", "Recall from 50%"),
+        "recall": smote_dumbbells(ran, "recall", "Recall"),
     }

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from cad_tasks.report.facts import Facts, Level
+from cad_tasks.report.facts import Facts, Level, Stage
 from cad_tasks.report.formats import counted, day, listed, percent, sentence
 from cad_tasks.report.wording import column_label
 
@@ -49,18 +49,18 @@ def judge(facts: Facts) -> Verdict:
 
 def _failures(facts: Facts) -> Iterator[Reason]:
     rerun = "Put the cause right, then run `cadrisk run` again."
-    for failure in facts.failures:
-        unless_scored: Level = "caution" if facts.scored_tonight else "do_not_use"
-        outcomes: dict[str, tuple[Level, str]] = {
-            "definition": ("do_not_use", "The study’s definition could not be read"),
-            "run": ("do_not_use", "The run failed"),
-            "score": ("do_not_use", "Scoring failed"),
-            "load": (unless_scored, "Loading failed"),
-            "train": ("caution", "Training failed"),
-            "monitor": ("caution", "Monitoring failed, so drift may have gone unseen"),
-        }
-        level, what = outcomes[failure.stage]
-        yield Reason(level, sentence(f"{what}: {failure.problem}"), rerun)
+    stages: dict[Stage, tuple[Level, str]] = {
+        "definition": ("do_not_use", "The study’s definition could not be read"),
+        "run": ("do_not_use", "The run failed"),
+        "score": ("do_not_use", "Scoring failed"),
+        "load": ("caution" if facts.scored_tonight else "do_not_use", "Loading failed"),
+        "train": ("caution", "Training failed"),
+        "monitor": ("caution", "Monitoring failed"),
+    }
+    for stage, (level, what) in stages.items():
+        if problems := [failure.problem for failure in facts.failures if failure.stage == stage]:
+            times = f" {len(problems):,} times, first with" if len(problems) > 1 else ""
+            yield Reason(level, sentence(f"{what}{times}: {problems[0]}"), rerun)
 
 
 def _no_champion(facts: Facts) -> Iterator[Reason]:
@@ -82,12 +82,16 @@ def _flawed_cohort(facts: Facts) -> Iterator[Reason]:
 
 
 def _slipped_calibration(facts: Facts) -> Iterator[Reason]:
-    if facts.observed and facts.observed.calibration_slip:
-        yield Reason(
-            "do_not_use",
-            facts.observed.calibration_slip,
-            "Check how outcomes are recorded. If they are right, retrain on recent patients.",
-        )
+    observed, champion = facts.observed, facts.champion
+    if observed is None or observed.calibration_slip is None:
+        return
+    check = "Check how outcomes are recorded."
+    if champion and all(model.model_id != champion.model_id for model in observed.models):
+        action = f"{check} Those were earlier models’ scores, so watch the champion’s outcomes."
+        yield Reason("caution", observed.calibration_slip, action)
+    else:
+        action = f"{check} If they are right, retrain on recent patients."
+        yield Reason("do_not_use", observed.calibration_slip, action)
 
 
 def _drift(facts: Facts) -> Iterator[Reason]:
@@ -97,10 +101,10 @@ def _drift(facts: Facts) -> Iterator[Reason]:
     alerts = cohort.drift.filter("is_alert").sort("distance", descending=True, maintain_order=True)
     columns = alerts["column_name"].unique(maintain_order=True)
     if labels := [column_label(facts.study, column) for column in columns]:
-        when = "tonight" if facts.scored_tonight else f"on {day(cohort.scored_at)}"
         yield Reason(
             "caution",
-            f"The patients scored {when} differ from the training cohort in {listed(labels, 3)}.",
+            f"The patients scored {facts.scored_when} differ from the training cohort in "
+            f"{listed(labels, 3)}.",
             "Ask whether the measurement, its unit or the referrals changed. If the change is "
             "real, retrain on patients like these.",
         )
@@ -151,8 +155,9 @@ def _borrowed_cohort(facts: Facts) -> Iterator[Reason]:
         return
     yield Reason(
         "caution",
-        f"The model was trained on {cohort}, not on this hospital’s own.",
-        "Train on your own patients before you plan care by these risks.",
+        f"The model was trained on {cohort}, not on this hospital’s patients.",
+        f"Before you act on these scores, put the hospital’s own cohort in "
+        f"`inbox/{facts.study_name}/training`.",
     )
 
 

@@ -21,7 +21,18 @@ from cad_tasks.evaluate.records import (
     ThresholdRow,
 )
 from cad_tasks.monitor.records import BandFollowUp, ModelPerformance, Observed
-from cad_tasks.report.facts import Champion, Cohort, Counts, Driver, Facts, File, Night, Source
+from cad_tasks.report.facts import (
+    BrokenRule,
+    Champion,
+    Cohort,
+    Counts,
+    Driver,
+    Facts,
+    Failure,
+    File,
+    Night,
+    Source,
+)
 from cad_tasks.settings import Training
 from cad_tasks.study.catalogue import load_study
 
@@ -101,7 +112,7 @@ def observed(**changes):
         n_scored_too_late=0,
         n_unfinished=10,
         pooled=performance(570, 0.71),
-        models=[ModelPerformance(model_id="1", performance=performance(570, 0.71))],
+        models=[ModelPerformance(model_id=1, performance=performance(570, 0.71))],
         curves=CURVES,
         bands=[band],
         is_selective=False,
@@ -123,7 +134,11 @@ def drift(*alerts):
 
 
 def leaderboard():
-    metrics = {"log_loss": [0.38, 0.39, 0.41, None], "auc": [0.73, 0.72, 0.7, None]}
+    metrics = {
+        "log_loss": [0.38, 0.39, 0.41, None],
+        "auc": [0.73, 0.72, 0.7, None],
+        "recall": [0.1, 0.1, 0.65, None],
+    }
     return pl.DataFrame(
         {
             "learner": ["blend", "logistic_regression", "logistic_regression", "knn"],
@@ -131,7 +146,6 @@ def leaderboard():
             "rank": [1, 2, 3, None],
             **{name + end: row for name, row in metrics.items() for end in ("", "_low", "_high")},
             "brier": [0.11, 0.11, 0.12, None],
-            "recall": [0.1, 0.1, 0.65, None],
             "note": None,
             "problem": [None, None, None, "it was stopped after 600 seconds"],
         }
@@ -202,3 +216,43 @@ def quiet_night(facts):
     """The night after, when nothing came."""
     later = {"run_id": facts.run_id + 1, "started_at": facts.started_at + timedelta(days=1)}
     return replace(facts, **later, counts=Counts(), files=(), results_reused=True)
+
+
+def first_night(study_name="framingham", **changes):
+    """No model, no scores and no chart, so it is quick to write."""
+    return Facts(study_name, 1, TONIGHT, load_study(study_name), **changes)
+
+
+def full_night(study_name="framingham"):
+    """Every section of the report."""
+    facts = good_night(study_name, observed=observed(is_selective=True), is_synthetic=True)
+    facts = with_cohort(facts, drift=drift("age_years"))
+    return with_champion(facts, description=description(study_name), is_synthetic=True)
+
+
+def awkward_night(text):
+    """`text` wherever words from a file can reach a report."""
+    study = load_study("framingham")
+    age = study.columns["age_years"].model_copy(update={"label": text, "unit": text})
+    study = study.model_copy(
+        update={
+            "title": text,
+            "columns": study.columns | {"age_years": age},
+            "outcome": study.outcome.model_copy(update={"label": text}),
+        }
+    )
+    files = (
+        File(text, "scoring", 512, 500, 8, 4, extra_columns=(text,), notes=(text,)),
+        File(text, "training", problem=text),
+    )
+    facts = good_night(
+        study=study,
+        files=files,
+        broken_rules=(BrokenRule(text, text, 8),),
+        failures=(Failure("train", text),),
+        gate=text,
+        leaderboard=None,
+        nights=(),
+    )
+    facts = with_cohort(facts, drift=drift("age_years").with_columns(file_name=pl.lit(text)))
+    return with_champion(facts, study=study, decision=text, sources=(Source(text, "0" * 64),))

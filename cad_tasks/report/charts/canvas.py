@@ -22,6 +22,7 @@ import matplotlib
 from markupsafe import Markup
 from matplotlib import font_manager
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
@@ -42,19 +43,20 @@ FAINT = "#dfe3e7"
 
 _STYLE: dict[Any, Any] = {
     "font.family": "Source Sans 3",
-    "font.size": 8,
+    "font.size": 7.6,
     "text.color": INK,
     # Labels come from users' files, where a dollar sign is not mathematics.
     "text.parse_math": False,
     "svg.fonttype": "none",
-    "svg.hashsalt": "cadrisk",
+    "axes.facecolor": "none",
     "axes.edgecolor": GREY,
     "axes.labelcolor": INK,
     "axes.linewidth": 0.5,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,
-    "axes.titlesize": 8,
+    "axes.titlesize": 7.6,
+    "axes.labelpad": 2,
     "axes.titlelocation": "left",
     "grid.color": FAINT,
     "grid.linewidth": 0.5,
@@ -65,17 +67,14 @@ _STYLE: dict[Any, Any] = {
     "legend.labelspacing": 0.3,
     "lines.linewidth": 1.3,
     "lines.markersize": 3.6,
-    **{
-        f"{axis}tick.{key}": value
-        for axis in "xy"
-        for key, value in {
-            "color": GREY,
-            "labelcolor": INK,
-            "major.size": 2.5,
-            "major.width": 0.5,
-            "major.pad": 2.5,
-        }.items()
-    },
+    "xtick.color": GREY,
+    "xtick.labelcolor": INK,
+    "xtick.major.size": 2.5,
+    "xtick.major.width": 0.5,
+    "xtick.major.pad": 2.5,
+    "ytick.labelcolor": INK,
+    "ytick.left": False,
+    "ytick.major.pad": 0.5,
 }
 _MM_PER_INCH = 25.4
 
@@ -107,7 +106,8 @@ def chart(draw: Callable[P, Drawing]) -> Callable[P, Markup]:
 
 def sheet(width: float, height: float) -> Figure:
     """An empty figure, sized in millimetres, for a chart of several panels."""
-    return Figure(figsize=(width / _MM_PER_INCH, height / _MM_PER_INCH), layout="constrained")
+    inches = (width / _MM_PER_INCH, height / _MM_PER_INCH)
+    return Figure(inches, dpi=72, frameon=False, layout="constrained")
 
 
 def panel(width: float = HALF, height: float = 58) -> Axes:
@@ -115,13 +115,12 @@ def panel(width: float = HALF, height: float = 58) -> Axes:
 
 
 def labelled_rows(
-    labels: Sequence[str], width: float = HALF, extra_height: float = 16, row_height: float = 4.2
+    labels: Sequence[str], width: float = HALF, extra_height: float = 19, row_height: float = 4.2
 ) -> Axes:
     """A panel with one row per label, from the top, at y = 0, 1, 2..."""
     axes = panel(width, extra_height + row_height * len(labels))
     axes.set_yticks(range(len(labels)), [shortened(label) for label in labels])
     axes.set_ylim(len(labels) - 0.4, -0.6)
-    axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
     axes.grid(axis="x")
     return axes
@@ -138,20 +137,26 @@ def in_percent(axes: Axes, which: Literal["x", "y", "xy"]) -> None:
 
 
 def shortened(label: str, width: int = 34) -> str:
+    """One line of printable text, as XML cannot hold a control character."""
+    label = "".join(letter if letter.isprintable() else " " for letter in label).strip()
     return label if len(label) <= width else textwrap.wrap(label, width - 1)[0] + "…"
 
 
 def _inline(drawing: Drawing) -> Markup:
     figure = drawing.axes.get_figure(root=True)
     assert figure is not None
-    document = io.StringIO()
-    figure.savefig(document, format="svg", transparent=True)
+    # `savefig` would draw everything once more, only to lay it out.
+    canvas, document = FigureCanvasSVG(figure), io.StringIO()
+    layout = figure.get_layout_engine()
+    if layout is not None:
+        layout.execute(figure)
+        figure.set_layout_engine("none")
+    # Gives each chart on a page ids of its own, and the same ones every night.
+    with matplotlib.rc_context({"svg.hashsalt": drawing.alternative}):
+        canvas.print_svg(document)
     drawn = ElementTree.fromstring(document.getvalue())
-    # Inside HTML, SVG takes no namespaces.
     for element in drawn.iter():
-        element.tag = element.tag.rpartition("}")[2]
-        element.attrib = {key.rpartition("}")[2]: value for key, value in element.items()}
-        element.tail = None
+        _simplify(element)
 
     is_wide = figure.get_figwidth() * _MM_PER_INCH > 1.5 * HALF
     svg = ElementTree.Element(
@@ -159,15 +164,22 @@ def _inline(drawing: Drawing) -> Markup:
         {
             "class": "chart wide" if is_wide else "chart",
             "role": "img",
-            "viewBox": drawn.attrib["viewBox"],
-            "width": drawn.attrib["width"],
-            "height": drawn.attrib["height"],
             "stroke-linejoin": "round",
+            **{key: drawn.attrib[key] for key in ("viewBox", "width", "height")},
         },
     )
     ElementTree.SubElement(svg, "title").text = drawing.alternative
     svg.extend(_marks(drawn))
     return Markup(ElementTree.tostring(svg, encoding="unicode"))
+
+
+def _simplify(element: ElementTree.Element) -> None:
+    """Inside HTML, SVG takes no namespaces, and WeasyPrint reads attributes faster than styles."""
+    element.tag = element.tag.rpartition("}")[2]
+    element.attrib = {key.rpartition("}")[2]: value for key, value in element.items()}
+    element.tail = None
+    for declaration in filter(None, element.attrib.pop("style", "").split("; ")):
+        element.set(*declaration.split(": "))
 
 
 def _marks(parent: ElementTree.Element) -> list[ElementTree.Element]:

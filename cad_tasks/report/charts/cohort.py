@@ -1,6 +1,8 @@
 """The papers' views of a cohort. `cohort.html` lays them out for any document."""
 
-from collections.abc import Sequence
+import functools
+import itertools
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from markupsafe import Markup
@@ -34,13 +36,14 @@ from cad_tasks.report.formats import capital, decimal, listed, measurement, perc
 
 # A wide study shows the predictors that differ most by outcome. Its tables have them all.
 MAX_ROWS = 12
-MAX_LEVELS = 20
+MAX_LEVELS = 16
 
 _SHADES = (BLUE, "#5b98c5", "#c5dced", "#f1f2f4", "#f7d3b6", "#e89554", "#b44a00")
 _SHADE_EDGES = (-0.5, -0.3, -0.1, 0.1, 0.3, 0.5)
 
 
-def cohort_charts(cohort: CohortDescription) -> dict[str, Markup]:
+@functools.lru_cache(maxsize=8)
+def cohort_charts(cohort: CohortDescription) -> Mapping[str, Markup]:
     """Those that the description allows, under the names that `cohort.html` expects."""
     charts = {}
     if cohort.numbers:
@@ -107,14 +110,17 @@ def _flank(axes: Axes, row: float, left: tuple[float, str], right: tuple[float, 
 @chart
 def prevalence_bars(categories: Sequence[CategorySummary], overall: float) -> Drawing:
     bars: list[tuple[str, float]] = []
-    for category in sorted(categories, key=lambda category: category.p_value):
+    shades: list[str] = []
+    ranked = sorted(categories, key=lambda category: category.p_value)
+    for category, shade in zip(ranked, itertools.cycle((_SHADES[1], _SHADES[2]))):
         levels = [level for level in category.levels if level.name != NOT_RECORDED]
         if bars and len(bars) + len(levels) > MAX_LEVELS:
             break
         label = shortened(capital(category.label), 24)
         bars += [(f"{label}: {level.name}", level.prevalence) for level in levels[:MAX_LEVELS]]
+        shades += [shade] * (len(bars) - len(shades))
     axes = labelled_rows([label for label, _ in bars], row_height=3.6)
-    axes.barh(range(len(bars)), [share for _, share in bars], 0.62, color=SKY)
+    axes.barh(range(len(bars)), [share for _, share in bars], 0.7, color=shades)
     axes.axvline(overall, color=INK, linewidth=0.6, linestyle=(0, (3, 2)), label="Whole cohort")
     axes.set_xlabel("Share with the outcome")
     axes.locator_params(axis="x", nbins=4, steps=[1, 2, 2.5, 5, 10])
@@ -151,7 +157,7 @@ def heat_map(correlations: Correlations) -> Drawing:
     axes.set_yticks(range(size), labels, size=7)
     axes.set_xticks(range(size - 1), [str(n) for n in range(1, size)], size=6)
     axes.set(xlim=(-0.5, size - 1.5), ylim=(size - 0.5, -0.5))
-    axes.tick_params(length=0)
+    axes.tick_params(bottom=False, length=0, pad=2)
     axes.spines[:].set_visible(False)
     names = ("−0.5", "−0.3", "−0.1", "0", "+0.1", "+0.3", "+0.5")
     axes.figure.legend(
@@ -181,7 +187,9 @@ def _square(row: int, column: int) -> Path:
 @chart
 def shap_summary(effects: Sequence[Effect]) -> Drawing:
     shown = [effect for effect in effects if effect.groups][:MAX_ROWS]
-    axes = labelled_rows([capital(effect.label) for effect in shown], row_height=5)
+    axes = labelled_rows(
+        [capital(effect.label) for effect in shown], row_height=4.8, extra_height=14
+    )
     axes.grid(visible=False)
     axes.axvline(0, color=GREY, linewidth=0.5)
     ranked = [sorted(effect.groups, key=lambda group: group.effect.median) for effect in shown]

@@ -9,6 +9,7 @@ from cad_tasks.report.charts.canvas import (
     BLUE,
     GREY,
     ORANGE,
+    SKY,
     Drawing,
     chart,
     in_percent,
@@ -26,6 +27,8 @@ def smote_dumbbells(entries: Sequence[Entry], metric: str, axis_label: str) -> D
     plain = np.array([_figure(entry.plain, metric) for entry in entries])
     smote = np.array([_figure(entry.smote, metric) for entry in entries])
     paired = np.isfinite(plain + smote)
+    low, high = ([_figure(e.plain, metric + end) for e in entries] for end in ("_low", "_high"))
+    axes.hlines(rows, low, high, SKY, linewidth=4.5, alpha=0.45)
     axes.hlines(rows[paired], plain[paired], smote[paired], GREY, linewidth=0.7)
     axes.plot(smote, rows, "D", color=ORANGE, markerfacecolor="white", label="With SMOTE")
     axes.plot(plain, rows, "o", color=BLUE, label="Without")

@@ -1,6 +1,7 @@
 """Calibration, ROC, precision-recall and decision curves, from figures that are already binned."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from markupsafe import Markup
@@ -25,9 +26,11 @@ _HEIGHT = 60
 _DASHED = (0, (3, 2))
 
 
+# A new champion's card and its first report show the same curves.
+@functools.lru_cache(maxsize=8)
 def performance_charts(
     curves: Curves, performance: Performance, words: Wording
-) -> dict[str, Markup]:
+) -> Mapping[str, Markup]:
     """Those of `calibration`, `roc`, `precision_recall` and `decision` that can be drawn."""
     charts = {}
     if curves.calibration:
@@ -117,4 +120,5 @@ def _finish(axes: Axes, across: str, up: str) -> None:
     axes.set(xlabel=across, ylabel=up)
     axes.locator_params(nbins=5, steps=[1, 2, 2.5, 5, 10])
     in_percent(axes, "xy")
+    axes.grid(axis="y")
     legend_above(axes)

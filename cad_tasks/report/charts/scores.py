@@ -26,12 +26,12 @@ from cad_tasks.report.formats import capital, count, day, decimal, listed, perce
 from cad_tasks.report.wording import column_label, wording
 from cad_tasks.study.definition import Study
 
-MAX_DRIVERS = 10
+MAX_DRIVERS = 8
 
 
 @chart
 def risk_histogram(study: Study, bins: Sequence[RiskBin]) -> Drawing:
-    axes = panel(HALF, 58)
+    axes = panel(HALF, 19 + 4.2 * MAX_DRIVERS)
     edges = np.array([bins[0].low, *(bin.high for bin in bins)])
     heights = [bin.n_rows for bin in bins] / (np.diff(edges) * RISK_BINS)
     axes.stairs(heights, edges, fill=True, color=SKY, linewidth=0)
@@ -120,7 +120,7 @@ def rows_by_night(nights: Sequence[Night]) -> Drawing:
 @chart
 def mean_risk_by_night(study: Study, nights: Sequence[Night]) -> Drawing:
     risk = wording(study).risk
-    axes = _night_panel(nights, f"Mean predicted {risk}")
+    axes = _night_panel(nights, f"Mean {risk}")
     known = {at: night.mean_risk for at, night in enumerate(nights) if night.mean_risk is not None}
     means = list(known.values())
     axes.plot(list(known), means, "o-", color=BLUE, label="Patients scored by the run")
@@ -136,7 +136,7 @@ def mean_risk_by_night(study: Study, nights: Sequence[Night]) -> Drawing:
 
 
 def _night_panel(nights: Sequence[Night], measure: str) -> Axes:
-    axes = panel(HALF, 46)
+    axes = panel(HALF, 44)
     # Counted back from tonight, so that tonight always has its label.
     places = range(len(nights) - 1, -1, -((len(nights) + 5) // 6))
     labels = [f"Run {nights[at].run_id}\n{nights[at].started_at:%d %b}" for at in places]
