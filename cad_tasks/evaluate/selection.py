@@ -32,18 +32,19 @@ def corrected_figures(outcomes: Flags, risks: Floats, draws: Iterable[Draw]) -> 
     losses = metrics.log_losses(outcomes, risks)
     errors = metrics.squared_errors(outcomes, risks)
     ranks = cache(lambda trial: metrics.ranks(risks[trial]))
-    figures = []
+    figures: dict[str, list[float]] = {"auc": [], "log_loss": [], "brier": []}
     for pick, left_out in _picks(losses, iter(draws)):
         judges = outcomes[left_out]
+        figures["log_loss"].append(losses[pick, left_out].mean())
+        figures["brier"].append(errors[pick, left_out].mean())
         if not metrics.has_one_class(judges):
-            auc = metrics.placements(judges, ranks(pick)[left_out])[judges].mean()
-            figures.append((auc, losses[pick, left_out].mean(), errors[pick, left_out].mean()))
-    return {
-        name: Estimate(
-            value=values.mean(), low=np.quantile(values, 0.025), high=np.quantile(values, 0.975)
-        )
-        for name, values in zip(("auc", "log_loss", "brier"), np.transpose(figures), strict=True)
-    }
+            figures["auc"].append(metrics.placements(judges, ranks(pick)[left_out])[judges].mean())
+    return {name: _summary(np.array(values)) for name, values in figures.items()}
+
+
+def _summary(values: Floats) -> Estimate:
+    low, high = np.quantile(values, [0.025, 0.975])
+    return Estimate(value=values.mean(), low=low, high=high)
 
 
 def _picks(losses: Floats, draws: Iterator[Draw]) -> Iterator[tuple[int, NDArray[np.intp]]]:

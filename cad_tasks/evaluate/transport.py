@@ -7,7 +7,8 @@ import polars as pl
 
 from cad_tasks.cohort.groups import SMALL_GROUP
 from cad_tasks.cross_validate.calibration import fit_calibration
-from cad_tasks.cross_validate.limits import FEWEST_OF_EACH_OUTCOME
+from cad_tasks.cross_validate.folds import assign_folds
+from cad_tasks.cross_validate.limits import too_few_patients
 from cad_tasks.cross_validate.suite import Trial
 from cad_tasks.errors import CadriskError
 from cad_tasks.evaluate.groups import withheld
@@ -21,17 +22,17 @@ from cad_tasks.workers.pool import Failure, Workers
 
 # Each costs a fit, and a study that names centres by file gains one with every file.
 MAX_CENTRES = 12
+CALIBRATION_FOLDS = 3
 
 
 @dataclass(frozen=True)
 class _Refit:
     study: Study
-    trial: Trial
+    learner: str
+    smote: bool
     seed: int
-    matrix: Floats
-    outcomes: Flags
-    learn_from: Flags
-    held_out: Flags
+    training: pl.DataFrame
+    held_out: pl.DataFrame
 
 
 def transport(
@@ -45,13 +46,20 @@ def transport(
     if (newest := _newest_fifth(training)) is not None:
         parts[None] = newest
 
-    matrix, outcomes = feature_matrix(study, training), training["outcome"].to_numpy()
-    digests = training["digest"].to_numpy()
+    outcomes, digests = training["outcome"].to_numpy(), training["digest"].to_numpy()
     refits = (
-        _Refit(study, trial, settings.seed, matrix, outcomes, ~np.isin(digests, digests[who]), who)
+        _Refit(
+            study,
+            trial.learner,
+            trial.smote,
+            settings.seed,
+            training=training.filter(~np.isin(digests, digests[who])),
+            held_out=training.filter(who),
+        )
         for who in parts.values()
     )
-    results = workers.run(_held_out_risks, refits, settings.fit_timeout_seconds) if parts else ()
+    n_fits = 1 if trial.learner == BLEND else 1 + CALIBRATION_FOLDS
+    results = workers.run(_held_out_risks, refits, n_fits * settings.fit_timeout_seconds)
     found = {
         name: _judge(study, outcomes[who], risks)
         for (name, who), risks in zip(parts.items(), results, strict=True)
@@ -84,16 +92,27 @@ def _newest_fifth(training: pl.DataFrame) -> Flags | None:
 
 
 def _held_out_risks(refit: _Refit) -> Floats:
-    trial, outcomes = refit.trial, refit.outcomes[refit.learn_from]
-    if np.bincount(outcomes, minlength=2).min() < FEWEST_OF_EACH_OUTCOME:
+    """The calibration is refitted too, since the suite's folds had seen the held-out patients."""
+    training = refit.training
+    if too_few_patients(training, CALIBRATION_FOLDS):
         raise CadriskError("the other patients hold too few of one outcome")
-    matrix = refit.matrix[refit.learn_from]
-    fitted = fit_learner(refit.study, trial.learner, matrix, outcomes, refit.seed, trial.smote)
-    risks: Floats = fitted.predict_proba(refit.matrix[refit.held_out])[:, 1]
-    if trial.learner == BLEND:
+    risks = _fit_and_predict(refit, training, refit.held_out)
+    if refit.learner == BLEND:
         return risks
-    assert trial.risks is not None
-    return fit_calibration(trial.risks[refit.learn_from], outcomes).apply(risks)
+    folds = assign_folds(training, CALIBRATION_FOLDS, refit.seed)
+    out_of_fold = np.empty(training.height)
+    for fold in range(CALIBRATION_FOLDS):
+        inside = folds == fold
+        out_of_fold[inside] = _fit_and_predict(
+            refit, training.filter(~inside), training.filter(inside)
+        )
+    return fit_calibration(out_of_fold, training["outcome"].to_numpy()).apply(risks)
+
+
+def _fit_and_predict(refit: _Refit, training: pl.DataFrame, held_out: pl.DataFrame) -> Floats:
+    matrix, outcomes = feature_matrix(refit.study, training), training["outcome"].to_numpy()
+    fitted = fit_learner(refit.study, refit.learner, matrix, outcomes, refit.seed, refit.smote)
+    return np.asarray(fitted.predict_proba(feature_matrix(refit.study, held_out))[:, 1])
 
 
 def _judge(study: Study, outcomes: Flags, risks: Floats | Failure) -> Performance:

@@ -4,11 +4,11 @@ Only the ranking of patients is judged, so another centre's prevalence contradic
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
 
 from cad_tasks.cohort.groups import SMALL_GROUP
 from cad_tasks.evaluate.metrics import auc, has_one_class
@@ -23,15 +23,23 @@ MIN_AGREEMENT = 0.5
 # An honest centre is expected to keep this much of the known rows' AUC above one half.
 KEPT_ELSEWHERE = 0.8
 # In standard errors.
-BEYOND_CHANCE = 3.0
-SHORTFALL = 2.5
+BEYOND_CHANCE = 2.5
+SHORTFALL = 2.0
 MAX_OF_EACH_OUTCOME = 3000
 N_FOLDS = 5
+# Scaled up, the known directions escape most of the penalty, and a small cohort leans on them.
+BURDEN_WEIGHT = 5
 
 _CHECK_CODING = "Check which value of the outcome means disease."
 _CHECK_ORDER = (
     "Check that the outcomes are coded the right way round, and beside the right patients."
 )
+
+
+class _Lesson(NamedTuple):
+    new_scores: Floats
+    known_auc: float
+    known_error: float
 
 
 def find_contradiction(
@@ -92,20 +100,21 @@ def _unlikely_outcomes(study: Study, new: pl.DataFrame, known: pl.DataFrame) -> 
     outcomes = new["outcome"].to_numpy()
     if len(outcomes) <= SMALL_GROUP or has_one_class(outcomes):
         return None
-    if (learnt := _learn(study, new, known)) is None:
+    if (lesson := _learn(study, new, known)) is None:
         return _against_directions(study, new)
 
-    scores, expected, expected_error = learnt
-    found, error = auc(outcomes, scores).value, _chance_error(outcomes)
-    figures = f"(AUC {found:.2f}, against {expected:.2f} in the earlier rows)"
+    found, error = auc(outcomes, lesson.new_scores).value, _chance_error(outcomes)
+    figures = f"(AUC {found:.2f}, against {lesson.known_auc:.2f} in the earlier rows)"
     if found < 0.5 - BEYOND_CHANCE * error:
         return (
             "Its outcomes contradict what is known, and look inverted: patients whom earlier rows "
             f"put at high risk are the healthy ones {figures}. {_CHECK_CODING}"
         )
-    shortfall = 0.5 + KEPT_ELSEWHERE * (expected - 0.5) - found
-    is_like_chance = found < 0.5 + BEYOND_CHANCE * error
-    if is_like_chance and shortfall > SHORTFALL * math.hypot(error, expected_error):
+    shortfall = 0.5 + KEPT_ELSEWHERE * (lesson.known_auc - 0.5) - found
+    # An AUC that rests on a handful of one outcome has long tails, so more is asked of it.
+    n_errors = SHORTFALL * (1 + 1 / np.bincount(outcomes).min())
+    is_short = shortfall > n_errors * math.hypot(error, KEPT_ELSEWHERE * lesson.known_error)
+    if is_short and found < 0.5 + BEYOND_CHANCE * error:
         return (
             "Its outcomes contradict what is known, and look shuffled or inverted: they do not "
             f"follow the patients’ risk factors {figures}. {_CHECK_ORDER}"
@@ -114,12 +123,8 @@ def _unlikely_outcomes(study: Study, new: pl.DataFrame, known: pl.DataFrame) -> 
 
 
 def _against_directions(study: Study, new: pl.DataFrame) -> str | None:
-    """Ranks patients by how many of the study's known risk factors they have, and how strongly."""
-    features = new["features"].struct.unnest().fill_nan(None)
-    places = features.select(((pl.all().rank() - 0.5) / pl.all().count() - 0.5).fill_null(0))
-    signs = [{"raises": 1, "lowers": -1, None: 0}[c.direction] for c in study.predictors.values()]
     outcomes = new["outcome"].to_numpy()
-    found = auc(outcomes, places.to_numpy() @ signs).value
+    found = auc(outcomes, _burden(study, new["features"])).value
     if found >= 0.5 - BEYOND_CHANCE * _chance_error(outcomes):
         return None
     return (
@@ -128,10 +133,16 @@ def _against_directions(study: Study, new: pl.DataFrame) -> str | None:
     )
 
 
-def _learn(
-    study: Study, new: pl.DataFrame, known: pl.DataFrame
-) -> tuple[Floats, float, float] | None:
-    """The new rows' scores, with the known rows' AUC and its error. None if they teach nothing.
+def _burden(study: Study, features: pl.Series) -> Floats:
+    """How many of the study's known risk factors each patient has, and how strongly."""
+    place = (pl.all().rank() - 0.5) / pl.all().count() - 0.5
+    places = features.struct.unnest().fill_nan(None).select(place.fill_null(0))
+    signs = [{"raises": 1, "lowers": -1, None: 0}[c.direction] for c in study.predictors.values()]
+    return np.asarray(places.to_numpy() @ signs)
+
+
+def _learn(study: Study, new: pl.DataFrame, known: pl.DataFrame) -> _Lesson | None:
+    """None if the known rows teach nothing.
 
     Every row, new or known, is scored by a fit that saw neither its inputs nor its patient.
     """
@@ -143,19 +154,20 @@ def _learn(
     joined = new.join(namesakes, on="patient_id", how="left", maintain_order="left")
     new_folds = joined.select(pl.coalesce("earlier", "inputs") % N_FOLDS).to_series().to_numpy()
 
-    matrix = pl.concat([known["features"], new["features"]]).struct.unnest().to_numpy()
-    all_folds, scores = np.concatenate([folds, new_folds]), np.empty(len(matrix))
+    # These terms are blind to the outcomes, so they are prepared once for all folds.
+    features = pl.concat([known["features"], new["features"]])
+    prepared = preparation_step(study).fit_transform(features.struct.unnest().to_numpy())
+    terms = np.column_stack([prepared, BURDEN_WEIGHT * _burden(study, features)])
+    all_folds, scores = np.concatenate([folds, new_folds]), np.empty(len(terms))
     for fold in np.unique(all_folds):
-        model = make_pipeline(preparation_step(study), LogisticRegression(C=0.05))
-        model.fit(matrix[: known.height][folds != fold], outcomes[folds != fold])
-        scores[all_folds == fold] = model.decision_function(matrix[all_folds == fold])
+        model = LogisticRegression(C=0.02, solver="newton-cholesky")
+        model.fit(terms[: known.height][folds != fold], outcomes[folds != fold])
+        # Without the intercept, which would rank the folds and not the patients.
+        scores[all_folds == fold] = terms[all_folds == fold] @ model.coef_[0]
 
-    expected, error = auc(outcomes, scores[: known.height]).value, _chance_error(outcomes)
-    return (
-        (scores[known.height :], expected, error)
-        if expected > 0.5 + BEYOND_CHANCE * error
-        else None
-    )
+    known_auc, error = auc(outcomes, scores[: known.height]).value, _chance_error(outcomes)
+    is_informative = known_auc > 0.5 + BEYOND_CHANCE * error
+    return _Lesson(scores[known.height :], known_auc, error) if is_informative else None
 
 
 def _chance_error(outcomes: Flags) -> float:

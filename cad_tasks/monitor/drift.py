@@ -79,8 +79,12 @@ def _shifts(column: Column, new: Floats, old: Floats) -> list[_Shift]:
 
 
 def _number_shift(column: Column, new: Floats, old: Floats) -> _Shift:
-    """Kolmogorov and Smirnov's distance."""
-    test = stats.ks_2samp(new, old, method="asymp")
+    """Kolmogorov and Smirnov's widest gap between the cumulative curves. Its area is the move."""
+    # Clinical columns hold few distinct values, so both curves are read at those alone.
+    grid = np.union1d(new, old)
+    new_below, old_below = (np.sort(v).searchsorted(grid, "right") / len(v) for v in (new, old))
+    gaps = np.abs(new_below - old_below)
+    effective_size = round(1 / (1 / len(new) + 1 / len(old)))
     spread = float(old.std())
     # Enough decimals to show a tenth of the spread.
     decimals = max(0, 1 - math.floor(math.log10(spread))) if np.ptp(old) else 1
@@ -90,10 +94,10 @@ def _number_shift(column: Column, new: Floats, old: Floats) -> _Shift:
         for values in (new, old)
     )
     return _Shift(
-        float(test.statistic),
-        float(test.pvalue),
+        float(gaps.max()),
+        float(stats.kstwo.sf(gaps.max(), effective_size)),
         f"mean {now}, against {before} in training",
-        matters=stats.wasserstein_distance(new, old) >= MIN_MOVE * spread,
+        matters=bool(gaps[:-1] @ np.diff(grid) >= MIN_MOVE * spread),
     )
 
 

@@ -1,0 +1,1 @@
+"""How often the gate and monitoring are wrong, by simulation."""

@@ -1,0 +1,76 @@
+"""Prints the tables of docs/gate.md and docs/monitoring.md."""
+
+from pathlib import Path
+
+import typer
+
+from benchmarks.error_rates.checks import share_passing
+from benchmarks.error_rates.cohorts import honest, inverted, read_rows, shuffled, uci_centres
+from benchmarks.error_rates.contradiction import centres_refused, share_refused
+from benchmarks.error_rates.drift import nightly_alerts
+from cad_tasks.settings import Compute
+from cad_tasks.study.catalogue import load_study
+from cad_tasks.workers.pool import open_workers
+
+FILES = {
+    "framingham": "framingham.csv",
+    "alizadeh": "z_alizadeh_sani.xlsx",
+    "uci": "processed.cleveland.data",
+}
+SYSTOLIC = {"systolic_bp_mmhg", "resting_bp_mmhg"}
+SPOILS = honest, inverted, shuffled
+
+app = typer.Typer(add_completion=False)
+
+
+@app.command()
+def checks(data: Path, repeats: int = 40) -> None:
+    """Cohort, patients, then the share that pass with honest and with shuffled outcomes."""
+    with open_workers(Compute()) as workers:
+        for name, n in (("uci", 150), ("alizadeh", 150), ("framingham", 150), ("framingham", 300)):
+            study = load_study(name)
+            cohort = read_rows(study, data / FILES[name])
+            shares = (
+                share_passing(study, cohort, n, spoil, repeats, workers)
+                for spoil in (honest, shuffled)
+            )
+            _row(name, n, *shares)
+
+
+@app.command()
+def contradiction(data: Path, repeats: int = 100) -> None:
+    """Cohort, known rows, new rows, then the share refused if honest, inverted and shuffled."""
+    sizes = {
+        "framingham": [(0, 300), (0, 1000), (300, 300), (2000, 30), (2000, 300), (2000, 1000)],
+        "alizadeh": [(0, 100), (200, 100)],
+        "uci": [(0, 100), (200, 30), (200, 100)],
+    }
+    for name, pairs in sizes.items():
+        study = load_study(name)
+        cohort = read_rows(study, data / FILES[name])
+        for pair in pairs:
+            _row(name, *pair, *(share_refused(study, cohort, *pair, s, repeats) for s in SPOILS))
+    refusals = [centres_refused(uci_centres(data), spoil) for spoil in SPOILS]
+    for centre in refusals[0]:
+        _row(centre, *(f"{sum(found[centre])} of {len(found[centre])}" for found in refusals))
+
+
+@app.command()
+def drift(nights: int = 100) -> None:
+    """Study, training rows, false alerts by batch size, then how often 15 mmHg is caught."""
+    for name, n_training in (("framingham", 300), ("framingham", 4000), ("uci", 300)):
+        false_alerts = (
+            sum(map(bool, nightly_alerts(name, n_training, n_new, nights))) / nights
+            for n_new in (20, 500, 200_000)
+        )
+        shifted = nightly_alerts(name, n_training, 500, nights, systolic_shift=15)
+        caught = sum(bool(SYSTOLIC.intersection(alerts)) for alerts in shifted) / nights
+        _row(name, n_training, *false_alerts, caught)
+
+
+def _row(*cells: object) -> None:
+    shown = (f"{cell:.1%}" if isinstance(cell, float) else str(cell) for cell in cells)
+    print("|", " | ".join(shown), "|", flush=True)
+
+
+app()

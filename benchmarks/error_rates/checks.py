@@ -1,0 +1,22 @@
+"""How often the default learner passes the gate's checks on a small cohort."""
+
+import polars as pl
+
+from benchmarks.error_rates.cohorts import Spoil
+from cad_tasks.cross_validate.suite import cross_validate
+from cad_tasks.gate.champion import decide
+from cad_tasks.learners.registry import BLEND
+from cad_tasks.settings import Training
+from cad_tasks.study.definition import Study
+from cad_tasks.workers.pool import Workers
+
+
+def share_passing(
+    study: Study, cohort: pl.DataFrame, n: int, spoil: Spoil, repeats: int, workers: Workers
+) -> float:
+    passed = 0
+    for seed in range(repeats):
+        training = spoil(cohort.sample(n, seed=seed), seed)
+        suite = cross_validate(study, training, [BLEND], Training(), workers)
+        passed += decide(suite, training, incumbent=None).learner is not None
+    return passed / repeats
