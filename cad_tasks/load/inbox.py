@@ -29,6 +29,17 @@ class _State(NamedTuple):
     # Unlike the modification time, this is not set back by a copy that preserves times.
     changed: int
     size: int
+    inode: int
+
+    @classmethod
+    def of(cls, path: Path) -> "_State":
+        stat = path.stat()
+        return cls(stat.st_mtime_ns, stat.st_ctime_ns, stat.st_size, stat.st_ino)
+
+
+def stamp_of(path: Path) -> str:
+    """Changes whenever the file's content may have, and costs no reading."""
+    return ":".join(map(str, _State.of(path)))
 
 
 def waiting_files(folder: Path) -> Inbox:
@@ -54,8 +65,7 @@ def _states(folder: Path) -> dict[Path, _State]:
             continue
         if path.is_file():
             with suppress(FileNotFoundError):  # renamed by its sender since it was listed
-                stat = path.stat()
-                states[path] = _State(stat.st_mtime_ns, stat.st_ctime_ns, stat.st_size)
+                states[path] = _State.of(path)
         elif not path.is_symlink():
             states |= _states(path)
     return states

@@ -20,6 +20,8 @@ TOO_FEW = "the line has fewer cells than the header, so it is cut off or has los
 TOO_MANY = "the line has more cells than the header, so its values may have shifted"
 CUT_OFF = "the file ends inside this line's quotation marks, so it is cut off"
 
+# Questions about the whole file read its top again, which a short first batch makes cheap.
+_FIRST_BATCH_ROWS = 5_000
 _PIECE_LENGTH = 2**16
 _BATCH_LENGTH = 2**25
 _SPARE_SPACES = re.compile(r'("[^"]*")|^ +| +$|(?<= ) +', re.MULTILINE)
@@ -51,7 +53,7 @@ def split_lines(
 ) -> Iterator[pl.DataFrame]:
     """Batches of the rows below the header, numbered as a spreadsheet would number them."""
     first_row = 1
-    while lines := _next_lines(text, batch_rows(width)):
+    while lines := _next_lines(text, batch_rows(width) if first_row > 1 else _FIRST_BATCH_ROWS):
         rows = _closed_rows(lines, text, dialect, width, first_row)
         if '"' in lines:
             _refuse_swallowed_lines(rows, dialect, width, first_row)
@@ -91,7 +93,8 @@ def _closed_rows(
     limit = len(lines) + limits.MAX_LINE_LENGTH
     while len(lines) < limit:
         # A blank line added at the end comes back as a blank row, unless a quotation is open.
-        rows = _parse(dialect.regularise(lines).removesuffix("\n") + "\n\n", dialect, width)
+        ending = "\n" if lines.endswith("\n") else "\n\n"
+        rows = _parse(dialect.regularise(lines) + ending, dialect, width)
         if not any(rows.row(-1)):
             return rows.head(-1)
         more = ""

@@ -13,25 +13,20 @@ from numpy.typing import NDArray
 Bits = NDArray[np.uint64]
 
 
-def row_digests(values: pl.DataFrame) -> pl.Series:
-    """A sum over each row's named values, so column order and blank columns count for nothing."""
-    total = np.zeros(values.height, np.uint64)
-    for column in values:
-        terms = _scramble(_bits(column) ^ _text_bits(column.name))
-        if column.has_nulls():
-            terms *= column.is_not_null().to_numpy()
-        total += terms
-    return pl.Series("digest", total)
+def digest_terms(values: pl.Series) -> Bits:
+    """What each value, under its column's name, adds to its row's digest. A blank adds nothing.
 
-
-def _bits(column: pl.Series) -> Bits:
-    if isinstance(column.dtype, pl.Enum):
-        levels = np.array([_text_bits(level) for level in column.dtype.categories])
-        return levels.take(column.to_physical().fill_null(0).to_numpy())
-    # Typed numbers have seven digits, which single precision keeps and last-bit noise cannot reach.
-    numbers = column.to_physical().cast(pl.Float32).fill_null(0).to_numpy()
-    without_negative_zero = numbers + np.float32(0)
-    return without_negative_zero.view(np.uint32).astype(np.uint64)
+    A digest is the sum of these, so column order and an added blank column do not change it.
+    """
+    # Single precision keeps a typed number's seven digits, and drops any noise below them.
+    numbers = values.to_physical().cast(pl.Float32).to_numpy()
+    is_filled = ~np.isnan(numbers)
+    if isinstance(values.dtype, pl.Enum):
+        levels = np.array([_text_bits(level) for level in values.dtype.categories])
+        bits = levels.take(np.where(is_filled, numbers, 0).astype(np.intp))
+    else:
+        bits = (numbers + np.float32(0)).view(np.uint32).astype(np.uint64)  # -0 + 0 is 0
+    return _scramble(bits ^ _text_bits(values.name)) * is_filled
 
 
 def _text_bits(text: str) -> np.uint64:

@@ -15,6 +15,7 @@ from cad_tasks.study.spelling import (
 from cad_tasks.study.units import Unit, find_unit, units_of
 
 _BRACKETED = re.compile(r"(.+?)\s*[(\[]([^()\[\]]*)[)\]]\s*", re.DOTALL)
+_LONGEST_UNIT = 20
 _DAY_FIRST = {"ddmmyyyy": True, "ddmmyy": True, "mmddyyyy": False, "mmddyy": False}
 _TEXT = Column(label="text", type="category", may_be_absent=True)
 _DATE = Column(label="date", type="date", may_be_absent=True)
@@ -46,10 +47,10 @@ class Field:
         return self.name
 
     @cached_property
-    def missing(self) -> list[str]:
+    def missing(self) -> set[str]:
         """The keys that mean a blank. A declared code, such as `none`, is not among them."""
-        usual = [key for key in code_keys(USUAL_MISSING) if key not in self.levels]
-        return [*usual, *code_keys(self.column.missing)]
+        usual = set(code_keys(USUAL_MISSING)) - self.levels.keys()
+        return usual | set(code_keys(self.column.missing))
 
 
 @dataclass(frozen=True)
@@ -105,25 +106,25 @@ class Vocabulary:
         }
         self._named = {header_key(field.stem): Claim(field) for field in self.fields if field.units}
         self._named |= declared
-        self._with_unit = {
-            name + spelling: replace(claim, factor=unit.factor)
-            for name, claim in self._named.items()
-            for unit in claim.field.units
-            for spelling in unit.keys
-            # `weight_g` or `age_y` could as well be other columns; in brackets they are units.
-            if len(spelling) > 1 and spelling != "in"
-        }
 
     def claim(self, label: str) -> Claim | None:
         """The field that `label` names, alone or followed by a unit or a hint."""
         key = header_key(label)
         if not key:
             return None
-        if claim := self._named.get(key) or self._with_unit.get(key):
+        if claim := self._named.get(key) or self._with_unit(key):
             return claim
         parts = _BRACKETED.fullmatch(label)
         if parts and (claim := self._named.get(header_key(parts[1]))):
             return _with_hint(claim, parts[2])
+        return None
+
+    def _with_unit(self, key: str) -> Claim | None:
+        """`weight_g` and `weight_in` may be other columns, so such units count only in brackets."""
+        for end in range(max(1, len(key) - _LONGEST_UNIT), len(key) - 1):
+            claim, suffix = self._named.get(key[:end]), key[end:]
+            if claim and suffix != "in" and (unit := find_unit(suffix, claim.field.units)):
+                return replace(claim, factor=unit.factor)
         return None
 
 

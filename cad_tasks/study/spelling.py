@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 
 import polars as pl
 
@@ -20,7 +20,7 @@ _FLAG_NUMBERS = {"no": "0", "yes": "1"}
 PADDING = " \t\r\n\xa0\x00\x1a\u200b\ufeff"
 
 
-@cache
+@lru_cache(maxsize=4096)
 def header_key(label: str) -> str:
     """A header without its case, spacing, accents and punctuation."""
     plain = unicodedata.normalize("NFKD", label).casefold()

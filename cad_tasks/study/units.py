@@ -1,6 +1,7 @@
 """The other units in which a study's numbers may arrive."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from cad_tasks.study.definition import Column
 from cad_tasks.study.spelling import header_key
@@ -51,7 +52,7 @@ class Unit:
     # A number in this unit, times `factor`, is in the study's unit.
     factor: float = 1
 
-    @property
+    @cached_property
     def keys(self) -> set[str]:
         """Its spellings, as `header_key` gives them."""
         return {header_key(spelling) for spelling in (self.name, *_SPELLINGS.get(self.name, ()))}
@@ -72,7 +73,8 @@ def units_of(name: str, column: Column) -> list[Unit]:
 
 
 def find_unit(spelling: str, units: list[Unit]) -> Unit | None:
-    return next((unit for unit in units if header_key(spelling) in unit.keys), None)
+    key = header_key(spelling)
+    return next((unit for unit in units if key in unit.keys), None)
 
 
 def is_a_unit(spelling: str) -> bool:

@@ -18,7 +18,7 @@ from cad_tasks.validate.sources import Source
 
 # The decimal mark is put to the vote of this many cells, the first that can tell.
 _VOTERS = 1_000
-_ROWS_AT_A_TIME = 5_000
+_ROWS_AT_A_TIME = 1_000
 
 
 class Conventions:
@@ -63,11 +63,11 @@ class Conventions:
         if len(orders) == 1:
             return bool(orders.pop())
         names = " and ".join(f"`{source.label.strip()}`" for source in sources)
-        cause = "some dates put the day first and some the month" if orders else "no date shows"
+        cause = "the dates disagree on" if orders else "no date shows"
         raise RefusalError(
-            f"Day and month cannot be told apart in {names}: {cause}"
-            f"{'' if orders else ' which comes first'}. Write dates as 2024-01-31, or end the "
-            "header with (dd/mm/yyyy) or (mm/dd/yyyy), or set `day_first` in the study."
+            f"Day and month cannot be told apart in {names}, as {cause} which comes first. Write "
+            "dates as 2024-01-31, or end the header with (dd/mm/yyyy) or (mm/dd/yyyy), or set "
+            "`day_first` in the study."
         )
 
     def counts_the_rows(self, source: Source) -> bool:
@@ -110,13 +110,6 @@ class Conventions:
             | dict.fromkeys(("factor", "low", "high"), pl.Float64),
             orient="row",
         )
-        by_point, by_comma = (
-            (reading * pl.col("factor")).is_between("low", "high").fill_null(False)
-            for reading in (pl.col("by_point"), pl.col("by_comma"))
-        )
-        # Points for thousands go with decimal commas, and those with semicolons or tabs.
-        could_be_either = pl.col("text").str.contains(",") | (self._table.layout.separator != ",")
-        differ = pl.col("by_point") != pl.col("by_comma")
         for batch in self._whole_rows():
             for rows in batch.iter_slices(_ROWS_AT_A_TIME):
                 yield (
@@ -126,8 +119,23 @@ class Conventions:
                     .sort("row_number", "name")
                     .with_columns(text=tidy(pl.col("value")))
                     .with_columns(**numbers.read_both_ways(pl.col("text"), self.numbers_are_typed))
-                    .with_columns(
-                        vote=by_comma.cast(pl.Int8) - by_point.cast(pl.Int8),
-                        is_unsure=by_point & by_comma & differ & could_be_either,
-                    )
+                    .with_columns(**self._votes())
                 )
+
+    def _votes(self) -> dict[str, pl.Expr]:
+        """+1 for a decimal comma and -1 for a point, and whether a cell fits both differently."""
+        by_point, by_comma = pl.col("by_point"), pl.col("by_comma")
+        if self._table.layout.separator == ",":
+            # Points for thousands go with decimal commas, and those with semicolons or tabs.
+            is_ambiguous = (by_point != by_comma) & pl.col("text").str.contains(",")
+        else:
+            is_ambiguous = by_point != by_comma
+        point_fits, comma_fits = (
+            (number * pl.col("factor")).is_between("low", "high") for number in (by_point, by_comma)
+        )
+        return {
+            "vote": pl.when(is_ambiguous)
+            .then(comma_fits.cast(pl.Int8) - point_fits.cast(pl.Int8))
+            .otherwise(by_point.is_null().cast(pl.Int8) - by_comma.is_null().cast(pl.Int8)),
+            "is_unsure": is_ambiguous & point_fits & comma_fits,
+        }

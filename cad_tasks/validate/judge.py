@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-import polars as pl
+import numpy as np
+from numpy.typing import NDArray
 
 from cad_tasks.errors import CadriskError
+from cad_tasks.study.frames import Flags
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,11 @@ class NotNull:
 
 Expectation = Between | OneOf | NotNull
 
-# For a range, its least and greatest passes, since all between them pass too.
-_passed: dict[Expectation, list[Any]] = {}
+# Numbers with NaN for null where the expectation is a range, and else objects with None.
+Values = NDArray[Any]
+
+# For a range only its least and greatest passes are kept, since all between them pass too.
+_passed: dict[Expectation, set[Any]] = {}
 _lock = threading.Lock()
 
 
@@ -45,76 +50,62 @@ def is_warm() -> bool:
     return _batch_definition().done()
 
 
-def find_failures(questions: Sequence[tuple[Expectation, pl.Series]]) -> list[pl.Series]:
-    """For each question, the positions of the values that break its expectation."""
+def find_failures(questions: Sequence[tuple[Expectation, Values]]) -> list[Flags]:
+    """For each question, which of its values break its expectation."""
     with _lock:
-        doubtful = [_in_doubt(expectation, values) for expectation, values in questions]
-        cases: dict[Expectation, pl.Series] = {}
-        for (expectation, values), places in zip(questions, doubtful, strict=True):
-            if len(places):
-                new = values.gather(places)
-                cases[expectation] = pl.concat([cases.get(expectation, new), new]).unique()
-        failed = _judge(cases) if cases else {}
-    return [
-        places.filter(values.gather(places).is_in(failed[expectation].implode(), nulls_equal=True))
-        if len(places)
-        else places
-        for (expectation, values), places in zip(questions, doubtful, strict=True)
-    ]
+        cases: dict[Expectation, set[Any]] = {}
+        for expectation, values in questions:
+            if doubtful := values[_has_not_passed(expectation, values)].tolist():
+                cases.setdefault(expectation, set()).update(doubtful)
+        if cases:
+            _judge({expectation: list(values) for expectation, values in cases.items()})
+        return [_has_not_passed(expectation, values) for expectation, values in questions]
 
 
-def _in_doubt(expectation: Expectation, values: pl.Series) -> pl.Series:
-    passed = _passed.get(expectation)
-    if not passed:
-        has_passed = pl.repeat(False, len(values), eager=True)
-    elif isinstance(expectation, Between):
-        has_passed = (values >= passed[0]) & (values <= passed[-1])
-    else:
-        has_passed = values.is_in(passed)
-    if isinstance(expectation, NotNull):
-        return (~has_passed | values.is_null()).arg_true()
-    return (~has_passed & values.is_not_null()).arg_true()
+def _has_not_passed(expectation: Expectation, values: Values) -> Flags:
+    passed = _passed.get(expectation, set())
+    if isinstance(expectation, Between):
+        return (values < min(passed, default=np.inf)) | (values > max(passed, default=-np.inf))
+    return np.array([value not in passed for value in values.tolist()], bool)
 
 
-def _judge(cases: dict[Expectation, pl.Series]) -> dict[Expectation, pl.Series]:
-    """The values that fail, from one call however many expectations there are."""
-    verdicts = _validate(cases)
-    failed = {}
-    for (expectation, values), failures in zip(cases.items(), verdicts, strict=True):
-        has_failed = pl.int_range(len(values), eager=True).is_in(failures)
-        failed[expectation] = values.filter(has_failed)
-        passed = [*_passed.get(expectation, []), *values.filter(~has_failed)]
+def _judge(cases: dict[Expectation, list[Any]]) -> None:
+    """Record the values that pass. It takes one call, however many expectations there are."""
+    for (expectation, values), failures in zip(cases.items(), _validate(cases), strict=True):
+        passed = _passed.get(expectation, set()) | set(values) - {values[i] for i in failures}
         is_range = passed and isinstance(expectation, Between)
-        _passed[expectation] = [min(passed), max(passed)] if is_range else passed
-    return failed
+        _passed[expectation] = {min(passed), max(passed)} if is_range else passed
 
 
-def _validate(cases: dict[Expectation, pl.Series]) -> list[list[int]]:
+def _validate(cases: dict[Expectation, list[Any]]) -> list[list[int]]:
+    """For each expectation, the positions of its failing values."""
     batch_definition = _batch_definition().result()
     import great_expectations as gx
+    import pandas as pd
 
-    # The columns must be of one length. Nulls pass as padding, but for NotNull, whose verdicts
-    # on the padding match no value.
+    # The columns must be of one length, and a blank as padding would be judged too.
     height = max(len(values) for values in cases.values())
-    frame = pl.DataFrame(
-        values.extend_constant(None, height - len(values)).alias(str(place))
-        for place, values in enumerate(cases.values())
+    frame = pd.DataFrame(
+        {
+            str(place): values + values[:1] * (height - len(values))
+            for place, values in enumerate(cases.values())
+        }
     )
     suite = gx.ExpectationSuite(
         "cadrisk", [_in_their_terms(case, str(place)) for place, case in enumerate(cases)]
     )
-    validation = batch_definition.get_batch({"dataframe": frame.to_pandas()}).validate(
+    validation = batch_definition.get_batch({"dataframe": frame}).validate(
         suite, result_format={"result_format": "COMPLETE", "return_unexpected_index_query": False}
     )
     # Results come back in any order, and an expectation that could not run has an empty one.
     results = {r.expectation_config.kwargs["column"]: r.result for r in validation.results}
     verdicts = []
-    for column in frame.columns:
+    for column, values in zip(frame.columns, cases.values(), strict=True):
         result = results.get(column, {})
         failures = result.get("unexpected_index_list", [])
         if result.get("unexpected_count") != len(failures):
             raise CadriskError("Great Expectations gave no full verdict, so no row was accepted.")
-        verdicts.append(failures)
+        verdicts.append([place for place in failures if place < len(values)])
     return verdicts
 
 

@@ -1,5 +1,6 @@
 """Gathers the rules that a batch's rows break."""
 
+import numpy as np
 import polars as pl
 
 from cad_tasks.validate import identity
@@ -37,23 +38,23 @@ class Problems:
         for reading, own_checks in zip(readings, checks, strict=True):
             values = reading.values
             for check, failed in zip(own_checks, failures, strict=False):
-                if len(failed):
-                    is_broken = reading.places.is_in(failed.implode())
+                if failed.any():
+                    is_broken = pl.Series(failed).gather(reading.places)
                     if is_derived:
                         is_broken &= ~self._is_broken()
                     cells = reading.cells.gather(reading.places.filter(is_broken))
                     self._add(is_broken, reading.field.name, cells, check.message)
-                    is_good = ~pl.int_range(len(values), eager=True).is_in(failed.implode())
-                    values = pl.select(pl.when(is_good).then(values)).to_series()
+                    values = pl.select(pl.when(pl.Series(~failed)).then(values)).to_series()
             columns.append(values.gather(reading.places))
         return columns
 
     def check_ids(self, ids: pl.Series, are_required: bool) -> None:
-        tests = [(IS_TRUE, identity.is_intact(ids), identity.SHORTENED_ID)]
-        for expectation, subject, message in (
-            *tests,
-            *([(NotNull(), ids.str.len_bytes() > 0, identity.BLANK_ID)] * are_required),
-        ):
+        tests: list[tuple[Expectation, pl.Series, str]] = [
+            (IS_TRUE, identity.is_intact(ids), identity.SHORTENED_ID)
+        ]
+        if are_required:
+            tests.append((NotNull(), ids.str.len_bytes() > 0, identity.BLANK_ID))
+        for expectation, subject, message in tests:
             is_broken = _breaks(expectation, subject)
             self._add(is_broken, "patient_id", ids.filter(is_broken), message)
 
@@ -97,5 +98,5 @@ class Problems:
 
 def _breaks(expectation: Expectation, subject: pl.Series) -> pl.Series:
     distinct = subject.unique()
-    (failed,) = find_failures([(expectation, distinct)])
-    return subject.is_in(distinct.gather(failed).implode(), nulls_equal=True)
+    (failed,) = find_failures([(expectation, np.array(distinct.to_list(), object))])
+    return subject.is_in(distinct.filter(failed).implode(), nulls_equal=True)

@@ -6,9 +6,10 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from cad_tasks.study.fields import Claim, Field
-from cad_tasks.study.frames import column_dtype
+from cad_tasks.study.frames import Flags, Floats, column_dtype
 from cad_tasks.study.spelling import code_key, tidy
 from cad_tasks.validate import dates, numbers
 from cad_tasks.validate.conventions import Conventions
@@ -20,16 +21,25 @@ class Reading:
 
     field: Field
     cells: pl.Series
-    # Null where the cell is blank or means missing.
-    keys: pl.Series
+    # None where the cell is blank or means missing.
+    keys: list[str | None]
     # Null there too, and where the cell cannot be read.
     values: pl.Series
     places: pl.Series
 
     @cached_property
-    def counts(self) -> pl.Series:
-        """The rows that hold each distinct cell."""
-        return pl.Series(np.bincount(self.places.to_numpy(), minlength=len(self.cells)))
+    def is_blank(self) -> Flags:
+        return np.array([key is None for key in self.keys], bool)
+
+    @cached_property
+    def numbers(self) -> Floats:
+        """The values, with dates as days and NaN for null."""
+        return self.values.to_physical().cast(pl.Float64).to_numpy()
+
+    @cached_property
+    def counts(self) -> NDArray[np.intp]:
+        """How many rows hold each distinct cell."""
+        return np.bincount(self.places.to_numpy(), minlength=len(self.cells))
 
 
 def read_columns(
@@ -53,29 +63,31 @@ def read_columns(
     for (claim, _), (distinct, places) in zip(columns, encoded, strict=True):
         own = parsed.slice(start, len(distinct))
         start += len(distinct)
-        blanks = own["key"].is_in(claim.field.missing).arg_true()
-        own = pl.DataFrame([column.clone().scatter(blanks, None) for column in own])
-        values = _values(claim, own, conventions).alias(claim.field.name)
-        readings.append(Reading(claim.field, distinct, own["key"], values, places))
+        keys = [None if key in claim.field.missing else key for key in own["key"].to_list()]
+        values = _values(claim, own, keys, conventions).alias(claim.field.name)
+        readings.append(Reading(claim.field, distinct, keys, values, places))
     return readings
 
 
 def _encode(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """The distinct cells, and each row's place among them."""
     categories = pl.Categories.random()
-    encoded = cells.fill_null("").cast(pl.Categorical(categories))
-    return categories.to_series().drop_nulls().alias("cell"), encoded.to_physical()
+    encoded = (cells.fill_null("") if cells.has_nulls() else cells).cast(pl.Categorical(categories))
+    return categories.to_series(), encoded.to_physical()
 
 
-def _values(claim: Claim, cells: pl.DataFrame, conventions: Conventions | None) -> pl.Series:
-    field = claim.field
-    if field.column.type == "number":
+def _values(
+    claim: Claim, cells: pl.DataFrame, keys: list[str | None], conventions: Conventions | None
+) -> pl.Series:
+    field, kind = claim.field, claim.field.column.type
+    if kind in ("flag", "category"):
+        levels = pl.Series([key and field.levels.get(key) for key in keys], dtype=pl.String)
+        return levels == "yes" if kind == "flag" else levels.cast(column_dtype(field.column))
+    if blanks := [place for place, key in enumerate(keys) if key is None]:
+        cells = pl.DataFrame([column.scatter(blanks, None) for column in cells])
+    if kind == "number":
         return _numbers(claim, cells, conventions)
-    if field.column.type == "date":
-        return _dates(claim, cells["text"], conventions)
-    levels = pl.Series([field.levels.get(key) for key in cells["key"]], dtype=pl.String)
-    return (
-        levels == "yes" if field.column.type == "flag" else levels.cast(column_dtype(field.column))
-    )
+    return _dates(claim, cells["text"], conventions)
 
 
 def _numbers(claim: Claim, cells: pl.DataFrame, conventions: Conventions | None) -> pl.Series:

@@ -4,12 +4,13 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from cad_tasks.errors import RefusalError
 from cad_tasks.load.table import Table
 from cad_tasks.study.definition import Role, Study
-from cad_tasks.study.digest import row_digests
+from cad_tasks.study.digest import digest_terms
 from cad_tasks.study.expressions import columns_in, evaluate
 from cad_tasks.study.fields import Claim, column_field
 from cad_tasks.study.frames import ROW_SCHEMA, input_schema
@@ -127,7 +128,8 @@ class Validation:
         rows = read.names.filter(is_whole)
         problems = Problems(rows["row_number"])
         problems.add_faults(read.cells.filter(~is_whole))
-        rows = self._with_every_column(rows.with_columns(problems.check(read.readings)))
+        rows = rows.with_columns(*problems.check(read.readings), _digests(read.readings))
+        rows = self._with_every_column(rows)
         if "patient_id" in self._sources:
             problems.check_ids(rows["patient_id"], self._role == "outcomes")
         if self._columns:
@@ -155,6 +157,13 @@ class Validation:
         if self._study.identity.centre_from_file_name:
             centre = identity.centre_of(self._file_name)
             rows = rows.with_columns(pl.col("centre").fill_null(pl.lit(centre)))
-        given = [name for name, column in self._columns.items() if not column.derive]
-        digests = row_digests(rows.select(*given, "outcome", "outcome_on"))
-        return rows.with_columns(digests).select(list(self._schema))
+        return rows.select(list(self._schema))
+
+
+def _digests(readings: list[Reading]) -> pl.Series:
+    """Of the inputs and the outcome. The date of the examination says which visit, not what."""
+    total = np.zeros(len(readings[0].places), np.uint64)
+    for reading in readings:
+        if reading.field.name != "examined_on":
+            total += digest_terms(reading.values).take(reading.places.to_numpy())
+    return pl.Series("digest", total)

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from datetime import date
 
-import polars as pl
+import numpy as np
 
 from cad_tasks.study.fields import Field
-from cad_tasks.validate.judge import Between, Expectation, NotNull, OneOf
+from cad_tasks.validate.judge import Between, Expectation, NotNull, OneOf, Values
 from cad_tasks.validate.readings import Reading
 
 IS_TRUE = OneOf((True,))
@@ -19,33 +19,32 @@ _DATES = Between(*((day - date(1970, 1, 1)).days for day in (date(1900, 1, 2), d
 class Check:
     expectation: Expectation
     # What is judged, for each of a reading's distinct cells.
-    subject: pl.Series
+    subject: Values
     message: str
 
 
 def checks_of(reading: Reading) -> list[Check]:
     """No cell breaks more than one of them."""
     field, column = reading.field, reading.field.column
-    is_blank = reading.keys.is_null()
     checks = []
     if not column.may_be_blank:
-        presence = (~is_blank).scatter(is_blank.arg_true(), None)
+        presence = np.where(reading.is_blank, np.array(None), True)
         checks.append(Check(NotNull(), presence, f"{field.name} is blank"))
     if field.levels:
         message = f"{field.name} is not one of its codes ({code_list(field)})"
-        return [*checks, Check(OneOf(tuple(field.levels)), reading.keys, message)]
-    is_readable = is_blank | reading.values.is_not_null()
+        return [*checks, Check(OneOf(tuple(field.levels)), np.array(reading.keys, object), message)]
+    is_readable = reading.is_blank | ~np.isnan(reading.numbers)
     if column.type == "date":
         return [
             *checks,
             Check(IS_TRUE, is_readable, f"{field.name} is not a date such as 2024-01-31"),
-            Check(_DATES, reading.values.to_physical(), f"{field.name} is not from 1900 to 2099"),
+            Check(_DATES, reading.numbers, f"{field.name} is not from 1900 to 2099"),
         ]
     message = f"{field.name} is not a number, or has another decimal mark than the file"
     checks.append(Check(IS_TRUE, is_readable, message))
     if column.range:
         message = f"{field.name} is outside {column.range_text}"
-        checks.append(Check(Between(*column.range), reading.values, message))
+        checks.append(Check(Between(*column.range), reading.numbers, message))
     return checks
 
 

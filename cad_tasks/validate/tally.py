@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from cad_tasks.errors import RefusalError
@@ -31,7 +32,7 @@ class _Codes:
     numbers: Counter[float] = dataclasses.field(default_factory=Counter)
 
     def add(self, reading: Reading) -> None:
-        for key, count in zip(reading.keys, reading.counts, strict=True):
+        for key, count in zip(reading.keys, reading.counts.tolist(), strict=True):
             if key is not None:
                 self.filled += count
                 self.unknown += count * (key not in self.field.levels)
@@ -65,8 +66,8 @@ class _Numbers:
     typical: Counter[str] = dataclasses.field(default_factory=Counter)
 
     def add(self, reading: Reading) -> None:
-        values, counts = reading.values.to_numpy(), reading.counts.to_numpy()
-        self.filled += int(counts[reading.values.is_not_null().to_numpy()].sum())
+        values, counts = reading.numbers, reading.counts
+        self.filled += int(counts[~np.isnan(values)].sum())
         column = self.field.column
         for unit in self.field.units:
             converted = values * unit.factor
@@ -111,6 +112,8 @@ class Tally:
     def add_rows(self, n_rows: int, n_good: int, problems: pl.DataFrame) -> None:
         self._n_rows += n_rows
         self._n_bad += n_rows - n_good
+        if problems.is_empty():
+            return
         rules = problems.group_by("message", maintain_order=True)
         for message, count, first in rules.agg(pl.len(), pl.min("row_number")).iter_rows():
             self._broken[message] += count
