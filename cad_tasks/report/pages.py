@@ -53,8 +53,15 @@ def night_page(facts: Facts, verdict: Verdict) -> Context:
         context["alerts"] = [] if cohort.drift is None else _alerts(study, cohort.drift)
     if facts.observed:
         context["observed_models"] = disclosure.newest_models(facts.observed)
+    context["is_crowded"] = _is_crowded(facts, verdict, len(context["bands"]))
     context["sections"] = _sections(facts, context["charts"], has_study=study is not None)
     return context
+
+
+def _is_crowded(facts: Facts, verdict: Verdict, n_bands: int) -> bool:
+    """Whether page one must be set tighter to stay one page, by a rough count of its lines."""
+    text = verdict.summary + (facts.gate or "")
+    return len(text) / 80 + len(verdict.reasons) + n_bands + bool(facts.observed) > 14
 
 
 def _sections(facts: Facts, charts: Mapping[str, Markup], has_study: bool) -> dict[str, str]:

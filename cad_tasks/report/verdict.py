@@ -67,8 +67,8 @@ def _no_champion(facts: Facts) -> Iterator[Reason]:
     if facts.study and not facts.champion:
         yield Reason(
             "do_not_use",
-            "No model is fit to score patients.",
-            f"Put more patients with known outcomes in `inbox/{facts.study_name}/training`. "
+            "No model can score patients yet.",
+            f"Put enough patients with known outcomes in `inbox/{facts.study_name}/training`. "
             "Files to score wait until there is a model.",
         )
 

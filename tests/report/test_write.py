@@ -9,10 +9,12 @@ import pypdf
 import pytest
 
 from cad_tasks.errors import CadriskError
+from cad_tasks.evaluate.records import Curves
 from cad_tasks.report import render, write
 from cad_tasks.report.facts import Counts, Failure, Night
 from cad_tasks.report.verdict import judge
 from tests.report.examples import (
+    EVIDENCE,
     TONIGHT,
     YESTERDAY,
     first_night,
@@ -65,13 +67,15 @@ def test_no_table_of_the_widest_study_is_cut_by_a_page_break(full_pdf):
         assert page.count("Missing P") == page.count("characteristics: measurements")
 
 
-def test_the_most_crowded_page_one_is_still_one_page(tmp_path):
+@pytest.mark.parametrize("stages", [("score",), ("score", "load", "train", "monitor")])
+def test_a_crowded_page_one_is_still_one_page(tmp_path, stages):
     long = "A sentence that goes on and on about what went wrong in the night. " * 20
-    facts = good_night("alizadeh", observed=observed(is_selective=True), leaderboard=None)
+    facts = good_night("alizadeh", observed=observed(curves=Curves()), leaderboard=None)
+    facts = with_champion(facts, evidence=EVIDENCE.model_copy(update={"curves": Curves()}))
     facts = replace(
         with_champion(facts, is_pinned=True, was_rebuilt=True, learner="hevo", smote=True),
         study=facts.study.model_copy(update={"title": long}),
-        failures=tuple(Failure(stage, long) for stage in ("score", "load", "train", "monitor")),
+        failures=tuple(Failure(stage, long) for stage in stages),
         counts=Counts(12_345_678, 10_000_000, 1_345_678, 1_000_000),
         gate=long,
         results_reused=True,
