@@ -35,7 +35,7 @@ class Kind(IntEnum):
 EXPECTED_SIZES = np.array([10, 0.5, 0.3, 0.15, 0.3, 0.25])
 # ...and how many well-measured parts that expectation is worth against the cohort's.
 EXPECTATION_WEIGHT = 6
-ROUNDS = 8
+ROUNDS = 5
 SIGNS = {"raises": 1, "lowers": -1, None: 0}
 
 
@@ -47,7 +47,8 @@ class Prior:
     kinds: Indexes
 
     def precision(self, variances: Floats) -> Floats:
-        return np.linalg.inv(self.loadings * variances[self.kinds] @ self.loadings.T)
+        covariance = self.loadings * variances[self.kinds] @ self.loadings.T
+        return np.asarray(np.linalg.inv(covariance), np.float64)
 
     def update(self, variances: Floats, coefficients: Floats, information: Floats) -> Floats:
         """MacKay's step towards the variances under which the outcomes are most probable."""
@@ -59,7 +60,8 @@ class Prior:
         squares, counts = (
             np.bincount(self.kinds, each, len(Kind)) for each in (parts**2, measured)
         )
-        return (squares + EXPECTATION_WEIGHT * EXPECTED_SIZES**2) / (counts + EXPECTATION_WEIGHT)
+        expected_squares = EXPECTATION_WEIGHT * EXPECTED_SIZES**2
+        return np.asarray((squares + expected_squares) / (counts + EXPECTATION_WEIGHT))
 
 
 def fit_regression(

@@ -128,8 +128,8 @@ def fold_trees(trees: list[Tree], axes: tuple[Axis, ...]) -> Folded:
         sides = [_sides(tree, split, axes[tree.predictors[split]].blank) for split in (0, 1)]
         shap = _shap_values(tree)
         if root == other:
-            own = np.einsum("ca,cb,kab->c", *sides, shap)
-            curves[root][:-1] += own[:-1]
+            # A blank keeps the average, which is no effect.
+            curves[root][:-1] += np.einsum("ca,cb,kab->c", *sides, shap)[:-1]
             continue
         table = sides[0][examples[root]] @ shap @ sides[1][examples[other]].T
         pair = min(root, other), max(root, other)
@@ -170,4 +170,5 @@ def _shap_values(tree: Tree) -> Floats:
     knowing_root = ((tree.values * tree.patients).sum(axis=1) / root_patients)[:, None]
     knowing_other = (root_patients @ tree.values / root_patients.sum())[None, :]
     gain = tree.values - _mean(tree)
-    return np.array([gain + knowing_root - knowing_other, gain - knowing_root + knowing_other]) / 2
+    root_share = (gain + knowing_root - knowing_other) / 2
+    return np.array([root_share, gain - root_share])

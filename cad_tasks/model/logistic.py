@@ -1,6 +1,7 @@
 """Log-odds and their Bayesian regression, in NumPy alone, so that scoring never imports SciPy."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,8 @@ MOST_CERTAIN = 30.0
 
 
 def risk_of(log_odds: Floats) -> Floats:
-    return 1 / (1 + np.exp(-np.clip(log_odds, -MOST_CERTAIN, MOST_CERTAIN)))
+    odds_against: Floats = np.exp(-log_odds.clip(-MOST_CERTAIN, MOST_CERTAIN))
+    return 1 / (1 + odds_against)
 
 
 def log_odds_of(risks: Floats) -> Floats:
@@ -28,7 +30,7 @@ def posterior(
     precision: Floats,
     start: Floats,
     offset: Floats | float = 0.0,
-    solve: Callable[[Floats, Floats], Floats] = np.linalg.solve,
+    solve: Callable[[Floats, Floats], Any] = np.linalg.solve,
 ) -> tuple[Floats, Floats]:
     """The most probable coefficients under a normal prior about zero, and the data's information.
 

@@ -14,8 +14,8 @@ from cad_tasks.model.seen import Seen
 from cad_tasks.study.definition import Study
 from cad_tasks.study.frames import Flags, Floats, feature_matrix, risk_band
 
-# Bounds the memory, and keeps each predictor's working arrays in the processor's cache.
-SLICE_ROWS = 32_768
+# Bounds the memory that scoring takes, however many rows it is given.
+SLICE_ROWS = 65_536
 
 
 class Scorer(Protocol):

@@ -119,8 +119,8 @@ def _invent_probes(model: Model) -> Floats:
     random = np.random.default_rng(0)
     columns = []
     for column, seen in zip(model.study.predictors.values(), model.seen, strict=True):
-        bounds = (seen.lowest, seen.highest) if seen.lowest <= seen.highest else (0, 0)
-        values = random.uniform(*bounds, PROBES)
+        low, high = (seen.lowest, seen.highest) if seen.lowest <= seen.highest else (0, 0)
+        values = random.uniform(low, high, PROBES)
         columns.append(values if column.type == "number" else values.round())
     probes = np.column_stack(columns)
     return np.where(random.random(probes.shape) < 0.1, np.nan, probes)
