@@ -52,14 +52,9 @@ class CategorySummary(Aggregate):
     p_value: float
 
 
-def level_names(column: Column) -> tuple[str, ...]:
-    """The words for 0, 1, 2... in the feature matrix."""
-    return column.levels or ("no", "yes")
-
-
 def level_groups(column: Column, values: Floats) -> dict[str, Flags]:
     """Who is at each level, with small levels pooled."""
-    members = {name: values == code for code, name in enumerate(level_names(column))}
+    members = {name: values == code for code, name in enumerate(column.levels or ("no", "yes"))}
     members[NOT_RECORDED] = np.isnan(values)
     return pooled(members)
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cad_tasks.cohort.characteristics import level_names
-from cad_tasks.cohort.groups import SMALL_GROUP, Aggregate, varies
+from cad_tasks.cohort.characteristics import NOT_RECORDED, level_groups
+from cad_tasks.cohort.groups import Aggregate, varies
 from cad_tasks.study.definition import Column
 from cad_tasks.study.frames import Flags, Floats
 
@@ -36,19 +36,19 @@ def correlate(columns: list[Column], matrix: Floats, outcomes: Flags) -> Correla
 
 
 def _terms(column: Column, values: Floats) -> list[tuple[str, Floats]]:
-    """A category's codes have no scale, so each of its levels is a term."""
+    """A category's codes have no scale, so each of its levels, as pooled, is a term."""
     if column.type != "category":
         return [(column.label, values)]
-    levels = list(enumerate(level_names(column)))
+    levels = [level for level in level_groups(column, values).items() if level[0] != NOT_RECORDED]
     return [
-        (f"{column.label}: {level}", np.where(np.isnan(values), np.nan, values == code))
-        for code, level in (levels[1:] if len(levels) == 2 else levels)
+        (f"{column.label}: {level}", np.where(np.isnan(values), np.nan, within))
+        for level, within in (levels[1:] if len(levels) == 2 else levels)
     ]
 
 
 def _pearson(first: Floats, second: Floats) -> float | None:
     both = ~np.isnan(first + second)
-    if both.sum() <= SMALL_GROUP or not (varies(first[both]) and varies(second[both])):
+    if not (varies(first[both]) and varies(second[both])):
         return None
     # The rounding also keeps the figure from being solved for the few patients with a blank.
     return round(float(np.corrcoef(first[both], second[both])[0, 1]), 2)

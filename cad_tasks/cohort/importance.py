@@ -8,6 +8,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 from cad_tasks.cohort.characteristics import NOT_RECORDED, level_groups, pooled
 from cad_tasks.cohort.groups import Aggregate, Box, box
+from cad_tasks.learners.discretise import mdl_cuts
 from cad_tasks.study.definition import Column
 from cad_tasks.study.frames import Flags, Floats
 
@@ -100,7 +101,8 @@ def _gain(column: Column, values: Floats, outcomes: Flags) -> float:
     known = ~np.isnan(values)
     values, outcomes = values[known], outcomes[known]
     if column.type == "number":
-        values = np.digitize(values, np.quantile(values, [0.25, 0.5, 0.75])).astype(float)
+        # As in Weka: a number with no cut that pays for itself has a gain ratio of 0.
+        values = np.digitize(values, mdl_cuts(values, outcomes.astype(np.int64))).astype(float)
     # As in C4.5, a column gains nothing on the patients for whom it is blank.
     return gain_ratio(values, outcomes) * float(known.mean())
 

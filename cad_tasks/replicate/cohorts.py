@@ -81,7 +81,8 @@ class Cohort:
 
     def patients(self, typed: pl.DataFrame) -> pl.DataFrame:
         if self.complete_rows_only:
-            typed = typed.drop_nulls(list(load_study(self.source.study).predictors))
+            predictors = load_study(self.source.study).predictors
+            typed = typed.drop_nulls([name for name in predictors if name not in self.without])
         return typed if self.keep is None else typed.filter(self.keep)
 
     def rows(self, typed: pl.DataFrame) -> Rows:

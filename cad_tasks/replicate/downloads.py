@@ -1,7 +1,9 @@
 """Finds a public cohort in a folder of downloads, and reads it as a night would."""
 
+import contextlib
 import tempfile
 import zipfile
+import zlib
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
@@ -53,8 +55,10 @@ def _candidates(pattern: str, folder: Path, scratch: Path) -> Iterator[Path]:
     )
     yield from (path for path in paths if _matches(path, pattern))
     for archive in paths:
-        if _matches(archive, "*.zip") and zipfile.is_zipfile(archive):
-            yield from _unpacked(archive, pattern, scratch)
+        if _matches(archive, "*.zip"):
+            # A folder of downloads holds all sorts: cut off, damaged, or with a password.
+            with contextlib.suppress(zipfile.BadZipFile, zlib.error, RuntimeError, OSError):
+                yield from _unpacked(archive, pattern, scratch)
 
 
 def _unpacked(path: Path, pattern: str, scratch: Path) -> Iterator[Path]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from pydantic import Field
 
 from cad_tasks.cohort.groups import Aggregate
 from cad_tasks.cohort.importance import Effect, Importance, rank_predictors, summarise_effects
@@ -20,7 +21,7 @@ class Finding(Aggregate):
     ranking: tuple[Importance, ...] = ()
     effects: tuple[Effect, ...] = ()
     # Each column's weight in each principal component.
-    loadings: dict[str, tuple[float, ...]] = {}
+    loadings: dict[str, tuple[float, ...]] = Field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -55,6 +55,10 @@ class Method:
     def uses_smote(self) -> bool:
         return any(isinstance(step, Smote) for step in self.before + self.inside)
 
+    @property
+    def leaks(self) -> bool:
+        return self.under("leak_free") != self
+
     def under(self, protocol: Protocol) -> Self:
         if protocol == "as_published":
             return self

@@ -35,6 +35,10 @@ class Experiment:
     # What the report draws beside the table.
     pictures: tuple[Literal["roc", "fold_roc", "confusion"], ...] = ()
 
+    @property
+    def learners(self) -> list[str]:
+        return [model.learner for model in self.method.models]
+
     def __str__(self) -> str:
         smote = ", with SMOTE" if self.method.uses_smote else ""
         return f"{self.cohort.source.title}, {self.stage}{smote}"
@@ -53,8 +57,8 @@ class Paper:
     champion: str
     headlines: tuple[Experiment, ...]
     n_seeds: int
-    # The cohort that it describes by outcome and in a heat map, if any.
-    described: Cohort | None = None
+    # Which views of its first cohort it has, of those that a night's report draws.
+    views: tuple[Literal["boxes", "prevalence", "correlations", "characteristics"], ...] = ()
     exhibits: tuple[Exhibit, ...] = ()
     # Names for the learners that the registry's would misdescribe here.
     labels: Mapping[str, str] = field(default_factory=dict)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from cad_tasks.cohort.description import CohortDescription
 from cad_tasks.replicate.exhibits import Exhibit, Finding
-from cad_tasks.replicate.method import Protocol
+from cad_tasks.replicate.method import PROTOCOLS, Protocol
 from cad_tasks.replicate.paper import Experiment, Paper
 from cad_tasks.replicate.rerun import Performance
 
@@ -30,6 +30,10 @@ class CohortSize:
     n_used: int
     n_events: int
 
+    @property
+    def commoner_share(self) -> float:
+        return max(self.n_events, self.n_used - self.n_events) / self.n_used
+
 
 @dataclass(frozen=True)
 class PaperResult:
@@ -41,6 +45,11 @@ class PaperResult:
     findings: Mapping[Exhibit, Finding]
     description: CohortDescription | None
     problems: tuple[str, ...]
+
+    def protocols(self, experiment: Experiment) -> list[Protocol]:
+        """Those under which the experiment has any result."""
+        done = {attempt.protocol for attempt in self.attempts if attempt.experiment is experiment}
+        return [protocol for protocol in PROTOCOLS if protocol in done]
 
     def over_seeds(
         self, experiment: Experiment, protocol: Protocol, learner: str

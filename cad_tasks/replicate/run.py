@@ -128,8 +128,8 @@ def _reruns(paper: Paper, rows: Mapping[str, Rows], quick: bool) -> dict[Attempt
 
 
 def _description(paper: Paper, typed: Mapping[str, pl.DataFrame]) -> CohortDescription | None:
-    cohort = paper.described
-    if not cohort or cohort.name not in typed:
+    cohort = paper.cohorts[0]
+    if not paper.views or cohort.name not in typed:
         return None
     return describe_cohort(
         load_study(cohort.source.study), cohort.patients(typed[cohort.name]), SEED

@@ -119,7 +119,7 @@ PAPER = Paper(
     champion="catboost",
     headlines=(ON_HEART, ON_SOURCE_FILES),
     n_seeds=5,
-    described=COHORT,
+    views=("boxes", "prevalence", "correlations", "characteristics"),
     exhibits=(Exhibit("SHAP summary of the terms", COHORT, TERMS, ShapSummary(JUDGE)),),
     departures=(
         "The eleven columns stay beside the chosen products, where the paper keeps only the terms "

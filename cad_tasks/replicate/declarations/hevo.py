@@ -8,7 +8,7 @@ from cad_tasks.replicate.paper import Experiment, Paper, printed
 from cad_tasks.replicate.search import Search
 from cad_tasks.replicate.steps import Eliminate, Smote, TrainingPart, ZScores
 
-COHORT = Cohort(ALIZADEH)
+COHORT = Cohort(ALIZADEH, without=("exertional_chest_pain",), complete_rows_only=True)
 PREPARATION = (ZScores(), Smote(), Eliminate(Model("random_forest"), at_a_time=5))
 
 # Each grid holds the settings of its Table 3.
@@ -97,6 +97,7 @@ PAPER = Paper(
     exhibits=(Exhibit("The ten columns kept, ranked", COHORT, PREPARATION, Ranking()),),
     labels={"hevo": "Hard vote"},
     departures=(
+        "It counts 54 columns where the workbook has 55, so the constant one is left out.",
         "Elimination drops five columns a round, to save time. The paper gives no step.",
         "It gives the best settings but not its grid, so both are run: those settings, and a "
         "search over four points for each model, one of which is the paper's.",

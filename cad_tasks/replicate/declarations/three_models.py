@@ -6,7 +6,9 @@ from cad_tasks.replicate.models import Model
 from cad_tasks.replicate.paper import Experiment, Paper, Published, printed
 from cad_tasks.replicate.steps import OneHot, Smote, Step, TrainingPart, ZScores
 
-COHORT = Cohort(ALIZADEH, without=("bundle_branch_block", "exertional_chest_pain"))
+COHORT = Cohort(
+    ALIZADEH, without=("bundle_branch_block", "exertional_chest_pain"), complete_rows_only=True
+)
 PREPARATION = (OneHot(), ZScores())
 MODELS = (
     Model("logistic_regression"),

@@ -79,7 +79,7 @@ PAPER = Paper(
     champion="random_forest",
     headlines=(ON_CLEVELAND[2],),
     n_seeds=5,
-    described=CLEVELAND_ROWS,
+    views=("correlations",),
     exhibits=(
         Exhibit(
             "Loadings of the components", CLEVELAND_ROWS, PREPARATION, Loadings(TWO_COMPONENTS)

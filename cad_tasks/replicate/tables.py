@@ -1,0 +1,122 @@
+"""The numbers of the replication report, arranged as it prints them."""
+
+from dataclasses import dataclass
+
+from cad_tasks.learners.registry import LEARNERS
+from cad_tasks.replicate.comparison import Comparison, compare
+from cad_tasks.replicate.method import Protocol
+from cad_tasks.replicate.paper import Experiment, Paper
+from cad_tasks.replicate.results import PaperResult
+
+# A metric takes up to three columns, and a page has room for five metrics.
+METRICS_IN_A_TABLE = 5
+# A figure outside a narrow spread may still be this close to the mean.
+NEAR = 0.03
+
+
+@dataclass(frozen=True)
+class Headline:
+    paper: Paper
+    experiment: Experiment
+    accuracy: Comparison
+    auc: Comparison
+    # The accuracy of giving every real patient the commoner outcome.
+    baseline: float
+
+    @property
+    def learner(self) -> str:
+        return label(self.paper, self.paper.champion)
+
+
+@dataclass(frozen=True)
+class Table:
+    """An experiment's learners, by label, against some of the paper's metrics."""
+
+    # Each metric, and whether any learner has a published figure for it.
+    metrics: dict[str, bool]
+    rows: dict[str, list[Comparison]]
+
+
+@dataclass(frozen=True)
+class Tally:
+    """A paper's published figures, by whether they lie in the spread of their reruns."""
+
+    n_reached: int
+    n_near: int
+    n_far: int
+
+    @property
+    def n_published(self) -> int:
+        return self.n_reached + self.n_near + self.n_far
+
+
+def label(paper: Paper, learner: str) -> str:
+    return paper.labels.get(learner, LEARNERS[learner].label)
+
+
+def headlines(result: PaperResult) -> list[Headline]:
+    paper = result.paper
+    return [
+        Headline(
+            paper,
+            experiment,
+            accuracy=compare(result, experiment, paper.champion, "accuracy"),
+            auc=compare(result, experiment, paper.champion, "auc"),
+            baseline=result.sizes[experiment.cohort.name].commoner_share,
+        )
+        for experiment in paper.headlines
+        if result.protocols(experiment)
+    ]
+
+
+def distinct_protocols(result: PaperResult, experiment: Experiment) -> list[Protocol]:
+    """Where nothing leaks the two protocols are one rerun, which is printed once."""
+    protocols = result.protocols(experiment)
+    return protocols if experiment.method.leaks else protocols[:1]
+
+
+def tables(result: PaperResult, experiment: Experiment) -> list[Table]:
+    paper, printed = result.paper, {metric for _, metric in experiment.published}
+    n_tables = -(-len(paper.metrics) // METRICS_IN_A_TABLE)
+    width = -(-len(paper.metrics) // n_tables)
+    parts = [paper.metrics[start : start + width] for start in range(0, len(paper.metrics), width)]
+    return [
+        Table(
+            metrics={metric: metric in printed for metric in part},
+            rows={
+                label(paper, learner): [compare(result, experiment, learner, m) for m in part]
+                for learner in experiment.learners
+            },
+        )
+        for part in parts
+    ]
+
+
+def confusions(result: PaperResult, experiment: Experiment) -> dict[str, list[tuple[int, ...]]]:
+    """By label, then protocol: the first seed's found, missed, falsely flagged and cleared."""
+
+    def cells(learner: str, protocol: Protocol) -> tuple[int, ...]:
+        healthy, diseased = result.over_seeds(experiment, protocol, learner)[0].confusion
+        return (*reversed(diseased), *reversed(healthy))
+
+    protocols = distinct_protocols(result, experiment)
+    return {
+        label(result.paper, learner): [cells(learner, protocol) for protocol in protocols]
+        for learner in experiment.learners
+    }
+
+
+def tally(result: PaperResult) -> Tally:
+    comparisons = [
+        compare(result, experiment, learner, metric)
+        for experiment in result.paper.experiments
+        for learner, metric in experiment.published
+    ]
+    missed = [comparison for comparison in comparisons if comparison.is_reached is False]
+    n_near = sum(map(_is_near, missed))
+    return Tally(sum(bool(each.is_reached) for each in comparisons), n_near, len(missed) - n_near)
+
+
+def _is_near(comparison: Comparison) -> bool:
+    rerun, published = comparison.measured.get("as_published"), comparison.published
+    return bool(rerun and published is not None and abs(rerun.mean - float(published)) <= NEAR)
