@@ -24,12 +24,14 @@ def too_few_patients(training: pl.DataFrame, n_folds: int) -> str | None:
     return None
 
 
-def too_few_predictors(learner: Learner | SelfContained, matrix: Floats) -> str | None:
+def too_little_for(learner: Learner | SelfContained, matrix: Floats, folds: Folds) -> str | None:
     varying = np.count_nonzero(np.fmax.reduce(matrix) > np.fmin.reduce(matrix))
     if varying == 0:
         return "every predictor is constant or blank, so there is nothing to learn from"
     if varying < learner.min_predictors:
         return f"it needs {learner.min_predictors} predictors that vary, and has {varying}"
+    if (rows := len(folds) - np.bincount(folds).max()) < learner.min_rows:
+        return f"it needs {learner.min_rows} rows to learn from, and a fold leaves it {rows}"
     return None
 
 

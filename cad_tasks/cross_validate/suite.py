@@ -9,7 +9,7 @@ import polars as pl
 from cad_tasks.cross_validate.calibration import calibrate_across_folds
 from cad_tasks.cross_validate.fold_fits import Fold, FoldFit, FoldJob, fit_family, prepare
 from cad_tasks.cross_validate.folds import Folds, assign_folds
-from cad_tasks.cross_validate.limits import sampling_note, too_few_patients, too_few_predictors
+from cad_tasks.cross_validate.limits import sampling_note, too_few_patients, too_little_for
 from cad_tasks.learners.learner import SelfContained
 from cad_tasks.learners.registry import LEARNERS
 from cad_tasks.progress import Progress, silent
@@ -86,7 +86,9 @@ class _Run:
         self.folds = assign_folds(training, settings.folds, settings.seed)
         shortage = too_few_patients(training, settings.folds)
         self._tallies = {
-            (name, smote): _Tally(shortage or too_few_predictors(LEARNERS[name], self._matrix))
+            (name, smote): _Tally(
+                shortage or too_little_for(LEARNERS[name], self._matrix, self.folds)
+            )
             for name in learners
             for smote in ((False,) if _is_self_contained(name) else (False, True))
         }

@@ -55,7 +55,7 @@ class Stack(StackingClassifier):
         return np.asarray(self.final_estimator_.predict_proba(self.transform(X)))
 
     def _fit_each(self, members: list[BaseEstimator], X: Floats, y: Labels) -> list[BaseEstimator]:
-        if self.resampler:
+        if self.resampler and not all(isinstance(member, FrozenEstimator) for member in members):
             X, y = clone(self.resampler).fit_resample(X, y)
         return [clone(member).fit(X, y) for member in members]
 

@@ -27,6 +27,7 @@ class Learner:
     resampler: str | None = None
     # Past this many training rows it is fitted on a sample.
     max_rows: int | None = None
+    min_rows: int = 1
     min_predictors: int = 1
     # The fitted form keeps training rows.
     holds_patients: bool = False
@@ -52,6 +53,7 @@ class SelfContained:
     estimator: Callable[[Study, int], BaseEstimator]
     members: tuple[str, ...] = ()
     max_rows: None = None
+    min_rows: int = 1
     min_predictors: int = 1
     holds_patients: bool = False
 

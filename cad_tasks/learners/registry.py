@@ -97,7 +97,7 @@ def kernel_svm(seed: int) -> BaseEstimator:
     return Margin(SVC())
 
 
-@learner("k-nearest neighbours", max_rows=10_000, holds_patients=True)
+@learner("k-nearest neighbours", min_rows=15, max_rows=10_000, holds_patients=True)
 def knn(seed: int) -> BaseEstimator:
     # Brute force rounds distances by the batch, and so could break a tie either way.
     return KNeighborsClassifier(n_neighbors=15, algorithm="kd_tree")
@@ -127,7 +127,9 @@ def decision_tree(seed: int) -> BaseEstimator:
 
 @learner("Random forest")
 def random_forest(seed: int) -> BaseEstimator:
-    return RandomForestClassifier(60, max_depth=10, min_samples_leaf=5, random_state=seed)
+    return RandomForestClassifier(
+        60, max_depth=10, min_samples_leaf=5, max_samples=0.5, random_state=seed
+    )
 
 
 @learner("Extra trees")
@@ -137,7 +139,7 @@ def extra_trees(seed: int) -> BaseEstimator:
 
 @learner("Rotation forest")
 def rotation_forest(seed: int) -> BaseEstimator:
-    return RotationForest(decision_tree(seed), random_state=seed)
+    return RotationForest(decision_tree(seed).set_params(max_features="sqrt"), random_state=seed)
 
 
 @learner("Bagging")
@@ -152,7 +154,9 @@ def adaboost(seed: int) -> BaseEstimator:
 
 @learner("Gradient boosting")
 def gradient_boosting(seed: int) -> BaseEstimator:
-    return GradientBoostingClassifier(n_estimators=60, max_features="sqrt", random_state=seed)
+    return GradientBoostingClassifier(
+        n_estimators=60, max_features="sqrt", subsample=0.5, random_state=seed
+    )
 
 
 @learner("XGBoost")
@@ -198,7 +202,15 @@ def catboost(seed: int) -> BaseEstimator:
 
 @learner("Perceptron network")
 def mlp(seed: int) -> BaseEstimator:
-    return MLPClassifier((16,), alpha=0.1, learning_rate_init=0.01, max_iter=30, random_state=seed)
+    return MLPClassifier(
+        (16,),
+        alpha=0.1,
+        learning_rate_init=0.01,
+        max_iter=30,
+        tol=0.002,
+        n_iter_no_change=3,
+        random_state=seed,
+    )
 
 
 @learner("Soft voting", members=FOREST_AND_BAYES)

@@ -118,22 +118,20 @@ def test_awkward_cohorts_stop_no_learner_unexplained(case, cohort, workers):
     study, training = cohort
     codes = [name for name, column in study.predictors.items() if column.type != "number"]
     study, training = {
-        "fewest events": (study, with_events(training.head(20), 10).vstack(
-            training.tail(5).with_columns(outcome=False)
-        )),
+        "fewest events": (study, with_events(training.head(25), 10)),
         "even outcomes": (study, with_events(training, 60)),
         "dead columns": (study, training.with_columns(age_years=50.0, **dict.fromkeys(codes))),
         "one number": (only(study, "age_years"), training),
         "only codes": (only(study, *codes), training),
-    }[case]  # fmt: skip
+    }[case]
     suite = cross_validate(study, training, LEARNERS, Training(folds=2), workers)
 
-    need_two = ["hevo", "tuned_forest"] if case == "one number" else []
-    assert problems(suite) == {
-        (name, smote): "it needs 2 predictors that vary, and has 1"
-        for name in need_two
-        for smote in (False, True)
-    }
+    two_predictors = "it needs 2 predictors that vary, and has 1"
+    expected = {
+        "fewest events": {"knn": "it needs 15 rows to learn from, and a fold leaves it 12"},
+        "one number": {"hevo": two_predictors, "tuned_forest": two_predictors},
+    }.get(case, {})
+    assert {name: problem for (name, _), problem in problems(suite).items()} == expected
 
 
 def test_a_learner_fitted_on_a_sample_says_so(workers):

@@ -3,11 +3,12 @@ import sys
 
 import numpy as np
 import pytest
-import skops.io
 from sklearn.metrics import roc_auc_score
 
 from cad_tasks.cross_validate.suite import cross_validate
 from cad_tasks.learners.registry import BLEND, LEARNERS, fit_learner
+from cad_tasks.model.fit import fit_model
+from cad_tasks.model.store import load_model, save_model
 from cad_tasks.settings import Compute, Training
 from cad_tasks.study.frames import feature_matrix
 from cad_tasks.workers.pool import open_workers
@@ -46,7 +47,7 @@ def shuffled():
 
 
 @pytest.mark.parametrize(("name", "smote"), TRIALS)
-def test_every_learner(name, smote, cohort, suite, shuffled):
+def test_every_learner(name, smote, cohort, suite, shuffled, tmp_path):
     study, training = cohort
     matrix, outcomes = feature_matrix(study, training), training["outcome"].to_numpy()
     folds, trials = suite
@@ -68,9 +69,9 @@ def test_every_learner(name, smote, cohort, suite, shuffled):
     np.testing.assert_allclose(alone, both[:3], rtol=0, atol=1e-12)
 
     # It scores the same after saving and loading.
-    saved = skops.io.dumps(fitted)
-    loaded = skops.io.loads(saved, trusted=skops.io.get_untrusted_types(data=saved))
-    np.testing.assert_array_equal(loaded.predict_proba(matrix[held_out]), both)
+    model, path = fit_model(study, training, name, smote, trial.risks, SEED), tmp_path / "model"
+    loaded = load_model(path, save_model(model, path))
+    np.testing.assert_array_equal(loaded.risks(training), model.risks(training))
 
     # It finds nothing in shuffled outcomes: 0.09 is four standard errors.
     chance_outcomes, chance_trials = shuffled
