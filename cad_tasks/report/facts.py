@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
     from cad_tasks.cohort.description import CohortDescription
     from cad_tasks.evaluate.records import Evidence
+    from cad_tasks.gate.decision import Ground
     from cad_tasks.monitor.records import Observed
     from cad_tasks.settings import Training
     from cad_tasks.study.definition import Role, Study
@@ -186,6 +187,7 @@ class Facts:
     champion: Champion | None = None
     # The gate's latest sentence: with no champion, it says what is lacking.
     gate: str | None = None
+    gate_ground: Ground | None = None
     # Nothing was trained, as the training rows, definition and learners had not changed.
     results_reused: bool = False
     # The latest suite's `cross_validate.leaderboard.leaderboard`.

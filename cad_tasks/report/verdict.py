@@ -77,7 +77,7 @@ def _flawed_cohort(facts: Facts) -> Iterator[Reason]:
     champion = facts.champion
     public = champion.study.public_cohort if champion and champion.is_public else None
     if public and public.flaw:
-        finding = f"The model was trained on {public.name}, which cannot give a sound model."
+        finding = f"The model was trained on {public.name}, which is flawed."
         yield Reason("do_not_use", finding, public.flaw)
 
 
@@ -110,11 +110,20 @@ def _drift(facts: Facts) -> Iterator[Reason]:
         )
 
 
+def _unsupported_champion(facts: Facts) -> Iterator[Reason]:
+    if facts.champion and facts.gate_ground == "failed_checks":
+        yield Reason(
+            "caution",
+            "The training rows no longer support a model, so an older champion is still scoring.",
+            "Read what the gate found lacking, then add to the training files or withdraw one.",
+        )
+
+
 def _refused_files(facts: Facts) -> Iterator[Reason]:
     if refused := [file.name for file in facts.files if file.problem]:
         yield Reason(
             "caution",
-            f"{counted(len(refused), 'file')} could not be used: {listed(refused, 2)}.",
+            f"Tonight’s run refused {counted(len(refused), 'file')}: {listed(refused, 2)}.",
             "The cause is under Data quality. Correct it and send the file again.",
         )
 
@@ -126,7 +135,7 @@ def _quarantined_rows(facts: Facts) -> Iterator[Reason]:
     if counts.quarantined > MAX_QUARANTINED * n_new:
         yield Reason(
             "caution",
-            f"{percent(counts.quarantined / n_new)} of the new rows were quarantined, and have "
+            f"Of the new rows, {percent(counts.quarantined / n_new)} were quarantined and have "
             "no score.",
             "Send the worklist’s sheet of quarantined rows to whoever makes the extract.",
         )
@@ -156,8 +165,7 @@ def _borrowed_cohort(facts: Facts) -> Iterator[Reason]:
     yield Reason(
         "caution",
         f"The model was trained on {cohort}, not on this hospital’s patients.",
-        f"Before you act on these scores, put the hospital’s own cohort in "
-        f"`inbox/{facts.study_name}/training`.",
+        "Train on the hospital’s own cohort before you act on these scores.",
     )
 
 
@@ -176,6 +184,7 @@ _RULES = (
     _flawed_cohort,
     _slipped_calibration,
     _drift,
+    _unsupported_champion,
     _refused_files,
     _overdue_feed,
     _quarantined_rows,

@@ -55,9 +55,10 @@ def test_nights_that_earn_plain_use(facts):
         (replace(GOOD, is_synthetic=True), "caution", "synthetic"),
         (replace(GOOD, observed=SLIPPED), "do_not_use", "too low"),
         (with_cohort(GOOD, drift=drift("systolic_bp_mmhg")), "caution", "in systolic pressure."),
+        (replace(GOOD, gate_ground="failed_checks"), "caution", "no longer support"),
         (replace(GOOD, files=(REFUSED,)), "caution", "tuesday.csv"),
         (replace(quiet_night(GOOD), is_overdue=True), "caution", "since 9 March 2026"),
-        (replace(GOOD, counts=Counts(1100, 80, 20, duplicate=1000)), "caution", "20% of the new"),
+        (replace(GOOD, counts=Counts(1100, 80, 20, duplicate=1000)), "caution", "rows, 20% were"),
         (with_champion(GOOD, model_id=2), "caution", "an earlier model"),
     ],
 )
