@@ -54,9 +54,9 @@ def _ruler(known: Floats) -> Ruler:
     if not len(known):
         return Ruler(median=0, spread=1)
     # A few slips of the keyboard must not squeeze everyone else into one cell.
-    spread = known.clip(*np.quantile(known, [0.025, 0.975], method="nearest")).std()
-    is_varied = spread > 1e-9 * np.abs(known).mean()
-    return Ruler(median=np.median(known), spread=spread if is_varied else known.std() or 1)
+    low, high = np.quantile(known, [0.025, 0.975], method="nearest")
+    spread = (known.clip(low, high) if low < high else known).std()
+    return Ruler(median=np.median(known), spread=spread or 1)
 
 
 def _knots(positions: Floats) -> Floats:

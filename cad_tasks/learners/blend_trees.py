@@ -19,7 +19,7 @@ from cad_tasks.study.frames import Flags, Floats
 FOLDS = 3
 PATIENTS_PER_TREE, FEWEST_TRIED, MOST_TREES = 25, 30, 250
 # Trees must lower the total held-out log loss by this much, which noise seldom does.
-HURDLE = 2.0
+HURDLE = 4.0
 
 
 @dataclass(frozen=True)

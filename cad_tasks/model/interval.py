@@ -49,7 +49,7 @@ def fit_interval(out_of_fold_risks: Floats, outcomes: Flags) -> Interval:
 def _knots(log_odds: Floats, outcomes: Flags) -> Floats:
     """More events can show more bends, and give a band so narrow that it must follow them."""
     events = min(np.count_nonzero(outcomes), np.count_nonzero(~outcomes))
-    count = max(3, round(events**0.25))
+    count = max(4, round(events ** (1 / 3)))
     by_rank = np.quantile(log_odds, np.linspace(0, 1, count))
     evenly = np.linspace(by_rank[0], by_rank[-1], count)
     return np.unique((by_rank + evenly) / 2)
