@@ -1,8 +1,13 @@
 """Errors whose words are safe to log, store and e-mail, because they hold no patient value."""
 
+import contextlib
 import os
 import traceback
+from collections.abc import Iterator
 from pathlib import Path
+
+# For finding a bug. A library's own message may quote a patient, so it is never the default.
+SHOW_TRACEBACKS = "CADRISK_TRACEBACK"
 
 
 class CadriskError(Exception):
@@ -27,6 +32,18 @@ def describe(error: BaseException) -> str:
     if "No space left on device" in str(error):
         return "No space left on device"
     return f"unexpected {type(error).__name__}{_place(error)}"
+
+
+@contextlib.contextmanager
+def in_our_words() -> Iterator[None]:
+    """Let no error out but ours, and cut it loose from its cause, which a traceback would print."""
+    try:
+        yield
+    except Exception as error:
+        if os.environ.get(SHOW_TRACEBACKS):
+            raise
+        kind = UsageError if isinstance(error, UsageError) else CadriskError
+        raise kind(describe(error)) from None
 
 
 def _place(error: BaseException) -> str:

@@ -6,6 +6,7 @@ import zoneinfo
 from pathlib import Path
 from typing import Literal
 
+import tzlocal
 from pydantic import Field, field_validator
 
 from cad_tasks.errors import nearest
@@ -25,7 +26,16 @@ class Schedule(Declared):
     lock_wait_seconds: float = Field(
         3600, ge=0, description="How long a writer waits for another one before it gives up."
     )
-    port: int = Field(4200, ge=1, le=65535, description="The loopback port of the Prefect server.")
+    port: int = Field(
+        4200,
+        ge=1,
+        le=65535,
+        description="The Prefect server's loopback port. If it is taken, a free one is used.",
+    )
+
+    @property
+    def zone(self) -> zoneinfo.ZoneInfo:
+        return zoneinfo.ZoneInfo(self.time_zone or tzlocal.get_localzone_name() or "UTC")
 
     @field_validator("time_zone")
     @classmethod

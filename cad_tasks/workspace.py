@@ -1,10 +1,14 @@
 """One installation's folder, and where everything in it lives."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from cad_tasks.errors import UsageError
 
-ROLES = ("training", "scoring", "outcomes")
+if TYPE_CHECKING:
+    from cad_tasks.study.definition import Role
+
+ROLES: "tuple[Role, ...]" = ("training", "scoring", "outcomes")
 OWNER_ONLY = 0o700
 
 
@@ -24,6 +28,7 @@ class Workspace:
         self.predictions = self.private / "predictions"
         self.backups = self.private / "backups"
         self.scratch = self.private / "scratch"
+        self.reruns = self.private / "reruns"
         self.forgotten = self.private / "forgotten.json"
         self.prefect_home = self.private / "prefect"
 
@@ -41,7 +46,8 @@ class Workspace:
         """Make what is missing. Each folder is closed to others until its owner opens it."""
         self.root.parent.mkdir(parents=True, exist_ok=True)
         shared = (self.root, self.studies, self.inbox, self.reports, self.worklists)
-        for folder in (*shared, self.private, self.cells, self.models, self.predictions):
+        private = (self.cells, self.models, self.predictions, self.scratch, self.prefect_home)
+        for folder in (*shared, self.private, *private):
             folder.mkdir(OWNER_ONLY, exist_ok=True)
 
     def make_inbox(self, study: str) -> None:
@@ -50,6 +56,9 @@ class Workspace:
 
     def model_file(self, model_id: int) -> Path:
         return self.models / f"{model_id}.skops"
+
+    def worklist_file(self, study: str, run_id: int) -> Path:
+        return self.worklists / study / f"run-{run_id}.xlsx"
 
     def predictions_file(self, suite_id: int) -> Path:
         return self.predictions / f"{suite_id}.parquet"

@@ -1,0 +1,63 @@
+"""The demo's story: which files arrive before each of its nights."""
+
+from collections.abc import Iterator
+from datetime import date, timedelta
+
+import polars as pl
+
+from cad_tasks.demo.patients import synthetic_patients
+from cad_tasks.night.fitting import SYNTHETIC_ID_PREFIX
+from cad_tasks.study.definition import Role
+from cad_tasks.workspace import Workspace
+
+STUDY = "framingham"
+# Few enough for the demo to take about two minutes. A real night runs them all.
+LEARNERS = ("blend", "logistic_regression", "naive_bayes", "random_forest", "catboost")
+N_TRAINING, N_NIGHTLY = 3000, 1000
+# The first patients were examined more than the study's ten years ago, so their outcomes are due.
+LONG_AGO = timedelta(days=11 * 365)
+
+
+def deliveries(workspace: Workspace, today: date) -> Iterator[str]:
+    """Put one night's files in the inbox, and yield what that night shows."""
+
+    def deliver(role: Role, name: str, patients: pl.DataFrame) -> None:
+        withheld = ["true_risk", "outcome"] if role == "scoring" else ["true_risk"]
+        patients.drop(withheld, strict=False).write_csv(workspace.inbox / STUDY / role / name)
+
+    archive = _patients(1, N_NIGHTLY).with_columns(examined_on=today - LONG_AGO)
+    deliver("training", "cohort.csv", _patients(0, N_TRAINING))
+    deliver("scoring", "archive.csv", _with_typing_errors(archive))
+    yield "a first model, and a clean file but for three typing errors"
+
+    shifted = _patients(2, N_NIGHTLY, systolic_shift=15).with_columns(examined_on=today)
+    deliver("scoring", "new-clinic.csv", shifted)
+    yield "a clinic whose blood pressures run 15 mmHg higher"
+
+    deliver("outcomes", "follow-up.csv", archive.select("patient_id", "outcome"))
+    deliver("scoring", "clinic.csv", _patients(3, N_NIGHTLY).with_columns(examined_on=today))
+    yield "the first patients' outcomes arrive, and the model learns from them"
+
+
+def a_scored_patient() -> str:
+    return str(_patients(1, N_NIGHTLY)["patient_id"][0])
+
+
+def _patients(night: int, n: int, systolic_shift: float = 0) -> pl.DataFrame:
+    return synthetic_patients(
+        STUDY,
+        n,
+        seed=night,
+        id_prefix=SYNTHETIC_ID_PREFIX,
+        id_offset=night * N_TRAINING,
+        systolic_shift=systolic_shift,
+    )
+
+
+def _with_typing_errors(patients: pl.DataFrame) -> pl.DataFrame:
+    """A doubled last digit."""
+    pressure = pl.col("systolic_bp_mmhg")
+    slipped = pl.int_range(pl.len()).is_in([41, 230, 777])
+    return patients.with_columns(
+        pl.when(slipped).then(pressure * 10 + pressure % 10).otherwise(pressure)
+    )

@@ -1,0 +1,1 @@
+"""The steps of a night and of the commands: each joins a stage to the warehouse."""

@@ -1,0 +1,142 @@
+"""The record of each file received, and of what the inboxes held at the last run."""
+
+import dataclasses
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+import polars as pl
+
+from cad_tasks.study.definition import Role
+from cad_tasks.warehouse.database import Database
+
+
+@dataclass(frozen=True)
+class FileRecord:
+    """A row of `store.files`, where the columns are explained."""
+
+    file_id: int
+    study: str
+    role: Role
+    file_name: str
+    sha256: str
+    received_at: datetime
+    run_id: int
+    definition_id: int
+    status: Literal["loaded", "refused", "withdrawn"] = "loaded"
+    problem: str | None = None
+    is_contradictory: bool = False
+    is_overruled: bool = False
+    is_scored: bool = False
+    cells: str | None = None
+    extra_columns: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    rows_accepted: int = 0
+    rows_quarantined: int = 0
+    rows_duplicate: int = 0
+
+    @property
+    def rows_received(self) -> int:
+        return self.rows_accepted + self.rows_quarantined + self.rows_duplicate
+
+    @property
+    def title(self) -> str:
+        return f"File {self.file_id}, {self.file_name}"
+
+    @property
+    def refusal(self) -> str:
+        remedy = f" If it is right, `cadrisk files accept {self.file_id}` overrules this."
+        return f"{self.title}, was refused: {self.problem}{remedy if self.is_contradictory else ''}"
+
+    @property
+    def counts(self) -> str:
+        return (
+            f"{self.rows_received:,} rows: {self.rows_accepted:,} accepted, "
+            f"{self.rows_quarantined:,} quarantined, {self.rows_duplicate:,} duplicate"
+        )
+
+
+def select_files(db: Database, condition: str, **parameters: object) -> list[FileRecord]:
+    query = f"FROM store.files WHERE {condition} ORDER BY file_id"
+    return db.records(FileRecord, query, **parameters)
+
+
+def file_by_id(db: Database, file_id: int) -> FileRecord | None:
+    return next(iter(select_files(db, "file_id = $id", id=file_id)), None)
+
+
+def files_by_content(db: Database, study: str, role: Role) -> dict[str, FileRecord]:
+    files = select_files(db, "study = $study AND role = $role", study=study, role=role)
+    return {file.sha256: file for file in files}
+
+
+def file_by_content(db: Database, study: str, role: Role, sha256: str) -> FileRecord | None:
+    condition = "study = $study AND role = $role AND sha256 = $sha256"
+    return next(iter(select_files(db, condition, study=study, role=role, sha256=sha256)), None)
+
+
+def files_of_night(db: Database, study: str, previous_night: int, night: int) -> list[FileRecord]:
+    """Those loaded or refused since the previous report, and not withdrawn."""
+    condition = (
+        "study = $study AND run_id > $previous AND run_id <= $night AND status <> 'withdrawn'"
+    )
+    return select_files(db, condition, study=study, previous=previous_night, night=night)
+
+
+def files_to_retype(db: Database, study: str, role: Role, definition_id: int) -> list[FileRecord]:
+    """Those whose cells were last typed under another version. A loaded scoring file is left."""
+    return select_files(
+        db,
+        """study = $study AND role = $role AND definition_id <> $id AND cells IS NOT NULL
+        AND (status = 'refused' OR status = 'loaded' AND role <> 'scoring')""",
+        study=study,
+        role=role,
+        id=definition_id,
+    )
+
+
+def next_file_id(db: Database) -> int:
+    return db.next_id("store.files", "file_id")
+
+
+def studies_with_files(db: Database) -> list[str]:
+    return db.column("SELECT DISTINCT study FROM store.files")
+
+
+def files_to_score(db: Database, study: str) -> list[FileRecord]:
+    """The unscored files, with any withdrawn one whose rows a loaded file has sent again."""
+    return select_files(
+        db,
+        """study = $study AND role = 'scoring' AND NOT is_scored AND (
+            status = 'loaded' OR status = 'withdrawn' AND file_id IN (
+                SELECT source_file_id FROM store.rows WHERE file_id IN (
+                    SELECT file_id FROM store.files
+                    WHERE study = $study AND status = 'loaded' AND rows_duplicate > 0)))""",
+        study=study,
+    )
+
+
+def files_without_inputs(db: Database, inputs_table: str, file_ids: list[int]) -> list[FileRecord]:
+    condition = f"file_id IN $ids AND file_id NOT IN (SELECT file_id FROM {inputs_table})"
+    return select_files(db, condition, ids=file_ids)
+
+
+def save_file(db: Database, file: FileRecord) -> None:
+    db.run("DELETE FROM store.files WHERE file_id = $id", id=file.file_id)
+    db.insert("store.files", dataclasses.asdict(file))
+
+
+def cells_in_use(db: Database) -> set[str]:
+    return set(db.column("SELECT cells FROM store.files WHERE cells IS NOT NULL"))
+
+
+def known_stamps(db: Database, study: str, role: Role) -> dict[str, str]:
+    query = "SELECT stamp, sha256 FROM store.inbox WHERE study = $study AND role = $role"
+    return dict(db.rows(query, study=study, role=role))
+
+
+def save_stamps(db: Database, study: str, role: Role, stamps: dict[str, str]) -> None:
+    rows = pl.DataFrame(list(stamps.items()), {"stamp": str, "sha256": str}, orient="row")
+    with db.transaction():
+        db.run("DELETE FROM store.inbox WHERE study = $s AND role = $r", s=study, r=role)
+        db.append("store.inbox", rows, study=study, role=role)

@@ -1,0 +1,95 @@
+"""The record of each model, and of which one is each study's champion."""
+
+from dataclasses import asdict, dataclass
+from datetime import datetime
+
+from cad_tasks.warehouse.database import Database
+
+
+@dataclass(frozen=True)
+class ModelRecord:
+    """A row of `store.models`, where the columns are explained."""
+
+    model_id: int
+    study: str
+    suite_id: int
+    definition_id: int
+    run_id: int
+    fitted_at: datetime
+    learner: str
+    smote: bool
+    is_rebuilt: bool
+    decision: str
+    sha256: str
+    holds_patients: bool
+    is_public: bool
+    is_synthetic: bool
+    n_rows: int
+    n_events: int
+    auc: float | None
+    log_loss: float | None
+    evidence: str
+    description: str
+    settings: str
+    libraries: str
+    rows_digest: str
+    replaced_model_id: int | None = None
+
+
+@dataclass(frozen=True)
+class Reign:
+    """A row of `store.champions`, where the columns are explained."""
+
+    study: str
+    model_id: int
+    is_pinned: bool
+    gate_model_id: int | None
+
+
+def model_by_id(db: Database, model_id: int | None) -> ModelRecord | None:
+    return db.record(ModelRecord, "FROM store.models WHERE model_id = $id", id=model_id)
+
+
+def reign_of(db: Database, study: str) -> Reign | None:
+    return db.record(Reign, "FROM store.champions WHERE study = $study", study=study)
+
+
+def champion_of(db: Database, study: str) -> ModelRecord | None:
+    reign = reign_of(db, study)
+    return model_by_id(db, reign.model_id) if reign else None
+
+
+def next_model_id(db: Database) -> int:
+    return db.next_id("store.models", "model_id")
+
+
+def model_ids(db: Database) -> list[int]:
+    return db.column("SELECT model_id FROM store.models")
+
+
+def add_model(db: Database, model: ModelRecord) -> None:
+    db.insert("store.models", asdict(model))
+
+
+def save_reign(db: Database, reign: Reign) -> None:
+    db.run("DELETE FROM store.champions WHERE study = $study", study=reign.study)
+    db.insert("store.champions", asdict(reign))
+
+
+def note_succession(db: Database, model_id: int, replaced_model_id: int | None) -> None:
+    db.run(
+        "UPDATE store.models SET replaced_model_id = $replaced WHERE model_id = $id",
+        replaced=replaced_model_id,
+        id=model_id,
+    )
+
+
+def stand_in(db: Database, old_model_id: int, new_model_id: int) -> None:
+    """The new model takes the old one's place as champion, and as the gate's choice if it was."""
+    db.run(
+        """UPDATE store.champions
+        SET model_id = $new, gate_model_id = if(gate_model_id = $old, $new, gate_model_id)
+        WHERE model_id = $old""",
+        old=old_model_id,
+        new=new_model_id,
+    )

@@ -1,0 +1,81 @@
+"""Stores a file's rows: staged batch by batch, then sorted into accepted, duplicate and not."""
+
+import dataclasses
+
+import polars as pl
+
+from cad_tasks.study.frames import ROW_SCHEMA
+from cad_tasks.warehouse.database import Database, sql_file
+from cad_tasks.warehouse.definitions import Definition
+from cad_tasks.warehouse.files import FileRecord
+
+# Without ids, a file is pointed out when an earlier one holds more than this share of its rows.
+LARGELY = 0.5
+
+
+class Staging:
+    """One file on its way in. Use it inside a transaction."""
+
+    def __init__(self, db: Database, definition: Definition, file: FileRecord) -> None:
+        self._db, self._definition, self._file = db, definition, file
+        self._inputs = [] if file.role == "outcomes" else list(definition.study.columns)
+        # If it was loaded before, its inputs stay, as scores and models refer to them.
+        for table in ("store.rows", "store.quarantine"):
+            db.run(f"DELETE FROM {table} WHERE file_id = $id", id=file.file_id)
+        db.run(sql_file("load/stage").format(inputs_table=definition.inputs_table))
+
+    def add(self, rows: pl.DataFrame, problems: pl.DataFrame) -> None:
+        if self._file.role == "outcomes":
+            # Each day of follow-up is a visit of its own, so two of them do not conflict.
+            rows = rows.with_columns(examined_on=pl.col("outcome_on"))
+        self._db.append("staged", rows.select(*ROW_SCHEMA, *self._inputs))
+        if not problems.is_empty():
+            self._db.append("store.quarantine", problems, file_id=self._file.file_id)
+
+    def store(self) -> FileRecord:
+        """Move the staged rows into the warehouse, and return the file with its counts."""
+        db, file = self._db, self._file
+        count_once = self._definition.study.identity.identical_rows_count_once
+        db.run(
+            sql_file("load/classify_rows") + sql_file("load/store_rows"),
+            file_id=file.file_id,
+            study=file.study,
+            role=file.role,
+            identical_rows_count_once=count_once and file.role == "training",
+        )
+        if self._inputs:
+            script = sql_file("load/store_inputs")
+            db.run(script.format(inputs_table=self._definition.inputs_table), file_id=file.file_id)
+        notes = self._repetition_notes()
+        db.run("DROP TABLE staged")
+        return recounted(db, dataclasses.replace(file, notes=notes))
+
+    def _repetition_notes(self) -> list[str]:
+        file = self._file
+        if not self._db.value("SELECT count(patient_id) = 0 FROM staged"):
+            return []
+        repeated = self._db.rows(
+            sql_file("load/repeated_file"), file_id=file.file_id, study=file.study, role=file.role
+        )
+        return [
+            f"It has no patient ids, and {share:.0%} of its rows are also in {name} (file "
+            f"{file_id}). If these patients were sent twice, withdraw one of the two files."
+            for file_id, name, share in repeated
+            if share > LARGELY
+        ]
+
+
+def recounted(db: Database, file: FileRecord) -> FileRecord:
+    ((accepted, duplicate, quarantined),) = db.rows(sql_file("load/count_rows"), id=file.file_id)
+    return dataclasses.replace(
+        file, rows_accepted=accepted, rows_duplicate=duplicate, rows_quarantined=quarantined
+    )
+
+
+def problems_of(db: Database, file_id: int, limit: int) -> pl.DataFrame:
+    return db.frame(
+        "SELECT row_number, patient_id, column_name, value, message FROM store.quarantine "
+        "WHERE file_id = $id ORDER BY row_number, column_name LIMIT $limit",
+        id=file_id,
+        limit=limit,
+    )

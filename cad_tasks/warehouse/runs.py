@@ -1,0 +1,62 @@
+"""The record of what happened: runs, their verdicts, and the audit."""
+
+import getpass
+from uuid import UUID
+
+from cad_tasks.warehouse.database import Database, now
+
+
+def fail_dead_runs(db: Database) -> list[UUID]:
+    """Under the writer's lock, a run marked as running must be dead. Returns their flow runs."""
+    flow_run_ids = db.column(
+        "UPDATE store.runs SET status = 'failed', problems = $problem WHERE status = 'running' "
+        "RETURNING flow_run_id",
+        problem="It was stopped before it finished. The next nightly run takes up its work.",
+    )
+    return [flow_run_id for flow_run_id in flow_run_ids if flow_run_id]
+
+
+def start_run(
+    db: Database, command: str, flow_run_id: UUID | None, overdue_after_days: float
+) -> int:
+    run_id = db.next_id("store.runs", "run_id")
+    row = {"run_id": run_id, "command": command, "flow_run_id": flow_run_id, "status": "running"}
+    db.insert("store.runs", row | {"started_at": now(), "overdue_after_days": overdue_after_days})
+    return run_id
+
+
+def finish_run(db: Database, run_id: int, problems: list[str]) -> None:
+    db.run(
+        "UPDATE store.runs SET finished_at = $now, status = $status, problems = $problems "
+        "WHERE run_id = $run_id",
+        now=now(),
+        status="failed" if problems else "completed",
+        problems="\n".join(problems) or None,
+        run_id=run_id,
+    )
+
+
+def record_mail(db: Database, run_id: int, status: str, problem: str | None) -> None:
+    db.run(
+        "UPDATE store.runs SET mail_status = $status, mail_problem = $problem WHERE run_id = $id",
+        status=status,
+        problem=problem,
+        id=run_id,
+    )
+
+
+def record_verdict(db: Database, study: str, run_id: int, verdict: str, reasons: str) -> None:
+    row = {"study": study, "run_id": run_id, "verdict": verdict, "reasons": reasons}
+    db.insert("store.verdicts", row)
+
+
+def previous_night(db: Database, study: str, night_id: int) -> int:
+    """The last run that reported before this one. What any run did since belongs in this report."""
+    query = "SELECT max(run_id) FROM store.verdicts WHERE study = $study AND run_id < $night"
+    return db.value(query, study=study, night=night_id) or 0
+
+
+def audit(db: Database, action: str, study: str | None, reason: str, by_gate: bool = False) -> None:
+    actor = "gate" if by_gate else getpass.getuser()
+    row = {"actor": actor, "action": action, "study": study, "reason": reason}
+    db.insert("store.audit", row | {"happened_at": now()})

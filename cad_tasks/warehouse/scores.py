@@ -1,0 +1,113 @@
+"""Hands out the rows that need a score, stores their scores, and reads a file's results back."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+import polars as pl
+
+from cad_tasks.warehouse.database import Database, sql_file
+from cad_tasks.warehouse.definitions import Definition
+from cad_tasks.warehouse.files import FileRecord
+from cad_tasks.warehouse.models import ModelRecord
+
+# Bounds a batch's memory, whether the study has ten columns or a hundred.
+CELLS_PER_BATCH = 8_000_000
+COLUMNS_BESIDE_INPUTS = 17
+
+
+def unscored_rows(
+    db: Database,
+    definition: Definition,
+    file: FileRecord,
+    by: ModelRecord | None = None,
+    of_duplicates: bool = False,
+) -> Iterator[pl.DataFrame]:
+    """A file's accepted rows, or its duplicates' sources, with no score `by` this model or any."""
+    query = sql_file("queries/unscored_rows").format(inputs_table=definition.inputs_table)
+    if of_duplicates and not file.rows_duplicate:
+        return
+    for stretch in _stretches(db, definition, file):
+        model_id = by.model_id if by else None
+        rows = db.frame(query, of_duplicates=of_duplicates, model_id=model_id, **stretch)
+        if not rows.is_empty():
+            yield definition.typed(rows)
+
+
+def add_scores(
+    db: Database,
+    model: ModelRecord,
+    run_id: int,
+    scored_at: datetime,
+    scored: pl.DataFrame,
+    wordings: pl.DataFrame,
+) -> None:
+    with db.seeing(scored=scored, wordings=wordings):
+        db.run(
+            sql_file("queries/add_scores"),
+            definition_id=model.definition_id,
+            model_id=model.model_id,
+            run_id=run_id,
+            scored_at=scored_at,
+        )
+
+
+def file_results(
+    db: Database, definition: Definition, file: FileRecord, model_id: int, with_inputs: bool
+) -> Iterator[pl.DataFrame]:
+    """Every row of the file in order, in batches: the `scores` columns, and `problem`."""
+    join = (
+        f"JOIN {definition.inputs_table} AS inputs "
+        "ON inputs.file_id = scores.file_id AND inputs.row_number = scores.row_number"
+    )
+    query = sql_file("queries/file_results").format(
+        inputs=", inputs.* EXCLUDE (file_id, row_number)" if with_inputs else "",
+        join_inputs=join if with_inputs else "",
+    )
+    for stretch in _stretches(db, definition, file):
+        results = db.frame(query, model_id=model_id, **stretch).sort("row_number")
+        yield results.select(
+            pl.lit(file.study).alias("study"),
+            pl.lit(file.file_id).alias("file_id"),
+            pl.lit(file.file_name).alias("file_name"),
+            pl.all(),
+        )
+
+
+def _stretches(db: Database, definition: Definition, file: FileRecord) -> list[dict[str, int]]:
+    last_row = db.value(
+        """SELECT max(row_number) FROM (
+            SELECT row_number FROM store.rows WHERE file_id = $id
+            UNION ALL SELECT row_number FROM store.quarantine WHERE file_id = $id)""",
+        id=file.file_id,
+    )
+    size = CELLS_PER_BATCH // (len(definition.study.columns) + COLUMNS_BESIDE_INPUTS)
+    return [
+        {"file_id": file.file_id, "first": first, "last": first + size}
+        for first in range(0, (last_row or 0) + 1, size)
+    ]
+
+
+def scores_of_patient(db: Database, study: str, patient_id: str) -> pl.DataFrame:
+    return db.frame(
+        """SELECT scores.*, files.status AS file_status FROM main.scores JOIN files USING (file_id)
+        WHERE scores.study = $study AND patient_id = $id
+        ORDER BY examined_on, file_id, scores.run_id""",
+        study=study,
+        id=patient_id,
+    )
+
+
+def quarantine_of_patient(db: Database, study: str, patient_id: str) -> pl.DataFrame:
+    return db.frame(
+        """SELECT file_name, row_number, column_name, value, message FROM main.quarantine
+        WHERE study = $study AND patient_id = $id ORDER BY file_id, row_number""",
+        study=study,
+        id=patient_id,
+    )
+
+
+def inputs_of_row(
+    db: Database, definition: Definition, file_id: int, row_number: int
+) -> pl.DataFrame:
+    query = f"FROM {definition.inputs_table} WHERE file_id = $file_id AND row_number = $row_number"
+    return definition.typed(db.frame(query, file_id=file_id, row_number=row_number))

@@ -1,0 +1,50 @@
+"""What `cadrisk status` reads. It imports no frame library, so that the command is quick."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from cad_tasks.warehouse.database import Database, now, sql_file
+
+
+@dataclass(frozen=True)
+class RunStatus:
+    run_id: int
+    started_at: datetime
+    status: str
+    problems: str | None
+    mail_status: str | None
+    mail_problem: str | None
+
+
+@dataclass(frozen=True)
+class StudyStatus:
+    study: str
+    verdict: str | None
+    reasons: str | None
+    decision: str | None
+    model_id: int | None
+    learner: str | None
+    is_pinned: bool | None
+    n_rows: int | None
+    auc: float | None
+    rows_waiting: int | None
+    refusals: list[str] | None
+    newest_data_at: datetime | None
+    is_overdue: bool | None
+
+
+def last_night(db: Database) -> RunStatus | None:
+    return db.record(
+        RunStatus, "FROM store.runs WHERE command = 'run' ORDER BY run_id DESC LIMIT 1"
+    )
+
+
+def studies(db: Database) -> list[StudyStatus]:
+    query = sql_file("queries/status").format(feeds=sql_file("queries/feeds"))
+    return db.records(StudyStatus, query, now=now())
+
+
+def stamps_read(db: Database) -> set[str]:
+    return set(
+        db.column("SELECT stamp FROM store.inbox SEMI JOIN store.files USING (study, role, sha256)")
+    )

@@ -1,0 +1,108 @@
+"""Cross-validations: their training rows, leaderboards and out-of-fold predictions."""
+
+from dataclasses import asdict, dataclass
+
+import polars as pl
+
+from cad_tasks.warehouse.database import Database, sql_file
+from cad_tasks.warehouse.definitions import Definition
+
+
+@dataclass(frozen=True)
+class SuiteRecord:
+    """A row of `store.suites`, where the columns are explained."""
+
+    suite_id: int
+    study: str
+    run_id: int
+    definition_id: int
+    decision: str
+    is_nightly: bool = False
+    recipe: str | None = None
+    ground: str | None = None
+
+
+def current_visits(db: Database, definition: Definition, without_file: int = 0) -> pl.DataFrame:
+    query = sql_file("queries/current_visits").format(inputs_table=definition.inputs_table)
+    return definition.typed(db.frame(query, study=definition.study.name, without_file=without_file))
+
+
+def rows_of_file(db: Database, definition: Definition, file_id: int) -> pl.DataFrame:
+    """The typed rows of one file, but for those that repeat another of its rows."""
+    rows = db.frame(
+        f"""SELECT rows.* EXCLUDE (file_id, row_number, source_file_id, source_row_number), inputs.*
+        FROM store.rows JOIN {definition.inputs_table} AS inputs
+            ON inputs.file_id = source_file_id AND inputs.row_number = source_row_number
+        WHERE rows.file_id = $id ORDER BY rows.row_number""",
+        id=file_id,
+    )
+    return definition.typed(rows.unique(["file_id", "row_number"], maintain_order=True))
+
+
+def rows_with_outcomes(db: Database, definition: Definition, known: pl.DataFrame) -> pl.DataFrame:
+    """The typed rows that `known` names by file_id and row_number, each with its outcome."""
+    with db.seeing(known=known.select("file_id", "row_number", "outcome")):
+        rows = db.frame(
+            f"""SELECT rows.patient_id, rows.examined_on, rows.centre, known.outcome,
+                NULL::DATE AS outcome_on, rows.digest, inputs.*
+            FROM known
+            JOIN store.rows USING (file_id, row_number)
+            JOIN {definition.inputs_table} AS inputs USING (file_id, row_number)
+            ORDER BY inputs.file_id, inputs.row_number"""
+        )
+    return definition.typed(rows)
+
+
+def training_rows_of(db: Database, definition: Definition, suite_id: int) -> pl.DataFrame:
+    known = db.frame("FROM store.training_rows WHERE suite_id = $id", id=suite_id)
+    return rows_with_outcomes(db, definition, known)
+
+
+def next_suite_id(db: Database) -> int:
+    return db.next_id("store.suites", "suite_id")
+
+
+def add_suite(
+    db: Database, suite: SuiteRecord, training: pl.DataFrame, leaderboard: pl.DataFrame
+) -> None:
+    db.insert("store.suites", asdict(suite))
+    keys = training.select("file_id", "row_number", "outcome")
+    db.append("store.training_rows", keys, suite_id=suite.suite_id)
+    if suite.is_nightly:
+        db.append("store.leaderboard", leaderboard, suite_id=suite.suite_id)
+
+
+def latest_suite(db: Database, study: str) -> SuiteRecord | None:
+    query = "FROM store.suites WHERE study = $study AND is_nightly ORDER BY suite_id DESC LIMIT 1"
+    return db.record(SuiteRecord, query, study=study)
+
+
+def reopen_decision(db: Database, study: str) -> None:
+    """Have the next run decide afresh, although the training rows have not changed."""
+    db.run("UPDATE store.suites SET recipe = NULL WHERE study = $study", study=study)
+
+
+def leaderboard_of(db: Database, suite_id: int) -> pl.DataFrame:
+    return db.frame(
+        "SELECT * EXCLUDE (suite_id) FROM store.leaderboard WHERE suite_id = $id ORDER BY rank",
+        id=suite_id,
+    )
+
+
+def suites_in_use(db: Database) -> list[int]:
+    """Each study's latest suite, and those that its champion and the gate's choice came from."""
+    return db.column(
+        """SELECT max(suite_id) FROM store.suites WHERE is_nightly GROUP BY study
+        UNION SELECT suite_id FROM store.models WHERE model_id IN (
+            SELECT unnest([model_id, gate_model_id]) FROM store.champions)"""
+    )
+
+
+def replace_replications(db: Database, figures: pl.DataFrame) -> None:
+    """A rerun replaces the figures of its own papers and cohorts, and leaves the others."""
+    with db.transaction(), db.seeing(figures=figures):
+        db.run(
+            """DELETE FROM store.replications AS old USING figures
+            WHERE old.paper = figures.paper AND old.cohort = figures.cohort;
+            INSERT INTO store.replications BY NAME FROM figures"""
+        )

@@ -1,0 +1,113 @@
+"""The aggregates that a report is told, and the rows of the worklist."""
+
+from datetime import UTC, date, datetime
+
+import polars as pl
+
+from cad_tasks.report import facts
+from cad_tasks.warehouse.database import Database, now, sql_file
+from cad_tasks.warehouse.monitoring import drift_of_night
+
+_COHORT = "(FROM store.scores SEMI JOIN scorings USING (file_id, run_id))"
+
+
+def local(stored: datetime) -> datetime:
+    return stored.replace(tzinfo=UTC).astimezone()
+
+
+def scorings(db: Database, study: str, run_id: int) -> pl.DataFrame:
+    return db.frame(sql_file("queries/scorings"), study=study, run_id=run_id)
+
+
+def nights(db: Database, study: str, run_id: int, scored: pl.DataFrame) -> list[facts.Night]:
+    with db.seeing(scorings=scored):
+        rows = db.rows(sql_file("queries/nights"), study=study, run_id=run_id)
+    return [facts.Night(study, night, local(started), *rest) for night, started, *rest in rows]
+
+
+def reported_studies(db: Database) -> dict[str, int]:
+    """Each study that has a report, with its latest run."""
+    return dict(db.rows("SELECT study, max(run_id) FROM store.verdicts GROUP BY study"))
+
+
+def cohort(db: Database, study: str, scored: pl.DataFrame) -> facts.Cohort:
+    """`scored` holds the scorings of one night."""
+    last = scored.sort("run_id").row(-1, named=True)
+    with db.seeing(scorings=scored):
+        bands = db.rows(f"SELECT band, count(*) FROM {_COHORT} GROUP BY ALL")
+        histogram = db.rows(
+            f"SELECT least(floor(risk * $n), $n - 1)::INT, count(*) FROM {_COHORT} GROUP BY 1",
+            n=facts.RISK_BINS,
+        )
+        drivers = db.rows(
+            f"""SELECT column_name, raises, count(*)
+            FROM (SELECT unnest([reason_1, reason_2, reason_3]) AS reason_id FROM {_COHORT})
+            JOIN store.reasons USING (reason_id) GROUP BY ALL ORDER BY 3 DESC, 1, 2"""
+        )
+        (marked,) = db.rows(f"SELECT count(missing_inputs), count(unusual_inputs) FROM {_COHORT}")
+    drift = drift_of_night(db, study, last["night_id"], scored["file_id"].to_list())
+    return facts.Cohort(
+        run_id=last["night_id"],
+        scored_at=local(last["scored_at"]),
+        model_id=last["model_id"],
+        bands=dict(bands),
+        histogram=dict(histogram),
+        drivers=tuple(facts.Driver(*driver) for driver in drivers),
+        n_with_missing_inputs=marked[0],
+        n_unusual=marked[1],
+        drift=None if drift.is_empty() else drift,
+    )
+
+
+def broken_rules(db: Database, file_ids: list[int]) -> tuple[facts.BrokenRule, ...]:
+    rows = db.rows(
+        """SELECT column_name, message, count(*) FROM store.quarantine
+        WHERE file_id IN $ids GROUP BY ALL ORDER BY 3 DESC, 1, 2""",
+        ids=file_ids,
+    )
+    return tuple(facts.BrokenRule(*row) for row in rows)
+
+
+def feed(db: Database, study: str) -> tuple[datetime | None, bool]:
+    """When the study's newest data came, and whether more is overdue."""
+    for name, newest_data_at, is_overdue in db.rows(sql_file("queries/feeds"), now=now()):
+        if name == study:
+            return local(newest_data_at), is_overdue
+    return None, False
+
+
+def sources(db: Database, suite_id: int) -> tuple[facts.Source, ...]:
+    rows = db.rows(
+        """SELECT file_name, sha256 FROM store.files WHERE file_id IN (
+            SELECT file_id FROM store.training_rows WHERE suite_id = $id) ORDER BY file_id""",
+        id=suite_id,
+    )
+    return tuple(facts.Source(*row) for row in rows)
+
+
+def examined_between(db: Database, suite_id: int) -> tuple[date, date] | None:
+    ((first, last),) = db.rows(
+        """SELECT min(examined_on), max(examined_on) FROM store.training_rows
+        JOIN store.rows USING (file_id, row_number) WHERE suite_id = $id""",
+        id=suite_id,
+    )
+    return (first, last) if first else None
+
+
+def highest_risks(db: Database, scored: pl.DataFrame, limit: int) -> pl.DataFrame:
+    with db.seeing(scorings=scored):
+        return db.frame(
+            f"""FROM main.scores SEMI JOIN (
+                SELECT file_id, row_number, run_id FROM {_COHORT}
+                ORDER BY risk DESC, file_id, row_number LIMIT $limit
+            ) USING (file_id, row_number, run_id) ORDER BY risk DESC, file_id, row_number""",
+            limit=limit,
+        )
+
+
+def first_quarantined(db: Database, file_ids: list[int], limit: int) -> pl.DataFrame:
+    return db.frame(
+        "FROM main.quarantine WHERE file_id IN $ids ORDER BY file_id, row_number LIMIT $limit",
+        ids=file_ids,
+        limit=limit,
+    )

@@ -1,0 +1,1 @@
+"""Entry points: the Prefect flows and the command line. Order, retries and progress; no logic."""

@@ -1,0 +1,39 @@
+"""The `cadrisk` command. Each command imports its work as it runs, so that `--help` is quick."""
+
+import os
+import sys
+
+import typer
+
+from cad_tasks.errors import SHOW_TRACEBACKS, UsageError, describe
+
+from .commands import files, models, nights, patients, queries, studies
+
+app = typer.Typer(
+    help="Nightly scoring of coronary artery disease risk. Not a certified medical device.",
+    no_args_is_help=True,
+    add_completion=False,
+    # Rich is slow to import, and its tracebacks would print patients' values.
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+for command in (
+    *(nights.demo, nights.init, nights.run, patients.check, patients.score, patients.explain),
+    *(queries.sql, queries.status, patients.forget, nights.replicate, nights.serve, nights.env),
+):
+    app.command()(command)
+app.add_typer(models.app, name="models")
+app.add_typer(files.app, name="files")
+app.add_typer(studies.app, name="study")
+
+
+def main() -> None:
+    """Exit with 0 when done, 1 when something failed or was refused, and 2 on wrong usage."""
+    try:
+        app()
+    except Exception as error:
+        if os.environ.get(SHOW_TRACEBACKS):
+            raise
+        print(f"Error: {describe(error)}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, UsageError) else 1)

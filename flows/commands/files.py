@@ -1,0 +1,34 @@
+"""`cadrisk files`."""
+
+from typing import Annotated
+
+import typer
+
+from cad_tasks.progress import printable, to_standard_error
+from cad_tasks.workspace import Workspace
+
+from .options import HERE, Folder, Reason
+
+app = typer.Typer(help="Withdraw a file, or accept one.", no_args_is_help=True)
+
+FileId = Annotated[int, typer.Argument(help="As in the `files` view.")]
+
+
+@app.command()
+def withdraw(file_id: FileId, reason: Reason = "", workspace: Folder = HERE) -> None:
+    """Take a file out of training, monitoring and latest_scores."""
+    from cad_tasks.night import curation
+    from cad_tasks.night.run import open_run
+
+    with open_run(Workspace.existing(workspace), "files withdraw", to_standard_error) as run:
+        print(printable(curation.withdraw(run, file_id, reason)))
+
+
+@app.command()
+def accept(file_id: FileId, reason: Reason = "", workspace: Folder = HERE) -> None:
+    """Restore a withdrawn file, or overrule a refusal for contradicting earlier data."""
+    from cad_tasks.night import curation
+    from cad_tasks.night.run import open_run
+
+    with open_run(Workspace.existing(workspace), "files accept", to_standard_error) as run:
+        print(printable(curation.accept(run, file_id, reason)))

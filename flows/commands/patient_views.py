@@ -1,0 +1,88 @@
+"""How `check` and `explain` lay out what they found."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from cad_tasks.progress import printable
+
+from .printing import print_table
+
+if TYPE_CHECKING:
+    from cad_tasks.night.checking import Check
+    from cad_tasks.night.explaining import Visit
+
+
+def print_check(check: Check) -> None:
+    file, known = check.file, check.known
+    as_what = f"As a {file.role} file of `{file.study}`, it would be"
+    if file.status == "refused":
+        lines = [f"{as_what} refused: {file.problem}"]
+    else:
+        lines = [f"{as_what} loaded. {file.counts}.", *file.notes]
+        if file.extra_columns:
+            lines.append(f"Columns that are not used: {', '.join(file.extra_columns)}.")
+    if known and known.status != "refused":
+        lines.append(f"{known.title}, has the same content, so a run would pass over this one.")
+    print(*map(printable, lines), sep="\n")
+    if not check.problems.is_empty():
+        print()
+        print_table(check.problems.columns, check.problems.iter_rows())
+        if (n_shown := check.problems["row_number"].n_unique()) < file.rows_quarantined:
+            print(f"These are the first {n_shown:,} of the rows that would be quarantined.")
+
+
+def print_visits(visits: list[Visit], set_aside: pl.DataFrame) -> None:
+    for visit in visits:
+        print(*map(printable, _heading(visit)), "", sep="\n")
+        _print_inputs(visit)
+        print()
+    if not set_aside.is_empty():
+        print("Quarantined, and so not scored:\n")
+        print_table(set_aside.columns, set_aside.iter_rows())
+
+
+def _heading(visit: Visit) -> list[str]:
+    score = visit.score
+    withdrawn = ", withdrawn" if score["file_status"] == "withdrawn" else ""
+    clinical = (
+        score["clinical_note"]
+        if score["clinical_risk"] is None
+        else f"{score['clinical_risk']:.1%}"
+    )
+    source = f"{score['file_name']} (file {score['file_id']}{withdrawn})"
+    lines = {
+        "Patient": score["patient_id"],
+        "Examined": score["examined_on"],
+        "Source": f"{source}, row {score['row_number']}",
+        "Model": f"{score['model_id']} ({visit.learner})",
+        "Scored": f"{score['scored_at']:%Y-%m-%d %H:%M} UTC",
+        "Risk": f"{score['risk']:.1%} of {visit.study.outcome.label} "
+        f"(95% interval {score['risk_low']:.1%} to {score['risk_high']:.1%}), {score['band']}",
+        "Clinical score": clinical,
+        "Reasons": "; ".join(filter(None, (score[f"reason_{rank}"] for rank in (1, 2, 3)))),
+        "Unusual inputs": score["unusual_inputs"],
+    }
+    return [f"{label}: {text}" for label, text in lines.items() if text]
+
+
+def _print_inputs(visit: Visit) -> None:
+    effects = {} if isinstance(visit.effects, str) else visit.effects
+    rows = [
+        (name, _value(visit.inputs[name], column.unit), effects.get(f"effect_{name}"))
+        for name, column in visit.study.columns.items()
+    ]
+    rows.sort(key=lambda row: -abs(row[2] or 0))
+    if effects:
+        rows.append(("base: the average patient", "", effects["effect_base"]))
+    print_table(("input", "value", "effect in log-odds"), rows)
+    if not effects:
+        print(f"The effects cannot be worked out any more. {visit.effects}")
+
+
+def _value(value: object, unit: str) -> str:
+    if isinstance(value, float):
+        return f"{value:.12g} {unit}"
+    return {None: "missing", True: "yes", False: "no"}.get(value, str(value))

@@ -1,0 +1,103 @@
+"""Commands about particular patients. Their values are shown to the person who asked, alone."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from cad_tasks.progress import printable, to_standard_error
+from cad_tasks.workspace import Workspace
+
+from .options import HERE, Folder, InputFile, Reason, StudyName, workspace_with
+
+PatientId = Annotated[str, typer.Argument(help="As text: 007 is not 7.")]
+
+
+def check(
+    file: InputFile,
+    study: StudyName,
+    role: Annotated[
+        Literal["training", "scoring", "outcomes"] | None,
+        typer.Option(help="By default, told from the file's folder or its columns."),
+    ] = None,
+    workspace: Folder = HERE,
+) -> None:
+    """Say what loading a file would do. Stores nothing."""
+    from cad_tasks.validate.judge import warm_up
+
+    warm_up()
+    from cad_tasks.night.checking import check_file
+
+    from .patient_views import print_check
+
+    result = check_file(Workspace(workspace), study, role, file, to_standard_error)
+    print_check(result)
+    if result.file.status == "refused":
+        raise typer.Exit(1)
+
+
+def score(
+    file: InputFile,
+    study: StudyName,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help=".csv, .xlsx or .parquet. By default, CSV is printed."),
+    ] = None,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Add every predictor's effect, in log-odds.")
+    ] = False,
+    workspace: Folder = HERE,
+) -> None:
+    """Load, score and record one file now."""
+    from cad_tasks.validate.judge import warm_up
+
+    warm_up()
+    from cad_tasks import export
+    from cad_tasks.night.on_demand import results_of, score_file
+    from cad_tasks.night.run import open_run
+
+    place = workspace_with(workspace, study)
+    if out:
+        export.check_destination(out, source=file)
+    with open_run(place, "score", to_standard_error) as run:
+        scored = score_file(run, study, file)
+    results = results_of(scored, place.snapshot, explain)
+    if out:
+        export.export(results, out)
+    else:
+        export.write_csv(results, sys.stdout.buffer)
+
+
+def explain(patient_id: PatientId, study: StudyName, workspace: Folder = HERE) -> None:
+    """Show one patient's visits: inputs, source row, model, risk and every effect."""
+    from cad_tasks.night.explaining import explain_patient
+
+    from .patient_views import print_visits
+
+    print_visits(*explain_patient(workspace_with(workspace, study), study, patient_id))
+
+
+def forget(patient_id: PatientId, reason: Reason = "", workspace: Folder = HERE) -> None:
+    """Erase a patient from every study, and keep later files from loading them again."""
+    from cad_tasks.night import forgetting
+    from cad_tasks.night.run import open_run
+
+    with open_run(Workspace.existing(workspace), "forget", to_standard_error) as run:
+        erasure = forgetting.forget(run, patient_id.strip(), reason)
+    print(
+        f"Erased {erasure.n_rows} row(s). The next run trains without them."
+        if erasure.n_rows
+        else "No stored row has that id. Ids are text, so leading zeros and case count."
+    )
+    print("Rows with that id will not be loaded again.")
+    for heading, paths in (
+        (
+            "These inbox files still hold the patient, as cadrisk never changes them",
+            erasure.inbox_files,
+        ),
+        ("These inbox files could not be read, and may hold the patient", erasure.unchecked_files),
+        ("These backups, and any of your own, may still hold the patient", erasure.backups),
+    ):
+        if paths:
+            print(f"{heading}:", *(f"  {printable(str(path))}" for path in paths), sep="\n")

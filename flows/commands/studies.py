@@ -1,0 +1,68 @@
+"""`cadrisk study`."""
+
+from typing import Annotated
+
+import typer
+
+from cad_tasks.errors import CadriskError
+from cad_tasks.workspace import Workspace
+
+from .options import HERE, Folder, InputFile
+from .printing import print_table
+
+app = typer.Typer(help="List, show or draft studies.", no_args_is_help=True)
+
+
+@app.command("list")
+def list_studies(workspace: Folder = HERE) -> None:
+    """List the built-in studies and the workspace's own."""
+    from cad_tasks.study.catalogue import definition_paths, load_study
+
+    own = Workspace(workspace).studies
+    rows = []
+    for name, path in definition_paths(own).items():
+        try:
+            title = load_study(name, own).title
+        except CadriskError as mistake:
+            title = str(mistake)
+        rows.append((name, "own" if path.parent == own else "built in", title))
+    print_table(("study", "origin", "title"), rows)
+
+
+@app.command()
+def show(name: Annotated[str, typer.Argument(metavar="S")], workspace: Folder = HERE) -> None:
+    """Print a study's data dictionary."""
+    from cad_tasks.study.catalogue import definition_paths, load_study
+    from cad_tasks.study.dictionary import data_dictionary
+
+    own = Workspace(workspace).studies
+    study = load_study(name, own)
+    print(f"{study.title}\nDefined in {definition_paths(own)[name]}\n")
+    dictionary = data_dictionary(study)
+    print_table(dictionary.columns, dictionary.iter_rows())
+
+
+@app.command()
+def new(
+    name: Annotated[str, typer.Argument(help="Lower-case letters, digits and underscores.")],
+    file: InputFile,
+    outcome: Annotated[str, typer.Option(metavar="COLUMN", help="The outcome's header.")],
+    disease: Annotated[
+        str | None, typer.Option(metavar="VALUE", help="The outcome's value that means disease.")
+    ] = None,
+    workspace: Folder = HERE,
+) -> None:
+    """Draft a definition from a training file."""
+    from cad_tasks.study.draft import draft_definition
+
+    place = Workspace.existing(workspace)
+    draft = draft_definition(name, file, outcome, disease)
+    path = place.studies / f"{name}.toml"
+    if path.exists():
+        raise CadriskError(f"{path} exists already. Edit it, delete it, or choose another name.")
+    place.make_folders()
+    path.write_text(draft, "utf-8")
+    place.make_inbox(name)
+    print(
+        f"Drafted {path}. Read it through, then put the file in {place.inbox / name / 'training'}."
+    )

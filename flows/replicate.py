@@ -1,0 +1,54 @@
+"""Reruns the papers on demand."""
+
+import polars as pl
+from prefect import flow
+
+from cad_tasks.errors import CadriskError, in_our_words
+from cad_tasks.replicate import run as rerunning
+from cad_tasks.replicate.report import write_replication_report
+from cad_tasks.settings import read_settings
+from cad_tasks.warehouse.suites import replace_replications
+from cad_tasks.workers.pool import open_workers
+
+from .steps import Steps, as_task, flow_progress, open_flow_run, summarise, workspace_of
+
+
+@flow(name="cad-replicate", persist_result=False)
+def replicate(
+    data: str = "data", papers: str = "", quick: bool = False, workspace: str | None = None
+) -> None:
+    """Rerun the papers on the public cohorts, as published and leak-free.
+
+    Args:
+        data: The folder of cohorts, on the worker's machine. A relative path starts at the
+            workspace.
+        papers: Names with commas between them. By default, all five.
+        quick: One seed and small searches.
+        workspace: The workspace's folder. By default, the worker's CADRISK_WORKSPACE.
+    """
+    with in_our_words():
+        place, progress = workspace_of(workspace), flow_progress()
+        names, report = papers.replace(",", " ").split(), place.reports / "replication"
+        # The reruns take long and touch no table, so a night need not wait for them.
+        with open_workers(read_settings(place.settings).compute) as workers:
+            replication = as_task(
+                "rerun the papers",
+                lambda: rerunning.replicate(
+                    names, place.root / data, place.reruns, quick, workers, progress
+                ),
+            )
+        with open_flow_run(place, "replicate") as run:
+            for problem in (*replication.absent, *replication.problems):
+                run.add_problem(None, problem)
+            steps, figures = Steps(run, None), replication.figures
+            steps.attempt("run", "store the figures", replace_replications, run.db, figures)
+            steps.attempt("run", "write the report", write_replication_report, replication, report)
+        headlines = figures.filter("is_headline").select(
+            "paper", "cohort", "protocol", "metric", "published", pl.col("measured").round(3)
+        )
+        summarise("replication", headlines.to_dicts())
+        for headline in headlines.iter_rows():
+            print("{} on {}, {}: {} published {}, measured {}".format(*headline))
+        print(f"Report: {report / 'latest.html'}")
+        if run.ledger.problems:
+            raise CadriskError("\n".join(run.ledger.problems))

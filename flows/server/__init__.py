@@ -1,0 +1,1 @@
+"""The Prefect server and worker that flows run under, and how a process finds them."""

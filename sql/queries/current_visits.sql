@@ -1,0 +1,18 @@
+-- One row per visit in a study's loaded training files, in its latest version, and one per row
+-- with no id, with the typed inputs.
+WITH sent AS (
+    SELECT rows.*
+    FROM store.rows
+    JOIN store.files USING (file_id)
+    WHERE study = $study AND role = 'training' AND status = 'loaded' AND file_id <> $without_file
+    QUALIFY patient_id IS NULL
+        OR file_id = max(file_id) OVER (PARTITION BY patient_id, examined_on)
+)
+
+SELECT DISTINCT ON (inputs.file_id, inputs.row_number)
+    sent.* EXCLUDE (file_id, row_number, source_file_id, source_row_number),
+    inputs.*
+FROM sent
+JOIN {inputs_table} AS inputs
+    ON inputs.file_id = sent.source_file_id AND inputs.row_number = sent.source_row_number
+ORDER BY inputs.file_id, inputs.row_number, sent.file_id, sent.row_number

@@ -1,0 +1,26 @@
+-- One row per row in a stretch of a file: its score by one model, or why it has none.
+-- A duplicate shows the score of the row that it repeats.
+WITH stretch AS (
+    FROM store.rows WHERE file_id = $file_id AND row_number >= $first AND row_number < $last
+),
+
+set_aside AS (
+    SELECT
+        row_number,
+        any_value(patient_id) AS patient_id,
+        any_value(examined_on) AS examined_on,
+        string_agg(concat_ws(': ', column_name, message), '; ' ORDER BY column_name) AS problem
+    FROM store.quarantine
+    WHERE file_id = $file_id AND row_number >= $first AND row_number < $last
+    GROUP BY row_number
+)
+
+SELECT scores.* EXCLUDE (study, file_id, file_name) REPLACE (stretch.row_number AS row_number)
+    {inputs}
+FROM stretch
+JOIN main.scores
+    ON scores.file_id = stretch.source_file_id AND scores.row_number = stretch.source_row_number
+{join_inputs}
+WHERE scores.model_id = $model_id
+UNION ALL BY NAME
+FROM set_aside

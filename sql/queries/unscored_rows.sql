@@ -1,0 +1,27 @@
+-- One row per row in a stretch of a file that still needs a score, with its inputs: the accepted
+-- rows or else, $of_duplicates, the rows of other files that this one repeats.
+-- With a $model_id, only that model's scores count; without, any score does.
+WITH stretch AS (
+    SELECT source_file_id AS file_id, source_row_number AS row_number, patient_id, examined_on
+    FROM store.rows
+    WHERE rows.file_id = $file_id
+        AND rows.row_number >= $first
+        AND rows.row_number < $last
+        AND NOT $of_duplicates
+        AND source_file_id = rows.file_id
+        AND source_row_number = rows.row_number
+    UNION ALL
+    -- A file may repeat a row twice, and it must be handed out once.
+    SELECT source_file_id, source_row_number, any_value(patient_id), any_value(examined_on)
+    FROM store.rows
+    WHERE $of_duplicates AND rows.file_id = $file_id AND source_file_id <> rows.file_id
+    GROUP BY ALL
+    HAVING min(rows.row_number) >= $first AND min(rows.row_number) < $last
+)
+
+SELECT stretch.patient_id, stretch.examined_on, inputs.*
+FROM stretch
+JOIN {inputs_table} AS inputs USING (file_id, row_number)
+ANTI JOIN (
+    SELECT file_id, row_number FROM store.scores WHERE model_id = coalesce($model_id, model_id)
+) AS scored USING (file_id, row_number)

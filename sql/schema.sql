@@ -1,0 +1,250 @@
+-- The tables of a new warehouse. Analysts read the views over them, which are the public surface.
+-- Times are UTC. A row of a file is known everywhere by (file_id, row_number).
+
+CREATE SCHEMA store;
+
+-- Holds one table of typed inputs for each version of each study: inputs.definition_ID.
+CREATE SCHEMA inputs;
+
+-- One row: which migrations have run, and which text the views were made from.
+CREATE TABLE store.format (version INTEGER NOT NULL, views_digest VARCHAR);
+
+CREATE TABLE store.runs (
+    run_id INTEGER NOT NULL,
+    command VARCHAR NOT NULL,
+    flow_run_id UUID,                    -- Prefect's id for it, where it ran as a flow
+    started_at TIMESTAMP NOT NULL,
+    finished_at TIMESTAMP,
+    status VARCHAR NOT NULL,
+    problems VARCHAR,
+    overdue_after_days DOUBLE NOT NULL,
+    mail_status VARCHAR,
+    mail_problem VARCHAR
+);
+
+CREATE TABLE store.audit (
+    happened_at TIMESTAMP NOT NULL,
+    actor VARCHAR NOT NULL,
+    action VARCHAR NOT NULL,
+    study VARCHAR,
+    reason VARCHAR NOT NULL
+);
+
+-- One row per version of a study. `body` is the whole definition as JSON.
+CREATE TABLE store.definitions (
+    definition_id INTEGER NOT NULL,
+    study VARCHAR NOT NULL,
+    version INTEGER NOT NULL,
+    body VARCHAR NOT NULL
+);
+
+-- One row per file that was in an inbox at the last run. An unchanged `stamp` spares rereading it.
+CREATE TABLE store.inbox (
+    study VARCHAR NOT NULL,
+    role VARCHAR NOT NULL,
+    stamp VARCHAR NOT NULL,
+    sha256 VARCHAR NOT NULL
+);
+
+-- One row per study, role and content. Ids rise in the order in which files were received.
+CREATE TABLE store.files (
+    file_id INTEGER NOT NULL,
+    study VARCHAR NOT NULL,
+    role VARCHAR NOT NULL,
+    file_name VARCHAR NOT NULL,
+    sha256 VARCHAR NOT NULL,
+    received_at TIMESTAMP NOT NULL,
+    run_id INTEGER NOT NULL,             -- the run that loaded or refused it
+    definition_id INTEGER NOT NULL,      -- the version that it was last typed under
+    status VARCHAR NOT NULL,
+    problem VARCHAR,
+    is_contradictory BOOLEAN NOT NULL,   -- refused for its outcomes alone
+    is_overruled BOOLEAN NOT NULL,       -- an analyst accepted those outcomes on record
+    is_scored BOOLEAN NOT NULL,
+    cells VARCHAR,                       -- its folder under private/cells
+    extra_columns VARCHAR[] NOT NULL,
+    notes VARCHAR[] NOT NULL,
+    rows_accepted BIGINT NOT NULL,
+    rows_quarantined BIGINT NOT NULL,
+    rows_duplicate BIGINT NOT NULL
+);
+
+-- One row per accepted or duplicate row. A duplicate's `source` is the accepted row that it
+-- repeats, and an accepted row is its own source. Inputs and scores are kept for sources alone.
+-- A file that is withdrawn, or refused after it was typed, keeps its rows: mind its status.
+CREATE TABLE store.rows (
+    file_id INTEGER NOT NULL,
+    row_number BIGINT NOT NULL,
+    source_file_id INTEGER NOT NULL,
+    source_row_number BIGINT NOT NULL,
+    patient_id VARCHAR,
+    examined_on DATE,
+    centre VARCHAR,
+    outcome BOOLEAN,
+    outcome_on DATE,
+    digest UBIGINT NOT NULL
+);
+
+CREATE TABLE store.quarantine (
+    file_id INTEGER NOT NULL,
+    row_number BIGINT NOT NULL,
+    patient_id VARCHAR,
+    examined_on DATE,
+    column_name VARCHAR,
+    value VARCHAR,
+    message VARCHAR NOT NULL
+);
+
+-- One row per cross-validation. A run that arrives at the same `recipe` reuses it.
+CREATE TABLE store.suites (
+    suite_id INTEGER NOT NULL,
+    study VARCHAR NOT NULL,
+    run_id INTEGER NOT NULL,
+    definition_id INTEGER NOT NULL,
+    is_nightly BOOLEAN NOT NULL,         -- not one learner, run to be promoted or rebuilt
+    recipe VARCHAR,
+    ground VARCHAR,                      -- the kind of decision that the gate took
+    decision VARCHAR NOT NULL
+);
+
+CREATE TABLE store.training_rows (
+    suite_id INTEGER NOT NULL,
+    file_id INTEGER NOT NULL,
+    row_number BIGINT NOT NULL,
+    outcome BOOLEAN NOT NULL
+);
+
+CREATE TABLE store.leaderboard (
+    suite_id INTEGER NOT NULL,
+    learner VARCHAR NOT NULL,
+    smote BOOLEAN NOT NULL,
+    rank INTEGER,
+    auc DOUBLE, auc_low DOUBLE, auc_high DOUBLE,
+    log_loss DOUBLE, log_loss_low DOUBLE, log_loss_high DOUBLE,
+    brier DOUBLE, brier_low DOUBLE, brier_high DOUBLE,
+    accuracy DOUBLE, accuracy_low DOUBLE, accuracy_high DOUBLE,
+    precision DOUBLE, precision_low DOUBLE, precision_high DOUBLE,
+    recall DOUBLE, recall_low DOUBLE, recall_high DOUBLE,
+    specificity DOUBLE, specificity_low DOUBLE, specificity_high DOUBLE,
+    f1 DOUBLE, f1_low DOUBLE, f1_high DOUBLE,
+    mcc DOUBLE, mcc_low DOUBLE, mcc_high DOUBLE,
+    seconds DOUBLE,
+    note VARCHAR,
+    problem VARCHAR
+);
+
+CREATE TABLE store.models (
+    model_id INTEGER NOT NULL,
+    study VARCHAR NOT NULL,
+    suite_id INTEGER NOT NULL,
+    definition_id INTEGER NOT NULL,
+    run_id INTEGER NOT NULL,
+    fitted_at TIMESTAMP NOT NULL,
+    learner VARCHAR NOT NULL,
+    smote BOOLEAN NOT NULL,
+    is_rebuilt BOOLEAN NOT NULL,         -- stands in for a model whose file was unusable
+    decision VARCHAR NOT NULL,
+    sha256 VARCHAR NOT NULL,
+    holds_patients BOOLEAN NOT NULL,
+    is_public BOOLEAN NOT NULL,
+    is_synthetic BOOLEAN NOT NULL,
+    n_rows BIGINT NOT NULL,
+    n_events BIGINT NOT NULL,
+    auc DOUBLE,
+    log_loss DOUBLE,
+    evidence VARCHAR NOT NULL,
+    description VARCHAR NOT NULL,
+    settings VARCHAR NOT NULL,
+    libraries VARCHAR NOT NULL,
+    rows_digest VARCHAR NOT NULL,        -- of the training rows and the definition
+    replaced_model_id INTEGER            -- where a rollback leads
+);
+
+-- One row per study that has a champion. `gate_model_id` is the gate's own last choice, which
+-- differs from `model_id` while an analyst has pinned another.
+CREATE TABLE store.champions (
+    study VARCHAR NOT NULL,
+    model_id INTEGER NOT NULL,
+    is_pinned BOOLEAN NOT NULL,
+    gate_model_id INTEGER
+);
+
+-- One row per wording. Scores repeat a few thousand sentences, so they hold only its id.
+CREATE TABLE store.reasons (
+    reason_id INTEGER NOT NULL,
+    definition_id INTEGER NOT NULL,
+    code SMALLINT NOT NULL,
+    value DOUBLE NOT NULL,
+    column_name VARCHAR NOT NULL,
+    raises BOOLEAN NOT NULL,
+    words VARCHAR NOT NULL
+);
+
+CREATE TABLE store.scores (
+    file_id INTEGER NOT NULL,
+    row_number BIGINT NOT NULL,
+    patient_id VARCHAR,
+    examined_on DATE,
+    run_id INTEGER NOT NULL,
+    model_id INTEGER NOT NULL,
+    scored_at TIMESTAMP NOT NULL,
+    risk DOUBLE NOT NULL,
+    risk_low DOUBLE,
+    risk_high DOUBLE,
+    band VARCHAR NOT NULL,
+    clinical_risk DOUBLE,
+    clinical_note VARCHAR,
+    reason_1 INTEGER,
+    reason_2 INTEGER,
+    reason_3 INTEGER,
+    missing_inputs VARCHAR,
+    unusual_inputs VARCHAR
+);
+
+-- One row per scored file and column. A night of many files also has rows, with no file, that
+-- pool them.
+CREATE TABLE store.drift (
+    study VARCHAR NOT NULL,
+    run_id INTEGER NOT NULL,
+    file_id INTEGER,
+    column_name VARCHAR NOT NULL,
+    distance DOUBLE,
+    is_alert BOOLEAN NOT NULL,
+    description VARCHAR
+);
+
+-- One row per model with known outcomes, as of the latest night.
+CREATE TABLE store.observed (
+    study VARCHAR NOT NULL,
+    model_id INTEGER NOT NULL,
+    n_rows BIGINT NOT NULL,
+    n_events BIGINT,
+    auc DOUBLE,
+    observed_over_expected DOUBLE,
+    is_selective BOOLEAN NOT NULL
+);
+
+CREATE TABLE store.verdicts (
+    study VARCHAR NOT NULL,
+    run_id INTEGER NOT NULL,
+    verdict VARCHAR NOT NULL,
+    reasons VARCHAR NOT NULL
+);
+
+CREATE TABLE store.replications (
+    paper VARCHAR NOT NULL,
+    cohort VARCHAR NOT NULL,
+    learner VARCHAR NOT NULL,
+    protocol VARCHAR NOT NULL,
+    stage VARCHAR,
+    smote BOOLEAN,
+    metric VARCHAR NOT NULL,
+    published DOUBLE,
+    measured DOUBLE,
+    measured_low DOUBLE,
+    measured_high DOUBLE,
+    n_seeds INTEGER,
+    is_reached BOOLEAN,
+    is_headline BOOLEAN,
+    is_quick BOOLEAN
+);

@@ -1,0 +1,16 @@
+-- One row per patient that this study last trained on, with the typed inputs and the outcome.
+SELECT
+    file_id,
+    files.file_name,
+    row_number,
+    rows.patient_id,
+    rows.examined_on,
+    rows.centre,
+    inputs.* EXCLUDE (definition_id, file_id, row_number),
+    training_rows.outcome
+FROM store.training_rows
+JOIN (SELECT suite_id, definition_id FROM store.suites) AS suites USING (suite_id)
+JOIN ({inputs}) AS inputs USING (definition_id, file_id, row_number)
+JOIN store.files USING (file_id)
+LEFT JOIN store.rows USING (file_id, row_number)
+WHERE suite_id = (SELECT max(suite_id) FROM store.suites WHERE study = {study} AND is_nightly)
