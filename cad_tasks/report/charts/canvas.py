@@ -145,15 +145,14 @@ def shortened(label: str, width: int = 34) -> str:
 def _inline(drawing: Drawing) -> Markup:
     figure = drawing.axes.get_figure(root=True)
     assert figure is not None
-    # `savefig` would draw everything once more, only to lay it out.
     canvas, document = FigureCanvasSVG(figure), io.StringIO()
-    layout = figure.get_layout_engine()
-    if layout is not None:
+    # Laid out here, since printing would draw everything once more only to do so.
+    if layout := figure.get_layout_engine():
         layout.execute(figure)
-        figure.set_layout_engine("none")
+        figure.set_layout_engine(None)
     # Gives each chart on a page ids of its own, and the same ones every night.
     with matplotlib.rc_context({"svg.hashsalt": drawing.alternative}):
-        canvas.print_svg(document)
+        canvas.print_figure(document, format="svg")
     drawn = ElementTree.fromstring(document.getvalue())
     for element in drawn.iter():
         _simplify(element)
