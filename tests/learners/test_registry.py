@@ -21,9 +21,14 @@ TRIALS.remove((BLEND, True))
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
 
-def whole_suite(study, training):
-    with open_workers(Compute(cores=2)) as workers:
-        suite = cross_validate(study, training, LEARNERS, Training(folds=2, seed=SEED), workers)
+@pytest.fixture(scope="module")
+def workers():
+    with open_workers(Compute(cores=1)) as workers:
+        yield workers
+
+
+def whole_suite(study, training, workers):
+    suite = cross_validate(study, training, LEARNERS, Training(folds=2, seed=SEED), workers)
     return suite.folds, {(trial.learner, trial.smote): trial for trial in suite.trials}
 
 
@@ -34,16 +39,16 @@ def cohort():
 
 
 @pytest.fixture(scope="module")
-def suite(cohort):
-    return whole_suite(*cohort)
+def suite(cohort, workers):
+    return whole_suite(*cohort, workers)
 
 
 @pytest.fixture(scope="module")
-def shuffled():
-    """Few events, so that SMOTE before the folds would lift a forest's AUC past 0.9."""
+def shuffled(workers):
+    """Few events, so that SMOTE has many rows to invent, and a leak of them would show."""
     study, training = invented_cohort("framingham", 1200)
     training = with_events(training, 200)
-    return training["outcome"].to_numpy(), whole_suite(study, training)[1]
+    return training["outcome"].to_numpy(), whole_suite(study, training, workers)[1]
 
 
 @pytest.mark.parametrize(("name", "smote"), TRIALS)
