@@ -26,12 +26,18 @@ class Header:
     fields_named: int
     is_complete: bool = True
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        if self.rows_above <= 1:
+            return ()
+        return (f"Patients were read from row {self.rows_above + 1}, below the headings.",)
+
 
 class HeaderFinder(Protocol):
     def find(self, rows: Rows) -> Header | None: ...
 
     def not_found(self) -> CadriskError:
-        """The error to raise. It quotes nothing from the file, whose first line may be a patient."""
+        """The error to raise. It quotes nothing, since a file's first line may be a patient."""
 
 
 class StudyHeader:
@@ -48,7 +54,7 @@ class StudyHeader:
         for position, row in enumerate(rows):
             named = {claim.field.name for cell in row if (claim := self._vocabulary.claim(cell))}
             # A patient's cells can name a field or two by chance: `male`, or `NA` for sodium.
-            is_header = required <= named or len(named) >= (4 if has_numbers(row) else 2)
+            is_header = required <= named or len(named) >= (4 if _has_numbers(row) else 2)
             if is_header and (best is None or len(named) > best.fields_named):
                 best = header_at(rows, position, len(named), is_complete=required <= named)
             if best and best.is_complete:
@@ -67,24 +73,29 @@ class StudyHeader:
         orders = [self._study.headerless] if self._role != "outcomes" else []
         if self._role == "scoring":
             orders.append(tuple(name for name in self._study.headerless if name != "outcome"))
-        filled = [row for row in rows if "".join(row).strip()]
-        if not filled:
+        start = next((at for at, row in enumerate(rows) if not _is_a_title(row)), len(rows))
+        filled = [row for row in rows[start:] if _n_filled(row)]
+        # Words at the top are a header that was not understood, and its order may be another.
+        if not filled or not _has_numbers(filled[0]):
             return None
         width = mode(len(row) for row in filled)
-        # Words at the top are a header that was not understood, and its order may be another.
-        if not has_numbers(next(row for row in filled if len(row) == width)):
-            return None
-        if width > 1 and not any(row[-1].strip() for row in filled if len(row) == width):
+        if not any(row[-1].strip() for row in filled if len(row) == width):
             orders += [(*order, "") for order in orders if order]
-        return next((Header(order, 0, 0) for order in orders if len(order) == width), None)
+        return next((Header(order, start, 0) for order in orders if len(order) == width), None)
 
 
 def header_at(rows: Rows, position: int, fields_named: int, is_complete: bool = True) -> Header:
     """The header in that row, joined with the row of units below it if there is one."""
     labels = list(rows[position])
+    n_full = max(3, _n_filled(labels) / 2)
+    if is_complete and any(_has_numbers(r) and _n_filled(r) >= n_full for r in rows[:position]):
+        raise RefusalError(
+            f"The header is in row {position + 1}, below rows that look like patients, as if it "
+            "had been sorted with them. Move it to the top."
+        )
     below = rows[position + 1] if position + 1 < len(rows) else []
     # A lone `M` or `Y` is a patient's sex or answer sooner than metres or years.
-    if has_numbers(below) or not any(len(cell.strip()) > 1 and is_a_unit(cell) for cell in below):
+    if _has_numbers(below) or not any(len(cell.strip()) > 1 and is_a_unit(cell) for cell in below):
         return Header(tuple(labels), position + 1, fields_named, is_complete)
     for column, unit in enumerate(below[: len(labels)]):
         if is_a_unit(unit):
@@ -92,5 +103,14 @@ def header_at(rows: Rows, position: int, fields_named: int, is_complete: bool = 
     return Header(tuple(labels), position + 2, fields_named, is_complete)
 
 
-def has_numbers(row: Sequence[str]) -> bool:
+def _is_a_title(row: Sequence[str]) -> bool:
+    """A blank line, a caption, or a caption and its value."""
+    return _n_filled(row) <= 2 and not _has_numbers(row[:1])
+
+
+def _n_filled(row: Sequence[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def _has_numbers(row: Sequence[str]) -> bool:
     return any(_NUMBER.fullmatch(cell) for cell in row)

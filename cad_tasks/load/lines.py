@@ -67,7 +67,8 @@ def split_lines(
 
 
 def _next_lines(text: IO[str], wanted: int) -> str:
-    pieces, n_lines = [], 0
+    pieces: list[str] = []
+    n_lines = 0
     while n_lines < wanted and len(pieces) < _BATCH_LENGTH // _PIECE_LENGTH:
         if not (piece := text.read(_PIECE_LENGTH)):
             break
@@ -174,8 +175,8 @@ def _refuse_swallowed_lines(
         separators = texts.str.count_matches(dialect.separator, literal=True)
         expected = (width - 1) * texts.str.count_matches("\n", literal=True)
         mark = re.escape(dialect.separator)
-        has_values = texts.str.contains(rf"{mark}[\d.]+{mark}[^{mark}]*{mark}|\n[^\s]+{mark}\S")
-        swallowed = places.filter((separators >= expected) & has_values)
+        has_values = texts.str.contains(rf"({mark} ?[\d.]+){{2}}{mark}|\n\S+{mark}\S")
+        swallowed = places.filter((2 * separators >= expected) & has_values)
         if len(swallowed):
             raise _unclosed(first_row + swallowed[0])
 

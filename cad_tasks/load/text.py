@@ -50,7 +50,7 @@ def read_text(path: Path, finder: HeaderFinder, is_gzip: bool) -> Table:
             yield from split_lines(text, dialect, header, width)
 
     labels = (*header.labels, *[""] * width)[:width]
-    return Table(Layout(labels=labels, separator=dialect.separator), batches)
+    return Table(Layout(labels=labels, separator=dialect.separator, notes=header.notes), batches)
 
 
 @contextmanager
@@ -106,6 +106,7 @@ def _head_rows(head: str, dialect: Dialect) -> list[list[str]]:
 def _width(header: Header, rows: list[list[str]]) -> int:
     """Cells to a line. The header or the rows may end in a separator that the other lacks."""
     usual = mode(len(row) for row in rows) if rows else len(header.labels)
-    unmatched = [*header.labels[usual:]]
-    unmatched += ["".join(row[len(header.labels) :]) for row in rows if len(row) == usual][:10]
-    return len(header.labels) if "".join(unmatched).strip() else usual
+    n_labels = len(header.labels)
+    n_overflowing = sum(bool("".join(row[n_labels:]).strip()) for row in rows)
+    is_trailing = not "".join(header.labels[usual:]).strip() and 2 * n_overflowing < len(rows)
+    return usual if is_trailing else n_labels

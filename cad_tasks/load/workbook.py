@@ -34,7 +34,7 @@ def read_workbook(path: Path, finder: HeaderFinder) -> Table:
 
     n_sheets = len(workbook.sheet_names)
     notes = (f"Sheet {place} of {n_sheets} was read.",) if n_sheets > 1 else ()
-    return Table(Layout(labels=header.labels, notes=notes), batches)
+    return Table(Layout(labels=header.labels, notes=notes + header.notes), batches)
 
 
 def _choose_sheet(

@@ -38,6 +38,12 @@ class Column(Declared):
         return tuple(self.codes) if self.type == "category" else ()
 
     @property
+    def codes_text(self) -> str:
+        """`female (f, 0), male (m, 1)`: each level with its other spellings."""
+        others = {level: [s for s in spelt if s != level] for level, spelt in self.codes.items()}
+        return ", ".join(f"{level} ({', '.join(s)})" if s else level for level, s in others.items())
+
+    @property
     def range_text(self) -> str:
         """`60 to 300 mmHg`, or nothing where there is no range."""
         if not self.range:

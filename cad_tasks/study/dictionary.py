@@ -18,10 +18,9 @@ def data_dictionary(study: Study) -> pl.DataFrame:
     """One row for each input, then the outcome, then the columns that identify a row."""
     fields = {field.name: field for field in fields_of(study, "training")}
     inputs = [column_field(name, column) for name, column in study.columns.items()]
-    meanings = {"yes": study.outcome.disease, "no": study.outcome.healthy}
     entries = [
         *(_entry(field) for field in inputs),
-        _entry(fields["outcome"]) | {"values": _codes(meanings), "required": "for training"},
+        _entry(fields["outcome"]) | {"required": "for training"},
         *(
             _entry(fields[name]) | {"label": label, "type": kind}
             for name, (label, kind) in _IDENTITY.items()
@@ -36,7 +35,7 @@ def dictionary_page() -> str:
         "# Data dictionary",
         "",
         "The columns of the built-in studies. `cadrisk study show STUDY` prints the same for any",
-        "study. [Files](files.md) gives the spellings of yes, no and missing that every column takes.",
+        "study. [Files](files.md) gives the usual spellings of yes, no and missing.",
         "This page is generated from `expectations/` by `python -m cad_tasks.study.dictionary`.",
     ]
     for study in map(load_study, definition_paths()):
@@ -54,7 +53,7 @@ def _entry(field: Field) -> dict[str, str]:
     values = [
         f"= {column.derive}" if column.derive else "",
         column.range_text or column.unit,
-        _codes(column.codes),
+        column.codes_text,
     ]
     if column.derive:
         required = "derived"
@@ -71,11 +70,6 @@ def _entry(field: Field) -> dict[str, str]:
         "missing": ", ".join(column.missing),
         "required": required,
     }
-
-
-def _codes(codes: dict[str, tuple[str, ...]]) -> str:
-    others = {level: [s for s in spellings if s != level] for level, spellings in codes.items()}
-    return ", ".join(f"{level} ({', '.join(s)})" if s else level for level, s in others.items())
 
 
 if __name__ == "__main__":

@@ -26,7 +26,8 @@ def digest_terms(values: pl.Series) -> Bits:
         bits = levels.take(np.where(is_filled, numbers, 0).astype(np.intp))
     else:
         bits = (numbers + np.float32(0)).view(np.uint32).astype(np.uint64)  # -0 + 0 is 0
-    return _scramble(bits ^ _text_bits(values.name)) * is_filled
+    terms: Bits = _scramble(bits ^ _text_bits(values.name)) * is_filled
+    return terms
 
 
 def _text_bits(text: str) -> np.uint64:

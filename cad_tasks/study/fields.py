@@ -46,6 +46,10 @@ class Field:
                 return "_".join(words[:n_kept])
         return self.name
 
+    @property
+    def codes_text(self) -> str:
+        return self.column.codes_text or "no (0), yes (1)"
+
     @cached_property
     def missing(self) -> set[str]:
         """The keys that mean a blank. A declared code, such as `none`, is not among them."""
@@ -59,8 +63,13 @@ class Claim:
 
     field: Field
     rank: int = 0
-    factor: float = 1
+    # The unit that the header states after the name, if it does.
+    unit: Unit | None = None
     day_first: bool | None = None
+
+    @property
+    def factor(self) -> float:
+        return self.unit.factor if self.unit else 1
 
 
 def column_field(name: str, column: Column) -> Field:
@@ -77,6 +86,7 @@ def fields_of(study: Study, role: Role) -> list[Field]:
     outcome_column = Column(
         label=outcome.label,
         type="flag",
+        codes={"no": outcome.healthy, "yes": outcome.disease},
         missing=outcome.missing,
         may_be_blank=False,
         may_be_absent=role == "scoring",
@@ -112,19 +122,17 @@ class Vocabulary:
         key = header_key(label)
         if not key:
             return None
-        if claim := self._named.get(key) or self._with_unit(key):
-            return claim
         parts = _BRACKETED.fullmatch(label)
-        if parts and (claim := self._named.get(header_key(parts[1]))):
-            return _with_hint(claim, parts[2])
-        return None
+        named = self._named.get(header_key(parts[1])) if parts else None
+        hinted = _with_hint(named, parts[2]) if parts and named else None
+        return hinted or self._named.get(key) or self._with_unit(key)
 
     def _with_unit(self, key: str) -> Claim | None:
         """`weight_g` and `weight_in` may be other columns, so such units count only in brackets."""
         for end in range(max(1, len(key) - _LONGEST_UNIT), len(key) - 1):
             claim, suffix = self._named.get(key[:end]), key[end:]
             if claim and suffix != "in" and (unit := find_unit(suffix, claim.field.units)):
-                return replace(claim, factor=unit.factor)
+                return replace(claim, unit=unit)
         return None
 
 
@@ -146,7 +154,7 @@ def _with_hint(claim: Claim, hint: str) -> Claim | None:
     """Brackets that are not understood may change the meaning, so they void the claim."""
     field, key = claim.field, header_key(hint)
     if unit := find_unit(hint, field.units):
-        return replace(claim, factor=unit.factor)
+        return replace(claim, unit=unit)
     if field.column.type == "date" and key in (*_DAY_FIRST, "yyyymmdd"):
         return replace(claim, day_first=_DAY_FIRST.get(key))
     if field.levels and set(code_keys(tuple(hint.split("/")))) <= field.levels.keys():

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Mapping
 from functools import cache, lru_cache
 
 import polars as pl
@@ -70,5 +71,5 @@ def outcomes_by_key(outcome: Outcome) -> dict[str, str]:
     return _by_key(kin) | _by_key(listed)
 
 
-def _by_key(codes: dict[str, tuple[str, ...]]) -> dict[str, str]:
+def _by_key(codes: Mapping[str, tuple[str, ...]]) -> dict[str, str]:
     return {key: level for level, spellings in codes.items() for key in code_keys(spellings)}

@@ -72,25 +72,21 @@ class Conventions:
 
     def counts_the_rows(self, source: Source) -> bool:
         """Whether a column runs 1, 2, 3 or 0, 1, 2, allowing for lines that could not be read."""
-        last: pl.DataFrame | None = None
+        text = tidy(pl.col(source.cell)).str.replace(r"[.,]0+$", "")
+        count = pl.when(~text.str.contains("^0.")).then(text.cast(pl.Int64, strict=False))
+        follows_on = pl.col("count").diff().is_between(1, pl.col("row_number").diff())
+        last = pl.DataFrame(schema={"row_number": pl.Int64, "count": pl.Int64})
+        n_words = 0
         for batch in self._whole_rows():
-            text = tidy(pl.col(source.cell)).str.replace(r"[.,]0+$", "")
-            count = pl.when(~text.str.contains("^0.")).then(text.cast(pl.Int64, strict=False))
-            counted = batch.filter(text != "").select("row_number", count=count)
-            if counted.is_empty():
-                continue
-            if last is None and counted["count"][0] not in (0, 1):
-                return False
-            counted = pl.concat([counted] if last is None else [last, counted])
-            # Words are a totals row or a repeated header if they are few, and else they are ids.
-            if counted["count"].null_count() > max(1, counted.height // 100):
-                return False
-            counted = counted.drop_nulls()
-            step = pl.col("count").diff().is_between(1, pl.col("row_number").diff())
-            if not counted.select(step.all()).item():
+            filled = batch.filter(text != "").select("row_number", count=count)
+            n_words += filled["count"].null_count()
+            counted = pl.concat([last, filled.drop_nulls()])
+            starts_well = last.height or counted["count"].first() in (0, 1, None)
+            # One word may head a row of totals.
+            if n_words > 1 or not starts_well or not counted.select(follows_on.all()).item():
                 return False
             last = counted.tail(1)
-        return last is not None
+        return not last.is_empty()
 
     def _of_type(self, kind: str) -> list[Source]:
         return [source for source in self._sources.values() if source.field.column.type == kind]

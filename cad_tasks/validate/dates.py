@@ -3,7 +3,7 @@
 import polars as pl
 
 _TIME = r"(?i)(T|,? +)\d{1,2}:\d{2}(:\d{2}([.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt|[-+]\d{2}:?(\d{2})?)?$"
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = (
     "(?<m>jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?"
     r"|oct(ober)?|nov(ember)?|dec(ember)?)\.?"
@@ -61,9 +61,8 @@ def read_both_ways(text: pl.Series, short_years: bool) -> pl.DataFrame:
 def _date(parts: pl.Expr, short_years: bool) -> pl.Expr:
     year, month, day = (parts.struct.field(name) for name in "ymd")
     century = pl.when(year < "69").then(pl.lit("20")).otherwise(pl.lit("19"))
-    full_year = pl.when(year.str.len_bytes() == 4).then(year)
-    if short_years:
-        full_year = full_year.otherwise(century + year)  # type: ignore[assignment]
+    in_full = century + year if short_years else None
+    full_year = pl.when(year.str.len_bytes() == 4).then(year).otherwise(in_full)
     numbers = {name: str(number) for number, name in enumerate(_MONTHS, start=1)}
     iso = pl.concat_str(full_year, month.str.head(3).replace(numbers), day, separator="-")
     return iso.str.to_date("%Y-%m-%d", strict=False)

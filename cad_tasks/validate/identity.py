@@ -15,7 +15,7 @@ _MISSING = sorted({form for s in USUAL_MISSING for form in (s, s.lower(), s.uppe
 def read_names(cells: pl.Series) -> pl.Series:
     """Ids or centres. Left as text, `NULL` would make one patient of all who have no id."""
     untidy = cells.str.contains(r"[^!-~]|[.,]0$").arg_true()
-    tidied = cells.gather(untidy).str.strip_chars(PADDING).str.normalize("NFC")
+    tidied = cells.gather(untidy).str.strip_chars(PADDING).str.normalize("NFKC")
     # A whole number that has been through floating point: 7.0 is 7.
     text = cells.rechunk().scatter(untidy, tidied.str.replace(r"^([0-9]+)[.,]0$", "$1"))
     return text.scatter(text.is_in(_MISSING).arg_true(), None)

@@ -1,6 +1,5 @@
 """Great Expectations judges distinct values, and what it has passed is not put to it again."""
 
-import os
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -110,7 +109,9 @@ def _validate(cases: dict[Expectation, list[Any]]) -> list[list[int]]:
 
 
 def _in_their_terms(expectation: Expectation, column: str) -> Any:
-    from great_expectations import expectations as gxe
+    import great_expectations as gx
+
+    gxe: Any = gx.expectations  # which does not declare its exports
 
     match expectation:
         case Between(low, high):
@@ -123,7 +124,6 @@ def _in_their_terms(expectation: Expectation, column: str) -> Any:
 
 @cache
 def _batch_definition() -> Future[Any]:
-    os.environ["GX_ANALYTICS_ENABLED"] = "false"
     starter = ThreadPoolExecutor(1, "great-expectations")
     started = starter.submit(_start)
     starter.shutdown(wait=False)

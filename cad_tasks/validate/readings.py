@@ -54,7 +54,10 @@ def read_columns(
     is_typed = conventions is None or conventions.numbers_are_typed
     text = pl.col("text")
     parsed = (
-        pl.concat([distinct for distinct, _ in encoded])
+        pl.concat(
+            distinct.str.replace(r"(\d) ?%$", "$1") if claim.field.column.unit == "%" else distinct
+            for (claim, _), (distinct, _) in zip(columns, encoded, strict=True)
+        )
         .to_frame("cell")
         .with_columns(text=tidy(pl.col("cell")))
         .with_columns(key=code_key(text), **numbers.read_both_ways(text, is_typed))

@@ -12,14 +12,14 @@ from cad_tasks.load.table import Table
 from cad_tasks.study.definition import Role, Study
 from cad_tasks.study.digest import digest_terms
 from cad_tasks.study.expressions import columns_in, evaluate
-from cad_tasks.study.fields import Claim, column_field
+from cad_tasks.study.fields import Claim, Vocabulary, column_field
 from cad_tasks.study.frames import ROW_SCHEMA, input_schema
 from cad_tasks.study.spelling import header_key
 from cad_tasks.validate import identity, judge
 from cad_tasks.validate.conventions import Conventions
 from cad_tasks.validate.problems import Problems
 from cad_tasks.validate.readings import Reading, read_columns
-from cad_tasks.validate.sources import match_columns
+from cad_tasks.validate.sources import match_columns, refuse_another_header
 from cad_tasks.validate.tally import Tally
 
 # How many batches may be read while Great Expectations is still being imported.
@@ -44,7 +44,7 @@ class _Read:
 
 
 class Validation:
-    """Iterate for the batches. A refusal may come at any point up to the end, and voids them."""
+    """Iterate for the batches. A refusal may come at once or after any of them, and voids all."""
 
     def __init__(self, study: Study, role: Role, table: Table, file_name: str) -> None:
         self._study = study
@@ -53,12 +53,20 @@ class Validation:
         self._file_name = file_name
         self._columns = {} if role == "outcomes" else study.columns
         self._schema = dict(ROW_SCHEMA) | (dict(input_schema(study)) if self._columns else {})
-        self.extra_columns: list[str] = []
-        self.notes: list[str] = []
+        self._vocabulary = Vocabulary(study, role)
+        self._sources, extra = match_columns(self._vocabulary, role, table.layout.labels)
+        judge.warm_up()
+        self._conventions = Conventions(study, table, self._sources)
+        self.extra_columns = extra
+        self.notes = [*table.layout.notes] + [
+            f"`{source.label.strip()}` was converted to {source.field.column.unit}."
+            for source in self._sources.values()
+            if source.claim.factor != 1
+        ]
+        if self._id_only_counts_rows():
+            self._set_id_aside()
 
     def __iter__(self) -> Iterator[Batch]:
-        judge.warm_up()
-        self._match_columns()
         tally = Tally(self._sources.values())
         for read in self._read_ahead():
             batch = self._judge(read)
@@ -67,27 +75,12 @@ class Validation:
             yield batch
         tally.refuse_if_unusable()
 
-    def _match_columns(self) -> None:
-        layout = self._table.layout
-        self._sources, self.extra_columns = match_columns(self._study, self._role, layout.labels)
-        self._conventions = Conventions(self._study, self._table, self._sources)
-        self.notes = [*layout.notes]
-        self.notes += [
-            f"`{source.label.strip()}` was converted to {source.field.column.unit}."
-            for source in self._sources.values()
-            if source.claim.factor != 1
-        ]
-        if self._id_only_counts_rows():
-            if self._role == "outcomes":
-                raise RefusalError(
-                    "`id` only counts the rows, so it cannot say whose outcomes these are. "
-                    "If these are the patients' own ids, head the column `patient_id`."
-                )
-            self.extra_columns.append(self._sources.pop("patient_id").label.strip())
-            self.notes.append(
-                "`id` only counts the rows, so the patients have no ids. "
-                "If these are their own ids, head the column `patient_id`."
-            )
+    def _set_id_aside(self) -> None:
+        advice = "If these are the patients' own ids, head the column `patient_id`."
+        if self._role == "outcomes":
+            raise RefusalError(f"`id` only counts the rows, so no outcome can be matched. {advice}")
+        self.extra_columns.append(self._sources.pop("patient_id").label.strip())
+        self.notes.append(f"`id` only counts the rows, so the patients have no ids. {advice}")
 
     def _id_only_counts_rows(self) -> bool:
         """A study that names `id` and nothing else is taken at its word."""
@@ -138,6 +131,9 @@ class Validation:
                 operands = rows.select(columns_in(rule.check))
                 problems.check_rule(evaluate(rule.check, rows), operands, rule.message)
         found = problems.frame(read.names, rows)
+        if found.height:
+            bad_rows = read.cells.filter(pl.col("row_number").is_in(found["row_number"].implode()))
+            refuse_another_header(self._vocabulary, self._sources, bad_rows)
         return Batch(read.cells, self._finish(problems.without_broken(rows)), found)
 
     def _with_every_column(self, rows: pl.DataFrame) -> pl.DataFrame:

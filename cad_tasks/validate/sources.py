@@ -3,11 +3,16 @@
 import difflib
 from dataclasses import dataclass
 
+import polars as pl
+
 from cad_tasks.errors import RefusalError
 from cad_tasks.load.table import cell_name
-from cad_tasks.study.definition import Role, Study
+from cad_tasks.study.definition import Role
 from cad_tasks.study.fields import Claim, Field, Vocabulary
 from cad_tasks.study.spelling import header_key
+
+# How many different rows of words, in one batch, are looked at as possible headers.
+_HEADERS = 100
 
 
 @dataclass(frozen=True)
@@ -28,10 +33,9 @@ class Source:
 
 
 def match_columns(
-    study: Study, role: Role, labels: tuple[str, ...]
+    vocabulary: Vocabulary, role: Role, labels: tuple[str, ...]
 ) -> tuple[dict[str, Source], list[str]]:
     """Each field's source, and the headers that are left over. Refuses a gap or a clash."""
-    vocabulary = Vocabulary(study, role)
     claimants: dict[str, list[Source]] = {}
     for position, label in enumerate(labels):
         if claim := vocabulary.claim(label):
@@ -53,6 +57,25 @@ def match_columns(
     if reasons:
         raise RefusalError(" ".join(reasons))
     return sources, extra
+
+
+def refuse_another_header(
+    vocabulary: Vocabulary, sources: dict[str, Source], bad_rows: pl.DataFrame
+) -> None:
+    """Exports pasted together may differ in column order or unit, and still look valid."""
+    cells = pl.exclude("row_number", "fault")
+    wordy = bad_rows.filter(
+        ~pl.any_horizontal(cells.str.contains(r"^\s*[\d.,]+\s*$").fill_null(False))
+    )
+    expected = {source.cell: (name, source.claim.factor) for name, source in sources.items()}
+    for row in wordy.unique(cells, keep="first", maintain_order=True).head(_HEADERS).to_dicts():
+        claims = {cell: vocabulary.claim(row[cell] or "") for cell in expected}
+        named = {cell: (claim.field.name, claim.factor) for cell, claim in claims.items() if claim}
+        if 2 * len(named) > len(expected) and not named.items() <= expected.items():
+            raise RefusalError(
+                f"Row {row['row_number']} is a second header, with other columns or units than "
+                "the first. Send each table as a file of its own."
+            )
 
 
 def _lacks(absent: list[Field], extra: list[str]) -> str:

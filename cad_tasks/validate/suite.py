@@ -5,7 +5,6 @@ from datetime import date
 
 import numpy as np
 
-from cad_tasks.study.fields import Field
 from cad_tasks.validate.judge import Between, Expectation, NotNull, OneOf, Values
 from cad_tasks.validate.readings import Reading
 
@@ -31,7 +30,7 @@ def checks_of(reading: Reading) -> list[Check]:
         presence = np.where(reading.is_blank, np.array(None), True)
         checks.append(Check(NotNull(), presence, f"{field.name} is blank"))
     if field.levels:
-        message = f"{field.name} is not one of its codes ({code_list(field)})"
+        message = f"{field.name} is not one of {field.codes_text}"
         return [*checks, Check(OneOf(tuple(field.levels)), np.array(reading.keys, object), message)]
     is_readable = reading.is_blank | ~np.isnan(reading.numbers)
     if column.type == "date":
@@ -46,13 +45,3 @@ def checks_of(reading: Reading) -> list[Check]:
         message = f"{field.name} is outside {column.range_text}"
         checks.append(Check(Between(*column.range), reading.numbers, message))
     return checks
-
-
-def code_list(field: Field) -> str:
-    """Each level, with its numbers if it has any: `0 = female, 1 = male`."""
-    spelt = []
-    for level in dict.fromkeys(field.levels.values()):
-        keys = [key for key, meant in field.levels.items() if meant == level and key != level]
-        numbers = "/".join(key.removesuffix(".0") for key in keys if key.endswith(".0"))
-        spelt.append(f"{numbers} = {level}" if numbers else level)
-    return ", ".join(spelt)

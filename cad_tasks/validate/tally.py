@@ -1,18 +1,15 @@
 """Counts kept over a whole file, for the faults that no single row shows."""
 
-import dataclasses
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from cad_tasks.errors import RefusalError
-from cad_tasks.study.fields import Field
+from cad_tasks.study.units import Unit
 from cad_tasks.validate.readings import Reading
 from cad_tasks.validate.sources import Source
-from cad_tasks.validate.suite import code_list
 
 # More unknown codes than both of these are no slips of the hand.
 FEW_CODES = 5
@@ -23,82 +20,122 @@ PLAIN_SHARE = 0.75
 TYPICAL_NEEDS = 10
 
 
-@dataclass
 class _Codes:
-    field: Field
-    label: str
-    filled: int = 0
-    unknown: int = 0
-    numbers: Counter[float] = dataclasses.field(default_factory=Counter)
+    """Tells a column that was renumbered."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._levels = source.field.levels
+        self._filled = self._unknown = 0
+        self._numbers: Counter[float] = Counter()
 
     def add(self, reading: Reading) -> None:
         for key, count in zip(reading.keys, reading.counts.tolist(), strict=True):
             if key is not None:
-                self.filled += count
-                self.unknown += count * (key not in self.field.levels)
+                self._filled += count
+                self._unknown += count * (key not in self._levels)
                 # Past a hundred different numbers the count of unknown codes speaks for itself.
-                if _is_whole_number(key) and len(self.numbers) < 100:
-                    self.numbers[float(key)] += count
+                if _is_whole_number(key) and len(self._numbers) < 100:
+                    self._numbers[float(key)] += count
 
     def fault(self, n_rows: int) -> str | None:
-        if self.unknown <= max(FEW_CODES, FEW_CODES_SHARE * self.filled) and not self._is_shifted():
+        are_few = self._unknown <= max(FEW_CODES, FEW_CODES_SHARE * self._filled)
+        if are_few and not self._is_shifted():
             return None
         return (
-            f"{_named(self.field, self.label)} has {self.unknown:,} unknown codes in "
-            f"{n_rows:,} rows, so it is coded differently and its other codes may be wrong too. "
-            f"Recode it ({code_list(self.field)}), or declare its codes in the study."
+            f"{_named(self._source)} has {self._unknown:,} unknown codes in {n_rows:,} rows, so "
+            "it is coded differently and its other codes may be wrong too. Recode it to "
+            f"{self._source.field.codes_text}, or declare its codes in the study."
         )
 
     def _is_shifted(self) -> bool:
         """Counting from 1 and not 0, or the reverse, shows even in a handful of rows."""
-        codes = {float(key) for key in self.field.levels if _is_whole_number(key)}
-        strays = sum(count for number, count in self.numbers.items() if number not in codes)
-        return strays > 1 and any({n + by for n in self.numbers} <= codes for by in (-1, 1))
+        codes = {float(key) for key in self._levels if _is_whole_number(key)}
+        strays = sum(count for number, count in self._numbers.items() if number not in codes)
+        if strays < 2 or codes.isdisjoint(self._numbers):
+            return False
+        return any({number + by for number in self._numbers} <= codes for by in (-1, 1))
 
 
-@dataclass
 class _Numbers:
-    field: Field
-    label: str
-    filled: int = 0
-    # By unit, the values that would be plausible in it, and those that would be typical.
-    plausible: Counter[str] = dataclasses.field(default_factory=Counter)
-    typical: Counter[str] = dataclasses.field(default_factory=Counter)
+    """Tells a column that is in another unit."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._filled = 0
+        # By unit, the values that would be plausible in it, and those that would be typical.
+        self._plausible: Counter[Unit] = Counter()
+        self._typical: Counter[Unit] = Counter()
 
     def add(self, reading: Reading) -> None:
-        values, counts = reading.numbers, reading.counts
-        self.filled += int(counts[~np.isnan(values)].sum())
-        column = self.field.column
-        for unit in self.field.units:
-            converted = values * unit.factor
-            for fits, bounds in ((self.plausible, column.range), (self.typical, column.typical)):
+        column = reading.field.column
+        as_written = reading.numbers / self._source.claim.factor
+        self._filled += int(reading.counts[~np.isnan(as_written)].sum())
+        for unit in reading.field.units:
+            values = as_written * unit.factor
+            for fits, bounds in ((self._plausible, column.range), (self._typical, column.typical)):
                 if bounds:
-                    is_inside = (converted >= bounds[0]) & (converted <= bounds[1])
-                    fits[unit.name] += int(counts[is_inside].sum())
+                    is_inside = (values >= bounds[0]) & (values <= bounds[1])
+                    fits[unit] += int(reading.counts[is_inside].sum())
 
     def fault(self, n_rows: int) -> str | None:
-        own, *others = (unit.name for unit in self.field.units)
-        for fits, needs in ((self.plausible, min(3, n_rows)), (self.typical, TYPICAL_NEEDS)):
-            if self.filled < needs or fits[own] > (1 - PLAIN_SHARE) * self.filled:
-                continue
-            if likely := [unit for unit in others if fits[unit] >= PLAIN_SHARE * self.filled]:
-                unit = max(likely, key=lambda unit: self.typical[unit])
+        field, stated = self._source.field, self._source.claim.unit
+        assumed = stated or field.units[0]
+        tests = [(self._plausible, min(3, n_rows))]
+        if not stated:  # An untypical cohort is believed once its header states the unit.
+            tests.append((self._typical, TYPICAL_NEEDS))
+        for fits, needs in tests:
+            likely = [unit for unit in field.units if fits[unit] >= PLAIN_SHARE * self._filled]
+            if (
+                likely
+                and self._filled >= needs
+                and fits[assumed] <= (1 - PLAIN_SHARE) * self._filled
+            ):
+                unit = max(likely, key=lambda unit: self._typical[unit])
                 return (
-                    f"{_named(self.field, self.label)} seems to be in {unit}, not {own}. "
-                    f"If so, head it `{self.field.stem} ({unit})` and it will be converted."
+                    f"{_named(self._source)} seems to be in {unit.name}, not {assumed.name}. "
+                    f"State its unit in its header, as in `{field.stem} ({unit.name})`."
                 )
         return None
 
 
+class _Dates:
+    """Tells dates that a spreadsheet half understood.
+
+    Set to the other order, it stores 03/04 with day and month swapped and leaves 13/04 as text.
+    """
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._seen: set[tuple[bool, bool]] = set()
+
+    def add(self, reading: Reading) -> None:
+        is_stored = reading.cells.str.contains(r"^\d{4}-\d\d-\d\d \d\d:")
+        is_text = reading.cells.str.contains(r"^\d\d?[-/.]\d\d?[-/.]")
+        kinds = pl.DataFrame({"is_stored": is_stored, "is_late": reading.values.dt.day() > 12})
+        self._seen |= set(kinds.filter(is_stored | is_text).drop_nulls().unique().rows())
+
+    def fault(self, n_rows: int) -> str | None:
+        if self._seen != {(True, False), (False, True)}:
+            return None
+        return (
+            f"In {_named(self._source)} the days up to the 12th are stored as dates and the later "
+            "ones as text, so a spreadsheet has probably swapped day and month. Export it again "
+            "with dates as 2024-01-31."
+        )
+
+
+def _watch(source: Source) -> _Codes | _Numbers | _Dates | None:
+    if source.field.levels:
+        return _Codes(source)
+    if source.field.column.type == "date":
+        return _Dates(source)
+    return _Numbers(source) if source.field.units else None
+
+
 class Tally:
     def __init__(self, sources: Iterable[Source]) -> None:
-        self._columns = {
-            source.field.name: (_Codes if source.field.levels else _Numbers)(
-                source.field, source.label.strip()
-            )
-            for source in sources
-            if source.field.levels or source.field.units
-        }
+        self._columns = {s.field.name: watch for s in sources if (watch := _watch(s))}
         self._n_rows = 0
         self._n_bad = 0
         self._broken: Counter[str] = Counter()
@@ -140,5 +177,6 @@ def _is_whole_number(key: str) -> bool:
     return key.endswith(".0") and key.removeprefix("-").removesuffix(".0").isdecimal()
 
 
-def _named(field: Field, label: str) -> str:
-    return f"`{label}`" if label == field.name else f"`{label}` ({field.name})"
+def _named(source: Source) -> str:
+    label, name = source.label.strip(), source.field.name
+    return f"`{label}`" if label == name else f"`{label}` ({name})"
