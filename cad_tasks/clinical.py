@@ -75,4 +75,5 @@ def apply_score(score: ClinicalScore, rows: pl.DataFrame) -> pl.DataFrame:
     query = (SHIPPED / "sql" / "clinical" / f"{score.name}.sql").read_text("utf-8")
     # One thread, because callers already run one batch a core.
     with duckdb.connect(config={"threads": 1}) as connection:
-        return connection.register("patients", patients).sql(query).pl()
+        scores: pl.DataFrame = connection.register("patients", patients).sql(query).pl()
+    return scores

@@ -24,7 +24,7 @@ app = typer.Typer(add_completion=False)
 
 
 @app.command()
-def checks(data: Path, repeats: int = 40) -> None:
+def checks(data: Path, repeats: int = 30) -> None:
     """Cohort, patients, then the share that pass with honest and with shuffled outcomes."""
     with open_workers(Compute()) as workers:
         for name, n in (("uci", 150), ("alizadeh", 150), ("framingham", 150), ("framingham", 300)):

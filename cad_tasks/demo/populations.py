@@ -130,7 +130,7 @@ def _clinic_history(draw: Draw, systolic_shift: float) -> pl.DataFrame:
     decades = (age - 59) / 10
     height = draw.normal(157 + 13.0 * male, 6.5).round()
     weight = (draw.skewed(28 - 1.8 * male, 0.14) * (height / 100) ** 2).round()
-    bmi = (weight / (height / 100) ** 2).round(1)
+    bmi = np.asarray(weight / (height / 100) ** 2, dtype=np.float64).round(1)
     diabetes = draw.chance(0.29, 0.2 * decades + 0.06 * (bmi - 27))
     hypertension = draw.chance(0.59, 0.6 * decades + 0.08 * (bmi - 27))
     dyslipidaemia, renal_failure = draw.chance(0.32, 0.6 * diabetes), draw.chance(0.02)

@@ -147,7 +147,7 @@ def placements(outcomes: Flags, rank: Ranks) -> Floats:
     others = np.bincount(rank, weights=~outcomes) / (~outcomes).sum()
     others_below = others.cumsum() - others / 2
     events_above = 1 - events.cumsum() + events / 2
-    return np.where(outcomes, others_below[rank], events_above[rank])
+    return np.asarray(np.where(outcomes, others_below[rank], events_above[rank]))
 
 
 def _delong(outcomes: Flags, placed: Floats) -> tuple[float, float]:

@@ -1,6 +1,7 @@
 """How a learner does elsewhere and later: refitted without a centre, or the newest fifth."""
 
 from dataclasses import dataclass
+from datetime import date
 
 import numpy as np
 import polars as pl
@@ -87,7 +88,7 @@ def _newest_fifth(training: pl.DataFrame) -> Flags | None:
     if splits.is_empty():
         return None
     nearest = (splits["size"].cum_sum() - days["size"].sum() / 5).abs().arg_min()
-    first_day = splits.item(nearest, "examined_on")
+    first_day: date = splits.item(nearest, "examined_on")
     return (training["examined_on"] >= first_day).fill_null(False).to_numpy()
 
 

@@ -8,9 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 
 from cad_tasks.cohort.groups import SMALL_GROUP
+from cad_tasks.cross_validate.calibration import fit_calibration
 from cad_tasks.evaluate.metrics import auc, has_one_class
 from cad_tasks.learners.learner import preparation_step
 from cad_tasks.study.definition import Study
@@ -20,7 +23,7 @@ from cad_tasks.study.frames import ROW_SCHEMA, Flags, Floats, feature_matrix, in
 FEW_CORRECTIONS = 25
 # Cohen's kappa between two versions of the same patients: 0 if shuffled, and less if inverted.
 MIN_AGREEMENT = 0.5
-# An honest centre is expected to keep this much of the known rows' AUC above one half.
+# An honest centre is expected to keep this much of the expected AUC's lead over one half.
 KEPT_ELSEWHERE = 0.8
 # In standard errors.
 BEYOND_CHANCE = 2.5
@@ -38,8 +41,9 @@ _CHECK_ORDER = (
 
 class _Lesson(NamedTuple):
     new_scores: Floats
-    known_auc: float
-    known_error: float
+    # How far above one half their AUC should be, and the standard error of that.
+    expected_lead: float
+    error: float
 
 
 def find_contradiction(
@@ -104,16 +108,16 @@ def _unlikely_outcomes(study: Study, new: pl.DataFrame, known: pl.DataFrame) -> 
         return _against_directions(study, new)
 
     found, error = auc(outcomes, lesson.new_scores).value, _chance_error(outcomes)
-    figures = f"(AUC {found:.2f}, against {lesson.known_auc:.2f} in the earlier rows)"
+    figures = f"(AUC {found:.2f}, where {0.5 + lesson.expected_lead:.2f} was expected)"
     if found < 0.5 - BEYOND_CHANCE * error:
         return (
             "Its outcomes contradict what is known, and look inverted: patients whom earlier rows "
             f"put at high risk are the healthy ones {figures}. {_CHECK_CODING}"
         )
-    shortfall = 0.5 + KEPT_ELSEWHERE * (lesson.known_auc - 0.5) - found
+    shortfall = 0.5 + KEPT_ELSEWHERE * lesson.expected_lead - found
     # An AUC that rests on a handful of one outcome has long tails, so more is asked of it.
     n_errors = SHORTFALL * (1 + 1 / np.bincount(outcomes).min())
-    is_short = shortfall > n_errors * math.hypot(error, KEPT_ELSEWHERE * lesson.known_error)
+    is_short = shortfall > n_errors * math.hypot(error, KEPT_ELSEWHERE * lesson.error)
     if is_short and found < 0.5 + BEYOND_CHANCE * error:
         return (
             "Its outcomes contradict what is known, and look shuffled or inverted: they do not "
@@ -165,9 +169,21 @@ def _learn(study: Study, new: pl.DataFrame, known: pl.DataFrame) -> _Lesson | No
         # Without the intercept, which would rank the folds and not the patients.
         scores[all_folds == fold] = terms[all_folds == fold] @ model.coef_[0]
 
-    known_auc, error = auc(outcomes, scores[: known.height]).value, _chance_error(outcomes)
-    is_informative = known_auc > 0.5 + BEYOND_CHANCE * error
-    return _Lesson(scores[known.height :], known_auc, error) if is_informative else None
+    return _lesson(outcomes, *np.split(scores, [known.height]))
+
+
+def _lesson(outcomes: Flags, known_scores: Floats, new_scores: Floats) -> _Lesson | None:
+    lead, error = auc(outcomes, known_scores).value - 0.5, _chance_error(outcomes)
+    if lead <= BEYOND_CHANCE * error:
+        return None
+    # Patients who are alike, as those sent for angiography are, are hard to rank however honest
+    # the file. So the AUC to expect is that of each one having the outcome by their own risk.
+    risks = fit_calibration(expit(known_scores), outcomes).apply(expit(new_scores))
+    both_ways = np.repeat([True, False], len(risks)), np.tile(new_scores, 2)
+    possible = roc_auc_score(*both_ways, sample_weight=np.concatenate([risks, 1 - risks]))
+    # Squared, since more of what little spread is left is this fit's own noise.
+    kept = min((possible - 0.5) / lead, 1) ** 2
+    return _Lesson(new_scores, kept * lead, kept * error)
 
 
 def _chance_error(outcomes: Flags) -> float:

@@ -83,6 +83,13 @@ def test_strangers_with_equal_inputs_are_not_taken_for_one_patient(columns):
     assert find_contradiction(study, inverted(new, 0), known)
 
 
+@pytest.mark.parametrize("band", [(0.2, 1), (0.1, 0.2), (0, 0.1)])
+def test_outcomes_of_one_band_alone_rank_poorly_but_are_honest(band):
+    patients = invented_rows("framingham", 12_000, 5).filter(pl.col("true_risk").is_between(*band))
+    for n in (150, 300, 2000):
+        assert find_contradiction(STUDY, patients.sample(n, seed=n), KNOWN) is None
+
+
 @pytest.mark.slow
 def test_error_rates_on_invented_patients():
     cohort = invented_rows("framingham", 20_000, 4)
