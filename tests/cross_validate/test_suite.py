@@ -112,7 +112,7 @@ def test_nothing_to_learn_from(cohort, workers):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "case", ["fewest events", "even outcomes", "dead columns", "one number", "only codes"]
+    "case", ["fewest events", "even outcomes", "dead columns", "single number", "only codes"]
 )
 def test_awkward_cohorts_stop_no_learner_unexplained(case, cohort, workers):
     study, training = cohort
@@ -121,7 +121,7 @@ def test_awkward_cohorts_stop_no_learner_unexplained(case, cohort, workers):
         "fewest events": (study, with_events(training.head(25), 10)),
         "even outcomes": (study, with_events(training, 60)),
         "dead columns": (study, training.with_columns(age_years=50.0, **dict.fromkeys(codes))),
-        "one number": (only(study, "age_years"), training),
+        "single number": (only(study, "age_years"), training),
         "only codes": (only(study, *codes), training),
     }[case]
     suite = cross_validate(study, training, LEARNERS, Training(folds=2), workers)
@@ -129,7 +129,7 @@ def test_awkward_cohorts_stop_no_learner_unexplained(case, cohort, workers):
     two_predictors = "it needs 2 predictors that vary, and has 1"
     expected = {
         "fewest events": {"knn": "it needs 15 rows to learn from, and a fold leaves it 12"},
-        "one number": {"hevo": two_predictors, "tuned_forest": two_predictors},
+        "single number": {"hevo": two_predictors, "tuned_forest": two_predictors},
     }.get(case, {})
     assert {name: problem for (name, _), problem in problems(suite).items()} == expected
 
