@@ -35,6 +35,7 @@ _RERUN: dict[Protocol, dict[str, Any]] = {
     "leak_free": {"color": BLUE, "marker": "s", "label": "Leak-free"},
 }
 _BASELINE: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "linestyle": (0, (2, 1.5))}
+_BLANK = {"facecolor": "white", "edgecolor": "none", "pad": 0.4}
 # Where each of the three stands within a headline's row.
 _OFFSETS = {"published": -0.27, "as_published": 0.0, "leak_free": 0.27}
 _PANELS_IN_A_ROW = 5
@@ -42,12 +43,13 @@ _PANELS_IN_A_ROW = 5
 
 @chart
 def headline_chart(headlines: Sequence[Headline]) -> Drawing:
-    figure = sheet(FULL, 22 + 19 * len(headlines))
+    figure = sheet(FULL, 20 + 18 * len(headlines))
     accuracy, auc = figure.subplots(1, 2, sharey=True)
     for row, headline in enumerate(headlines):
         _three_ways(accuracy, row, headline.accuracy, headline.experiment.protocols)
         _three_ways(auc, row, headline.auc, headline.experiment.protocols)
-        accuracy.plot([headline.baseline] * 2, [row + 0.1, row + 0.44], **_BASELINE)
+        accuracy.plot([headline.baseline] * 2, [row + 0.08, row + 0.48], **_BASELINE)
+        _name(accuracy, row, headline)
     for axes, title in ((accuracy, "Accuracy"), (auc, "AUC")):
         lowest = min(0.5, np.floor(10 * axes.dataLim.xmin) / 10)
         axes.set(xlim=(lowest, 1.08), ylim=(len(headlines) - 0.5, -0.5))
@@ -55,9 +57,7 @@ def headline_chart(headlines: Sequence[Headline]) -> Drawing:
         axes.set_title(title, size=9.5)
         axes.hlines(np.arange(len(headlines)) - 0.5, lowest, 1.08, FAINT, linewidth=0.8)
         axes.spines["left"].set_visible(False)
-        axes.tick_params(axis="y", length=0)
-    names = [f"{h.paper.name}\n{h.learner}\n{h.experiment.cohort.source.title}" for h in headlines]
-    accuracy.set_yticks(range(len(headlines)), names, size=8.5, linespacing=1.3)
+        axes.set_yticks([])
     keys = [Line2D([], [], linestyle="", **style) for style in (_PUBLISHED, *_RERUN.values())]
     keys.append(Line2D([], [], label="Always the commoner outcome", **_BASELINE))
     figure.legend(handles=keys, loc="outside upper right", ncols=len(keys), fontsize=8.5)
@@ -67,19 +67,26 @@ def headline_chart(headlines: Sequence[Headline]) -> Drawing:
 def _three_ways(
     axes: Axes, row: int, comparison: Comparison, protocols: Sequence[Protocol]
 ) -> None:
-    def mark(place: float, value: float, right: float, style: dict[str, Any]) -> None:
+    def mark(place: float, value: float, end: float, text: str, style: dict[str, Any]) -> None:
         axes.plot(value, place, markersize=4.6, **style)
-        axes.text(
-            right + 0.015, place, decimal(value, 3), color=style["color"], va="center_baseline"
-        )
+        axes.text(end + 0.018, place, text, color=style["color"], va="center_baseline", bbox=_BLANK)
 
-    if comparison.published is not None and "as_published" in protocols:
-        published = float(comparison.published)
-        mark(row + _OFFSETS["published"], published, published, _PUBLISHED)
+    if (printed := comparison.published) is not None and "as_published" in protocols:
+        mark(row + _OFFSETS["published"], float(printed), float(printed), str(printed), _PUBLISHED)
     for protocol, spread in comparison.measured.items():
         place = row + _OFFSETS[protocol]
         axes.hlines(place, spread.low, spread.high, _RERUN[protocol]["color"], linewidth=1)
-        mark(place, spread.mean, spread.high, _RERUN[protocol])
+        mark(place, spread.mean, spread.high, decimal(spread.mean, 3), _RERUN[protocol])
+
+
+def _name(axes: Axes, row: int, headline: Headline) -> None:
+    def line(offset: float, text: str, **style: Any) -> None:
+        place = axes.get_yaxis_transform()
+        axes.text(-0.46, row + offset, text, transform=place, va="center_baseline", **style)
+
+    line(-0.24, headline.paper.name, size=10.5)
+    line(0.03, headline.learner, color=GREY)
+    line(0.24, headline.experiment.cohort.source.title, color=GREY)
 
 
 def _in_words(headline: Headline) -> str:

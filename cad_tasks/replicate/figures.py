@@ -30,6 +30,7 @@ FIGURES_SCHEMA = pl.Schema(
         # Whether `published`, as rounded in print, lies in that spread. Only for `as_published`,
         # and null in a quick run, whose one seed has no spread.
         "is_reached": pl.Boolean,
+        # The accuracy and AUC of the model that the paper puts forward.
         "is_headline": pl.Boolean,
         "is_quick": pl.Boolean,
     }
@@ -51,6 +52,8 @@ def _rows(
     result: PaperResult, experiment: Experiment, learner: str, metric: str, is_quick: bool
 ) -> Iterator[dict[str, object]]:
     paper, comparison = result.paper, compare(result, experiment, learner, metric)
+    is_champion = experiment in paper.headlines and learner == paper.champion
+    is_headline = is_champion and metric in ("accuracy", "auc")
     for protocol in result.protocols(experiment):
         spread = comparison.measured.get(protocol)
         is_judged = protocol == "as_published" and not is_quick
@@ -68,6 +71,6 @@ def _rows(
             "measured_high": spread and spread.high,
             "n_seeds": spread.n_seeds if spread else 0,
             "is_reached": comparison.is_reached if is_judged else None,
-            "is_headline": experiment in paper.headlines and learner == paper.champion,
+            "is_headline": is_headline,
             "is_quick": is_quick,
         }

@@ -118,7 +118,7 @@ PAPER = Paper(
     ),
     champion="catboost",
     headlines=(ON_HEART, ON_SOURCE_FILES),
-    n_seeds=5,
+    n_seeds=3,
     views=("boxes", "prevalence", "correlations", "characteristics"),
     exhibits=(Exhibit("SHAP summary of the terms", COHORT, TERMS, ShapSummary(JUDGE)),),
     departures=(

@@ -93,7 +93,7 @@ PAPER = Paper(
     ),
     champion="hevo",
     headlines=(ITS_SETTINGS,),
-    n_seeds=5,
+    n_seeds=3,
     exhibits=(Exhibit("The ten columns kept, ranked", COHORT, PREPARATION, Ranking()),),
     labels={"hevo": "Hard vote"},
     departures=(

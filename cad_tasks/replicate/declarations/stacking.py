@@ -129,7 +129,8 @@ PAPER = Paper(
     ),
     tried=(
         "SMOTE votes on the nominal columns and naive Bayes discretises by the minimum "
-        "description length rule, as Weka's do. No setting was then moved towards a figure.",
+        "description length rule, as Weka's do. The network was first run at the paper's rate, "
+        "which is too slow for rows taken together; its rate was then set by training loss.",
         "The accuracies without SMOTE cannot all be reached, since they contradict the paper's "
         "own precision and recall: for logistic regression those imply 0.854, where it prints "
         "0.754.",

@@ -78,7 +78,7 @@ PAPER = Paper(
     experiments=(*ON_CLEVELAND, *ON_FRAMINGHAM),
     champion="random_forest",
     headlines=(ON_CLEVELAND[2],),
-    n_seeds=5,
+    n_seeds=3,
     views=("correlations",),
     exhibits=(
         Exhibit(
@@ -99,8 +99,10 @@ PAPER = Paper(
     ),
     tried=(
         "Each cohort was run with and without repeated rows. No known route leads to the "
-        "Framingham figures.",
-        "Those figures contradict each other: a precision of 1 means a specificity of 1, and an "
+        "paper's results on Framingham.",
+        "The forests' depths in the grid start at 10. A first grid had a depth of 5 too, which is "
+        "too shallow to memorise repeated rows.",
+        "The Framingham figures contradict each other: a precision of 1 means a specificity of 1, and an "
         "F1 of 1 means a recall of 1. With specificity and F1 swapped, they are what 55 test "
         "patients would give, if 6 of 8 events were found and nobody else was flagged.",
         "Its tables of the other nine models were not in the text at hand, so those reruns have "
