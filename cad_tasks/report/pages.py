@@ -23,6 +23,8 @@ Context = dict[str, Any]
 
 MAX_NIGHTS_DRAWN = 60
 MAX_DRIFT_DRAWN = 8
+# Fewer bars than this show no shape, and the table of bands says more.
+MIN_BARS = 3
 
 
 def night_page(facts: Facts, verdict: Verdict) -> Context:
@@ -53,22 +55,25 @@ def night_page(facts: Facts, verdict: Verdict) -> Context:
         context["alerts"] = [] if cohort.drift is None else _alerts(study, cohort.drift)
     if facts.observed:
         context["observed_models"] = disclosure.newest_models(facts.observed)
-    context["is_crowded"] = _is_crowded(facts, verdict, len(context["bands"]))
+    context["spacing"] = _spacing(facts, verdict, len(context["bands"]))
     context["sections"] = _sections(facts, context["charts"], has_study=study is not None)
     return context
 
 
-def _is_crowded(facts: Facts, verdict: Verdict, n_bands: int) -> bool:
-    """Whether page one must be set tighter to stay one page, by a rough count of its lines."""
+def _spacing(facts: Facts, verdict: Verdict, n_bands: int) -> str:
+    """How page one is set to fill one page and no more, by a rough count of its lines."""
     text = verdict.summary + (facts.gate or "")
-    return len(text) / 80 + len(verdict.reasons) + n_bands + bool(facts.observed) > 14
+    n_lines = len(text) / 80 + len(verdict.reasons) + n_bands + bool(facts.observed)
+    if n_lines <= 11:
+        return "roomy"
+    return "usual" if n_lines <= 14 else "crowded"
 
 
 def _sections(facts: Facts, charts: Mapping[str, Markup], has_study: bool) -> dict[str, str]:
     """The templates after page one that have something to say, each with its heading."""
     champion, observed = facts.champion, facts.observed
     candidates = (
-        ("scores", "The scores", "histogram" in charts),
+        ("scores", "The scores", "histogram" in charts or "drivers" in charts),
         ("quality", "Data quality", True),
         ("drift", "Drift", has_study and facts.cohort),
         ("trends", "Over the nights", "rows" in charts),
@@ -121,7 +126,7 @@ def _champion_charts(champion: Champion) -> Mapping[str, Markup]:
 
 def _score_charts(study: Study, cohort: Cohort) -> dict[str, Markup]:
     charts = {}
-    if bins := disclosure.risk_bins(cohort):
+    if len(bins := disclosure.risk_bins(cohort)) >= MIN_BARS:
         charts["histogram"] = scores.risk_histogram(study, bins)
     if drivers := disclosure.common_drivers(cohort):
         charts["drivers"] = scores.driver_bars(study, drivers, cohort.n_rows)
@@ -162,7 +167,7 @@ def _trend_charts(study: Study, nights: Sequence[Night]) -> dict[str, Markup]:
 
 def _leaderboard_charts(board: Sequence[Entry]) -> dict[str, Markup]:
     ran = [entry for entry in board if entry.plain or entry.smote]
-    if not ran:
+    if sum(bool(entry.plain) + bool(entry.smote) for entry in ran) < 2:
         return {}
     return {
         "log_loss": smote_dumbbells(ran, "log_loss", "Log loss"),

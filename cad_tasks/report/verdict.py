@@ -81,6 +81,18 @@ def _flawed_cohort(facts: Facts) -> Iterator[Reason]:
         yield Reason("do_not_use", finding, public.flaw)
 
 
+def _uninformative_champion(facts: Facts) -> Iterator[Reason]:
+    """The gate would not choose such a model, but an analyst can pin one."""
+    evidence = facts.champion.evidence if facts.champion else None
+    log_loss = evidence.performance.log_loss if evidence else None
+    if evidence and log_loss and log_loss.value >= evidence.prevalence_log_loss:
+        yield Reason(
+            "do_not_use",
+            "The champion predicts no better than giving every patient the same score.",
+            "Run `cadrisk models release` to hand the choice back to the gate.",
+        )
+
+
 def _slipped_calibration(facts: Facts) -> Iterator[Reason]:
     observed, champion = facts.observed, facts.champion
     if observed is None or observed.calibration_slip is None:
@@ -182,6 +194,7 @@ _RULES = (
     _failures,
     _no_champion,
     _flawed_cohort,
+    _uninformative_champion,
     _slipped_calibration,
     _drift,
     _unsupported_champion,

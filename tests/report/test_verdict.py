@@ -5,6 +5,7 @@ import pytest
 from cad_tasks.report.facts import Counts, Facts, Failure, File
 from cad_tasks.report.verdict import judge
 from tests.report.examples import (
+    EVIDENCE,
     TONIGHT,
     drift,
     good_night,
@@ -16,6 +17,7 @@ from tests.report.examples import (
 
 GOOD = good_night()
 SLIPPED = observed(calibration_slip="Risks have been too low.")
+USELESS = EVIDENCE.model_copy(update={"prevalence_log_loss": 0.37})
 REFUSED = File("tuesday.csv", "scoring", problem="The column `sex` is absent.")
 
 
@@ -53,6 +55,7 @@ def test_nights_that_earn_plain_use(facts):
         (with_champion(GOOD, is_public=True), "caution", "Framingham Heart Study"),
         (with_champion(GOOD, is_synthetic=True), "caution", "synthetic"),
         (replace(GOOD, is_synthetic=True), "caution", "synthetic"),
+        (with_champion(GOOD, evidence=USELESS, is_pinned=True), "do_not_use", "no better than"),
         (replace(GOOD, observed=SLIPPED), "do_not_use", "too low"),
         (with_cohort(GOOD, drift=drift("systolic_bp_mmhg")), "caution", "in systolic pressure."),
         (replace(GOOD, gate_ground="failed_checks"), "caution", "no longer support"),

@@ -116,7 +116,8 @@ def prevalence_bars(categories: Sequence[CategorySummary], overall: float) -> Dr
         levels = [level for level in category.levels if level.name != NOT_RECORDED]
         if bars and len(bars) + len(levels) > MAX_LEVELS:
             break
-        label = shortened(capital(category.label), 24)
+        room = max(16, 32 - max(len(level.name) for level in levels))
+        label = shortened(capital(category.label), room)
         bars += [(f"{label}: {level.name}", level.prevalence) for level in levels[:MAX_LEVELS]]
         shades += [shade] * (len(bars) - len(shades))
     axes = labelled_rows([label for label, _ in bars], row_height=3.6)

@@ -99,7 +99,10 @@ def decision_curve(points: Sequence[OperatingPoint], rate: float, words: Wording
     model = np.array([point.net_benefit for point in points])
     everyone = np.array([point.net_benefit_of_flagging_all for point in points])
     _reference(axes, [0, 1], [0, 0], "Flag nobody")
-    axes.plot(thresholds, everyone, color=ORANGE, linestyle=(0, (5, 1.5)), label="Flag everyone")
+    # A small cohort has few points, and straight lines between them would miss this curve.
+    fine = np.linspace(0, thresholds[-1], 50, endpoint=False)
+    benefit = (rate - fine) / (1 - fine)
+    axes.plot(fine, benefit, color=ORANGE, linestyle=(0, (5, 1.5)), label="Flag everyone")
     axes.plot(thresholds, model, color=BLUE, label="Champion")
     axes.set(xlim=(0, thresholds[-1]), ylim=(-0.15 * rate, 1.08 * rate))
     _finish(axes, f"Threshold {words.risk}", "Net benefit")

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
+from cad_tasks.evaluate.performance import band_edges
 from cad_tasks.report.charts.canvas import (
     BLUE,
     GREY,
@@ -27,17 +28,17 @@ from cad_tasks.report.wording import column_label, wording
 from cad_tasks.study.definition import Study
 
 MAX_DRIVERS = 8
+_HEIGHT = 52
 
 
 @chart
 def risk_histogram(study: Study, bins: Sequence[RiskBin]) -> Drawing:
-    axes = panel(HALF, 19 + 4.2 * MAX_DRIVERS)
+    axes = panel(HALF, _HEIGHT)
     edges = np.array([bins[0].low, *(bin.high for bin in bins)])
     heights = [bin.n_rows for bin in bins] / (np.diff(edges) * RISK_BINS)
     axes.stairs(heights, edges, fill=True, color=SKY, linewidth=0)
     axes.vlines(edges[1:-1], 0, np.minimum(heights[1:], heights[:-1]), "white", linewidth=0.5)
-    band_edges = [edge for band in study.risk_bands if (edge := band.below or band.up_to)]
-    for edge in band_edges:
+    for edge in band_edges(study):
         axes.axvline(edge, color=INK, linewidth=0.6, linestyle=(0, (3, 2)))
     risk = wording(study).risk
     axes.set(xlim=(0, edges[-1]), xlabel=f"Predicted {risk}")
@@ -60,7 +61,9 @@ def driver_bars(study: Study, drivers: Sequence[Driver], n_rows: int) -> Drawing
     columns = sorted(raising, key=lambda c: (-raising[c] - lowering[c], c))[:MAX_DRIVERS]
     labels = [column_label(study, column) for column in columns]
 
-    axes = labelled_rows([capital(label) for label in labels])
+    # As tall as the histogram beside it, unless the bars would become slabs.
+    row_height = min(7, (_HEIGHT - 19) / len(labels))
+    axes = labelled_rows([capital(label) for label in labels], HALF, 19, row_height)
     rows, risk = range(len(columns)), wording(study).risk
     axes.barh(rows, [-lowering[c] for c in columns], 0.62, color=BLUE, label=f"Lowers {risk}")
     axes.barh(rows, [raising[c] for c in columns], 0.62, color=ORANGE, label=f"Raises {risk}")
@@ -147,5 +150,5 @@ def _night_panel(nights: Sequence[Night], measure: str) -> Axes:
 
 def _count_upwards(axes: Axes) -> None:
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
-    axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
     axes.grid(axis="y")
