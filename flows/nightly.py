@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from prefect import flow
-from prefect.states import Completed, State
+from prefect.client.schemas.objects import State
+from prefect.states import Completed
 
 from cad_tasks.errors import CadriskError, in_our_words
 from cad_tasks.night import inboxes, loading, monitoring, reporting, scoring, studies, training

@@ -94,8 +94,8 @@ def _mark_crashed(flow_run_ids: list[UUID]) -> None:
         for dead in flow_run_ids:
             with contextlib.suppress(ObjectNotFound):
                 if client.read_flow_run(dead).state_name == "Running":
-                    state = Crashed(message="The next run found it dead.")
-                    client.set_flow_run_state(dead, state, force=True)
+                    why = "The next run found it dead."
+                    client.set_flow_run_state(dead, Crashed(message=why), force=True)
 
 
 def summarise(key: str, rows: list[dict[str, Any]]) -> None:

@@ -1,7 +1,18 @@
 import os
+import shutil
 from pathlib import Path
+from unittest import mock
 
 import pytest
+
+from cad_tasks.flows.server import address
+from cad_tasks.flows.server.local import free_port, local_server
+from cad_tasks.night.setting_up import make_workspace
+
+# Prefect reads these as it is imported, and tests must not reach a developer's own server.
+for name in [name for name in os.environ if name.startswith(("PREFECT_", "CADRISK_WORKSPACE"))]:
+    del os.environ[name]
+os.environ.update(address.NO_TELEMETRY, PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL="CRITICAL")
 
 
 @pytest.fixture(scope="session")
@@ -13,3 +24,50 @@ def public_data():
         reason = "the public cohorts were not found: set CADRISK_DATA to their folder"
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
     return folder.resolve()
+
+
+@pytest.fixture(scope="session")
+def prefect_server(tmp_path_factory):
+    """One real server for the whole test run, which workspaces take to be the hospital's own."""
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+    from prefect.settings import temporary_settings
+
+    host, port = make_workspace(tmp_path_factory.mktemp("server")), free_port()
+    variables = address.own_variables(host, port)
+    del variables["CADRISK_WORKSPACE"]
+    settings = {name: value for name, value in variables.items() if name.startswith("PREFECT_")}
+    with (
+        local_server(host, port, ["--no-ui", "--no-scheduler"]),
+        mock.patch.dict(os.environ, variables),
+        temporary_settings(settings),
+    ):
+        yield host
+        APILogWorker.drain_all()
+        EventsWorker.drain_all()
+
+
+@pytest.fixture
+def hospital(prefect_server, tmp_path):
+    """A new workspace."""
+    from tests.hospital import Hospital
+
+    return Hospital(tmp_path / "workspace")
+
+
+@pytest.fixture(scope="session")
+def _trained_once(prefect_server, tmp_path_factory):
+    from tests.hospital import Hospital, patients
+
+    template = Hospital(tmp_path_factory.mktemp("trained") / "workspace")
+    template.send("training", "cohort.csv", patients(600, seed=0, prefix="T"))
+    template.night()
+    return template.workspace.root
+
+
+@pytest.fixture
+def trained(_trained_once, tmp_path):
+    """A workspace whose `heart` study has had one night: file 1 trained model 1, in run 1."""
+    from tests.hospital import Hospital
+
+    return Hospital(shutil.copytree(_trained_once, tmp_path / "workspace"))

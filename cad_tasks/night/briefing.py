@@ -44,6 +44,7 @@ def gather_facts(
         nights=tuple(summaries.nights(db, name, run.run_id, scorings)),
         champion=champion,
         gate=suite.decision if suite else None,
+        gate_ground=suite.ground if suite else None,
         results_reused=bool(suite and suite.recipe and suite.run_id <= since),
         leaderboard=suites.leaderboard_of(db, suite.suite_id) if suite else None,
         observed=observed,

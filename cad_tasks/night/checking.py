@@ -16,6 +16,7 @@ from cad_tasks.night.studies import define
 from cad_tasks.progress import Progress
 from cad_tasks.study.catalogue import load_study
 from cad_tasks.study.definition import Role, Study
+from cad_tasks.study.fields import Vocabulary
 from cad_tasks.validate.sources import match_columns
 from cad_tasks.warehouse import files, rows
 from cad_tasks.warehouse.files import FileRecord
@@ -67,7 +68,9 @@ def _likely_role(study: Study, path: Path) -> Role:
             return role
     for role in ROLES:
         try:
-            match_columns(study, role, read_table(path, study, role).layout.labels)
+            match_columns(
+                Vocabulary(study, role), role, read_table(path, study, role).layout.labels
+            )
         except RefusalError:
             continue
         return role

@@ -1,9 +1,10 @@
 """From training rows to a cross-validated suite, and from one of its trials to a stored model."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from operator import call
+from typing import Any
 
 import polars as pl
 
@@ -67,14 +68,10 @@ class Contest:
         trial, seed = self.trial(learner, smote), self._settings.seed
         self._say(f"fitting and evaluating `{learner}`")
         assert trial.risks is not None
-        jobs = (
-            partial(fit_model, study, training, learner, smote, trial.risks, seed),
-            partial(describe_cohort, study, training, seed),
+        fitting = partial(fit_model, study, training, learner, smote, trial.risks, seed)
+        model, description = self._in_workers(
+            fitting, partial(describe_cohort, study, training, seed)
         )
-        model, description = run.workers.run(call, jobs, self._settings.fit_timeout_seconds)
-        for result in (model, description):
-            if isinstance(result, Failure):
-                raise CadriskError(f"`{learner}` could not be fitted on all rows: {result.problem}")
         evidence = gather_evidence(study, training, self.suite, trial, run.workers, self._settings)
         auc, log_loss = evidence.performance.auc, evidence.performance.log_loss
         model_id = models.next_model_id(run.db)
@@ -112,6 +109,16 @@ class Contest:
         suites.add_suite(self._run.db, suite, self._training, board)
         if model:
             models.add_model(self._run.db, model)
+
+    def _in_workers(self, *jobs: Callable[[], Any]) -> list[Any]:
+        """Side by side, and where they can be stopped."""
+        results: list[Any] = list(
+            self._run.workers.run(call, jobs, self._settings.fit_timeout_seconds)
+        )
+        for result in results:
+            if isinstance(result, Failure):
+                raise CadriskError(f"The fit on all the training rows failed: {result.problem}")
+        return results
 
     def _say(self, message: str) -> None:
         self._run.progress(f"{self._study.name}: {message}")

@@ -16,7 +16,7 @@ from cad_tasks.night.run import Run
 from cad_tasks.stamps import inbox_files
 from cad_tasks.study.catalogue import definition_paths, load_study
 from cad_tasks.study.definition import Role
-from cad_tasks.study.spelling import header_key
+from cad_tasks.study.fields import Vocabulary
 from cad_tasks.validate.identity import read_names
 from cad_tasks.warehouse import cells, erasure, files, runs
 from cad_tasks.workspace import ROLES
@@ -99,11 +99,11 @@ def _search_inboxes(run: Run, patient_id: str) -> Iterator[tuple[Path, bool | No
 def _holds(run: Run, name: str, role: Role, path: Path, patient_id: str) -> bool:
     study = load_study(name, run.workspace.studies)
     table = read_table(path, study, role)
-    id_headers = {header_key(header) for header in ("patient_id", *study.identity.patient_id)}
+    claims = map(Vocabulary(study, role).claim, table.layout.labels)
     id_cells = [
         cell_name(position)
-        for position, label in enumerate(table.layout.labels)
-        if header_key(label) in id_headers
+        for position, claim in enumerate(claims)
+        if claim and claim.field.name == "patient_id"
     ]
     return any(
         patient_id in read_names(batch[cell]) for batch in table.batches() for cell in id_cells

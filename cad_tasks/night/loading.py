@@ -92,11 +92,11 @@ def _load(
             run.progress(f"{file.study}: {file.file_name}: {n_read:,} rows read")
     stored = staging.store()
     contradiction = _contradiction(run, definition, stored)
-    usable = "withdrawn" if file.status == "withdrawn" else "loaded"
+    is_withdrawn = file.status == "withdrawn"
     return dataclasses.replace(
         stored,
         definition_id=definition.definition_id,
-        status="refused" if contradiction else usable,
+        status="refused" if contradiction else "withdrawn" if is_withdrawn else "loaded",
         problem=contradiction,
         is_contradictory=contradiction is not None,
         is_scored=False,

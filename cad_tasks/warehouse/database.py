@@ -113,9 +113,8 @@ class Database:
             self._connection.unregister(name)
 
     def frame(self, sql: str, **parameters: object) -> pl.DataFrame:
-        import polars as pl  # Late, as `sql` and `status` need no frame and must be quick.
-
-        return pl.DataFrame(self.run(sql, **parameters).to_arrow_table())
+        frame: pl.DataFrame = self._connection.sql(sql, params=parameters or None).pl()
+        return frame
 
     def rows(self, sql: str, **parameters: object) -> list[tuple[Any, ...]]:
         return self.run(sql, **parameters).fetchall()

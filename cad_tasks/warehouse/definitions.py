@@ -23,7 +23,7 @@ class Definition:
 
     def typed(self, stored: pl.DataFrame) -> pl.DataFrame:
         """Rows from the warehouse, where a category is plain text, as typed rows."""
-        return stored.cast(dict(input_schema(self.study)))
+        return stored.cast(input_schema(self.study))
 
 
 def all_definitions(db: Database) -> dict[str, list[Definition]]:

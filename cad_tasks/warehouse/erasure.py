@@ -5,6 +5,7 @@ import hashlib
 import json
 import secrets
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -23,7 +24,7 @@ class Forgotten:
     def __init__(self, path: Path) -> None:
         self._path = path
         fresh = {"salt": secrets.token_hex(16), "digests": []}
-        self._record = json.loads(path.read_text()) if path.exists() else fresh
+        self._record: dict[str, Any] = json.loads(path.read_text()) if path.exists() else fresh
 
     def add(self, patient_id: str) -> None:
         digest = hashlib.sha256((self._record["salt"] + patient_id).encode()).hexdigest()

@@ -1,8 +1,12 @@
 """Cross-validations: their training rows, leaderboards and out-of-fold predictions."""
 
 from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING
 
 import polars as pl
+
+if TYPE_CHECKING:
+    from cad_tasks.gate.decision import Ground
 
 from cad_tasks.warehouse.database import Database, sql_file
 from cad_tasks.warehouse.definitions import Definition
@@ -19,7 +23,7 @@ class SuiteRecord:
     decision: str
     is_nightly: bool = False
     recipe: str | None = None
-    ground: str | None = None
+    ground: "Ground | None" = None
 
 
 def current_visits(db: Database, definition: Definition, without_file: int = 0) -> pl.DataFrame:

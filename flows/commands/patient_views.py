@@ -85,4 +85,6 @@ def _print_inputs(visit: Visit) -> None:
 def _value(value: object, unit: str) -> str:
     if isinstance(value, float):
         return f"{value:.12g} {unit}"
-    return {None: "missing", True: "yes", False: "no"}.get(value, str(value))
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "missing" if value is None else str(value)

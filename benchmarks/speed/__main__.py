@@ -1,0 +1,40 @@
+"""python -m benchmarks.speed --data DIR [PART...]"""
+
+import argparse
+import os
+import platform
+import tempfile
+from pathlib import Path
+
+from benchmarks.speed import commands, growth, scoring, suite, tour
+from benchmarks.speed.bench import Bench, ratio_row
+
+
+def whole_suite(bench: Bench) -> None:
+    baseline, ours = suite.measure(bench.data)
+    ratio_row("The nightly suite on `framingham`", "plain loop", baseline, ours)
+
+
+PARTS = {
+    "scoring": scoring.against_the_usual_script,
+    "suite": whole_suite,
+    "commands": commands.quick_commands,
+    "rows": growth.scoring_ten_times_the_rows,
+    "training": growth.training_ten_times_the_rows,
+    "year": growth.the_365th_night,
+    "tour": tour.everything_else,
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description="Run it on a machine that is otherwise idle.")
+    parser.add_argument(
+        "parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; default all"
+    )
+    parser.add_argument("--data", type=Path, required=True, help="the folder of public cohorts")
+    parser.add_argument("--scratch", type=Path, help="keeps inputs and workspaces between runs")
+    arguments = parser.parse_args()
+    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
+    with tempfile.TemporaryDirectory() as temporary:
+        bench = Bench(arguments.data.resolve(), (arguments.scratch or Path(temporary)).resolve())
+        for part in arguments.parts or PARTS:
+            PARTS[part](bench)

@@ -1,0 +1,87 @@
+import io
+import zipfile
+
+import duckdb
+import polars as pl
+
+from tests.hospital import changed, patients
+
+MARKER = "Zq7Kx9Wv3Jt5"
+
+
+def holders(workspace, text):
+    """The files outside the inbox that hold the text, as it is or packed."""
+    found = []
+    for path in workspace.root.rglob("*"):
+        if path.is_file() and workspace.inbox not in path.parents:
+            content = path.read_bytes()
+            if zipfile.is_zipfile(path):
+                with zipfile.ZipFile(path) as archive:
+                    content = b"".join(map(archive.read, archive.namelist()))
+            elif path.suffix == ".parquet":
+                content += pl.read_parquet(io.BytesIO(content)).write_csv().encode()
+            elif path.suffix == ".duckdb":
+                content += repr(every_row(path)).encode()
+            if text.encode() in content:
+                found.append(path.relative_to(workspace.root).as_posix())
+    return found
+
+
+def every_row(database):
+    with duckdb.connect(database, read_only=True) as db:
+        tables = db.execute(
+            "SELECT schema_name || '.' || table_name FROM duckdb_tables()"
+        ).fetchall()
+        return [db.execute(f"FROM {table}").fetchall() for (table,) in tables]
+
+
+def test_a_forgotten_patient_is_gone_stays_out_and_is_trained_without(trained):
+    def with_marker(rows, patient_id):
+        return changed(
+            changed(rows, patient_id, total_cholesterol_mg_dl=987.65), patient_id, patient_id=MARKER
+        )
+
+    trained.send("training", "more.csv", with_marker(patients(60, seed=2, prefix="M"), "M5"))
+    tonight = with_marker(patients(30, seed=1), "P3")
+    scoring = trained.send("scoring", "a.csv", tonight)
+    with scoring.open("a") as file:
+        file.write(f"stray,{MARKER},61\n")
+    trained.send("scoring", "b.csv", changed(tonight, MARKER, age_years=400))
+    trained.night()
+    trained.cadrisk("models", "promote", "knn", "--study", "heart")
+    assert {"cadrisk.duckdb", "worklists/heart/run-2.xlsx"} < set(
+        holders(trained.workspace, MARKER)
+    )
+
+    forgetting = trained.cadrisk("forget", MARKER, "--reason", f"{MARKER} asked")
+    assert forgetting.status == 0
+    assert all(name in forgetting.out for name in ("more.csv", "a.csv", "b.csv"))
+    assert "cohort.csv" not in forgetting.out
+    assert holders(trained.workspace, MARKER) == holders(trained.workspace, "987.65") == []
+    assert not trained.workspace.model_file(3).exists()
+    assert trained.counts(3) == (31, 29, 2, 0)
+    assert (
+        trained.one(
+            "SELECT count(*) FROM duckdb_columns() "
+            "WHERE table_name = 'scores' AND schema_name = 'main' AND comment IS NULL"
+        )
+        == 0
+    )
+
+    trained.send("scoring", "c.csv", tonight.reverse())
+    trained.night()
+    assert trained.counts(5) == (30, 0, 1, 29)
+    assert trained.one("SELECT learner, n_rows FROM models WHERE is_champion") == ("knn", 659)
+    assert trained.one("SELECT count(*) FROM heart_training") == 659
+    assert holders(trained.workspace, MARKER) == []
+
+
+def test_forgetting_a_short_id_leaves_other_patients_with_that_number_in_a_cell(trained):
+    rows = patients(60, seed=1, prefix="").with_columns(age_years=55)
+    trained.send("scoring", "a.csv", rows)
+    trained.night()
+    trained.cadrisk("forget", "55")
+    assert trained.one("SELECT count(*), count(*) FILTER (patient_id = '55') FROM scores") == (
+        59,
+        0,
+    )

@@ -1,0 +1,92 @@
+"""Drift, outcomes and overdue feeds, as nights see them."""
+
+import polars as pl
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from tests.hospital import patients
+
+TONIGHT = patients(500, seed=1)
+
+
+def outcomes(rows):
+    return rows.select("patient_id", "outcome")
+
+
+def test_a_clean_night_earns_use_and_a_shifted_one_is_named(trained):
+    trained.send("scoring", "clean.csv", TONIGHT)
+    trained.night()
+    assert trained.verdict == ("use", "")
+
+    trained.send("scoring", "shifted.csv", patients(500, seed=2, prefix="S", systolic_shift=15))
+    trained.night()
+    alerts = trained.sql("SELECT file_name, column_name FROM drift WHERE is_alert")
+    assert ("shifted.csv", "resting_bp_mmhg") in alerts
+    assert trained.verdict[0] == "caution"
+    assert "systolic pressure" in trained.verdict[1]
+
+
+def test_a_shift_spread_over_many_small_files_is_seen_in_their_rows_pooled(trained):
+    shifted = patients(120, seed=2, systolic_shift=25)
+    for number, rows in enumerate(shifted.iter_slices(10)):
+        trained.send("scoring", f"ward-{number}.csv", rows)
+    trained.night()
+    assert "systolic pressure" in trained.verdict[1]
+
+
+def test_outcomes_judge_the_first_score_and_then_join_the_training_rows(trained):
+    trained.send("scoring", "a.csv", TONIGHT)
+    trained.night()
+    strangers = patients(5, seed=3, prefix="X")
+    trained.send("outcomes", "angiography.csv", outcomes(pl.concat([TONIGHT, strangers])))
+    trained.night()
+
+    risks = [risk for (risk,) in trained.sql("SELECT risk FROM scores ORDER BY row_number")]
+    n_events = TONIGHT["outcome"].sum()
+    assert trained.one(
+        "SELECT model_id, n_rows, n_events, auc, observed_over_expected FROM observed_performance"
+    ) == pytest.approx(
+        (1, 500, n_events, roc_auc_score(TONIGHT["outcome"], risks), n_events / sum(risks))
+    )
+    assert trained.one("SELECT n_rows FROM models WHERE is_champion") == 1100
+
+    trained.cadrisk("files", "withdraw", 3)
+    trained.night()
+    assert trained.sql("FROM observed_performance") == []
+    assert trained.one("SELECT n_rows FROM models WHERE is_champion") == 600
+
+
+def test_outcomes_of_high_scorers_alone_are_selective_and_do_not_train(trained):
+    trained.send("scoring", "a.csv", TONIGHT)
+    trained.night()
+    referred = [who for (who,) in trained.sql("SELECT patient_id FROM scores WHERE risk > 0.5")]
+    trained.send(
+        "outcomes", "a.csv", outcomes(TONIGHT.filter(pl.col("patient_id").is_in(referred)))
+    )
+    trained.night()
+
+    assert trained.one("SELECT n_rows, is_selective FROM observed_performance") == (
+        len(referred),
+        True,
+    )
+    assert trained.champion == (1, "blend")
+
+
+def test_an_inverted_outcomes_file_is_refused(trained):
+    trained.send("scoring", "a.csv", TONIGHT)
+    trained.night()
+    trained.send("outcomes", "a.csv", outcomes(TONIGHT).with_columns(~pl.col("outcome")))
+    trained.failing_night()
+    assert trained.one("SELECT status FROM files WHERE role = 'outcomes'") == "refused"
+    assert trained.sql("FROM observed_performance") == []
+
+
+def test_a_feed_that_has_stopped_is_overdue(trained):
+    trained.send("scoring", "a.csv", TONIGHT)
+    trained.night()
+    assert "Overdue" not in trained.cadrisk("status").out
+
+    trained.configure("[schedule]\noverdue_after_days = 1e-9\n")
+    trained.night()
+    assert "overdue" in trained.verdict[1]
+    assert "Overdue" in trained.cadrisk("status").out
