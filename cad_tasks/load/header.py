@@ -51,12 +51,14 @@ class StudyHeader:
     def find(self, rows: Rows) -> Header | None:
         required = {field.name for field in self._vocabulary.required}
         best: Header | None = None
-        for position, row in enumerate(rows):
+        for position in range(len(rows)):
+            row = self._with_merged_cells(rows, position)
             named = {claim.field.name for cell in row if (claim := self._vocabulary.claim(cell))}
             # A patient's cells can name a field or two by chance: `male`, or `NA` for sodium.
             is_header = required <= named or len(named) >= (4 if _has_numbers(row) else 2)
             if is_header and (best is None or len(named) > best.fields_named):
-                best = header_at(rows, position, len(named), is_complete=required <= named)
+                merged = [*rows[:position], row, *rows[position + 1 :]]
+                best = header_at(merged, position, len(named), is_complete=required <= named)
             if best and best.is_complete:
                 break
         return best or self._headerless(rows)
@@ -68,6 +70,14 @@ class StudyHeader:
             f"rows. It needs the columns {names}, or their aliases; "
             f"`cadrisk study show {self._study.name}` lists them."
         )
+
+    def _with_merged_cells(self, rows: Rows, position: int) -> list[str]:
+        """In a header of two rows, a name whose cell spans both is written in the upper one."""
+        row = list(rows[position])
+        for column, above in enumerate(rows[position - 1][: len(row)] if position else []):
+            if not row[column].strip() and self._vocabulary.claim(above):
+                row[column] = above
+        return row
 
     def _headerless(self, rows: Rows) -> Header | None:
         orders = [self._study.headerless] if self._role != "outcomes" else []

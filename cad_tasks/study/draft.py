@@ -14,7 +14,7 @@ from cad_tasks.errors import RefusalError, UsageError
 from cad_tasks.study.checks import RESERVED_COLUMNS, RESERVED_STUDIES
 from cad_tasks.study.definition import NAME_PATTERN, Column, Outcome
 from cad_tasks.study.guesses import Guess, guess_column
-from cad_tasks.study.spelling import code_keys, header_key, outcomes_by_key
+from cad_tasks.study.spelling import FLAG_WORDS, code_keys, header_key, outcomes_by_key
 from cad_tasks.study.survey import Seen, survey
 from cad_tasks.study.suspects import MAX_LEVELS, why_left_out
 
@@ -54,7 +54,7 @@ def draft_definition(name: str, path: Path, outcome: str, disease: str | None = 
         *_comment("A draft: each line is a guess from one file. Read it before the first run."),
         *_pairs(title=f"The {name.replace('_', ' ')} study"),
         *_left_out_lines(left_out),
-        *_outcome_lines(declared),
+        *_outcome_lines(declared, target),
         *_identity_lines(identity),
         *(line for column, guess in guesses.items() for line in _column_lines(column, guess)),
         *_rule_lines(guesses),
@@ -65,8 +65,8 @@ def draft_definition(name: str, path: Path, outcome: str, disease: str | None = 
 def _outcome(seen: Seen, disease: str | None) -> Outcome:
     if not 2 <= len(seen.codes) <= MAX_LEVELS:
         raise UsageError(
-            f"`{seen.label}` has {len(seen.codes):,} different values, and an outcome needs a few: "
-            "at least one for disease and one for health."
+            f"An outcome needs 2 to {MAX_LEVELS} different values, for disease and for health. "
+            f"`{seen.label}` has {len(seen.codes):,}."
         )
     outcome = Outcome(label=" ".join(seen.words), aliases=(seen.label,))
     keys = set(seen.codes)
@@ -82,12 +82,16 @@ def _outcome(seen: Seen, disease: str | None) -> Outcome:
     if not ill < keys:
         raise UsageError(
             f"Say which of the {len(keys)} values of `{seen.label}` mean disease, as the file "
-            "spells them: --disease VALUE, or --disease A,B for several. The others mean health."
+            "spells them: --disease VALUE, or --disease A,B for several."
         )
+    # Of several other values, some may mean unknown, and an unknown outcome is not health.
+    others = seen.keys.filter(~seen.keys.is_in(ill))
+    plainly_well = (keys - ill) & (_WELL_WORDS | set(code_keys((*FLAG_WORDS["no"], "0"))))
+    well = plainly_well or {others.mode().sort()[0]}
     return outcome.model_copy(
         update={
             "disease": tuple(text for key, text in seen.codes.items() if key in ill),
-            "healthy": tuple(text for key, text in seen.codes.items() if key not in ill),
+            "healthy": tuple(text for key, text in seen.codes.items() if key in well),
         }
     )
 
@@ -104,7 +108,7 @@ def _identity(columns: list[Seen]) -> dict[str, Seen]:
 
 def _can_be(role: str, seen: Seen) -> bool:
     if role == "examined_on":
-        return seen.is_date
+        return seen.is_date or header_key(seen.label) == "examinedon"
     if role == "patient_id":
         # Next week's file would count from 1 again, and its rows would replace this week's.
         is_count = seen.is_whole and seen.numbers[0] in (0, 1) and (seen.numbers.diff() == 1).all()
@@ -171,7 +175,7 @@ def _left_out_lines(left_out: dict[str, str]) -> Iterator[str]:
         yield from _comment(f"Left out: {_toml(label)}, because {why}.")
 
 
-def _outcome_lines(outcome: Outcome) -> Iterator[str]:
+def _outcome_lines(outcome: Outcome, seen: Seen) -> Iterator[str]:
     yield from ("", "[outcome]")
     yield from _comment('The label completes "the risk of ...".')
     yield from _pairs(
@@ -180,6 +184,9 @@ def _outcome_lines(outcome: Outcome) -> Iterator[str]:
         disease=outcome.disease,
         healthy=outcome.healthy,
     )
+    placed = outcomes_by_key(outcome)
+    if unplaced := tuple(text for key, text in seen.codes.items() if key not in placed):
+        yield from _comment(f"Add each of {_toml(unplaced)} to `disease`, `healthy` or `missing`.")
     yield from _comment("For a future event, and not a finding now, say within how many years:")
     yield "# horizon_years = 10"
 

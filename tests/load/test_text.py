@@ -47,6 +47,7 @@ def test_a_plain_file_gives_its_values(plain):
         TEXT.replace("\n", ",\n").replace(",\n", "\n", 1),
         TEXT + ",,,,,\n,,\n   \n\n",
         "Clinic export; male and female\nRows,3\n\n" + TEXT,
+        TEXT.replace(HEADER, "patient_id,Patient,,Risk factors,,outcome\n,age,sex,smoker,chol,"),
         "," + TEXT.replace("\nA", "\n,A"),
     ],
 )

@@ -106,12 +106,20 @@ def test_it_asks_which_value_is_disease(tmp_path, header, values):
     assert loaded["patient_id"] == [None] * 8
 
 
+def test_an_unexplained_outcome_is_not_taken_for_health(tmp_path):
+    rows = "".join(f"{40 + n},{result}\n" for n, result in enumerate("00112209"))
+    (path := tmp_path / "a.csv").write_text(f"age,result\n{rows}")
+    text, study = drafted(tmp_path, path, "result", disease="1,2")
+    assert 'Add each of ["9"]' in text
+    assert load(path, study).broken == [(9, "outcome", "9")]
+
+
 @pytest.mark.parametrize(
     ("name", "outcome", "told"),
     [
         ("My Study", "angiogram", "cannot be called"),
         ("own", "angio", "No column is headed"),
-        ("own", "CRP", "an outcome needs a few"),
+        ("own", "CRP", "An outcome needs 2 to 20"),
     ],
 )
 def test_wrong_usage(clinic, name, outcome, told):
