@@ -17,7 +17,6 @@ FILES = {
     "alizadeh": "z_alizadeh_sani.xlsx",
     "uci": "processed.cleveland.data",
 }
-SYSTOLIC = {"systolic_bp_mmhg", "resting_bp_mmhg"}
 SPOILS = honest, inverted, shuffled
 
 app = typer.Typer(add_completion=False)
@@ -56,16 +55,16 @@ def contradiction(data: Path, repeats: int = 100) -> None:
 
 
 @app.command()
-def drift(nights: int = 100) -> None:
-    """Study, training rows, false alerts by batch size, then how often 15 mmHg is caught."""
-    for name, n_training in (("framingham", 300), ("framingham", 4000), ("uci", 300)):
-        false_alerts = (
-            sum(map(bool, nightly_alerts(name, n_training, n_new, nights))) / nights
-            for n_new in (20, 500, 200_000)
-        )
-        shifted = nightly_alerts(name, n_training, 500, nights, systolic_shift=15)
-        caught = sum(bool(SYSTOLIC.intersection(alerts)) for alerts in shifted) / nights
-        _row(name, n_training, *false_alerts, caught)
+def drift(times: int = 1) -> None:
+    """Training rows, new rows, the shift in mmHg, and nights with an alert. `times` adds nights."""
+    steady = (300, 20, 40), (300, 500, 40), (300, 200_000, 10), (4000, 200_000, 10)
+    for n_training, n_new, nights in steady:
+        alerted = list(map(bool, nightly_alerts("framingham", n_training, n_new, times * nights)))
+        _row(n_training, n_new, 0, f"{sum(alerted)} of {len(alerted)}")
+    for n_training in (300, 4000):
+        shifted = nightly_alerts("framingham", n_training, 500, times * 15, systolic_shift=15)
+        named = ["systolic_bp_mmhg" in alerts for alerts in shifted]
+        _row(n_training, 500, 15, f"{sum(named)} of {len(named)}")
 
 
 def _row(*cells: object) -> None:

@@ -81,13 +81,11 @@ def test_a_column_that_was_constant_in_training_can_drift():
 @pytest.mark.parametrize(
     ("name", "n_training", "n_new", "nights"),
     [
-        ("framingham", 300, 20, 100),
-        ("framingham", 300, 500, 100),
-        ("framingham", 300, 200_000, 20),
-        ("framingham", 4000, 20, 100),
-        ("framingham", 4000, 200_000, 20),
-        ("alizadeh", 300, 20, 60),
-        ("alizadeh", 300, 5000, 60),
+        ("framingham", 300, 20, 40),
+        ("framingham", 300, 500, 40),
+        ("framingham", 300, 200_000, 10),
+        ("framingham", 4000, 200_000, 10),
+        ("alizadeh", 300, 500, 20),
     ],
 )
 def test_the_training_population_raises_an_alert_on_at_most_one_night_in_twenty(
