@@ -130,11 +130,12 @@ def _clinic_history(draw: Draw, systolic_shift: float) -> pl.DataFrame:
     decades = (age - 59) / 10
     height = draw.normal(157 + 13.0 * male, 6.5).round()
     weight = (draw.skewed(28 - 1.8 * male, 0.14) * (height / 100) ** 2).round()
-    bmi = np.asarray(weight / (height / 100) ** 2, dtype=np.float64).round(1)
+    bmi: Floats = (weight / (height / 100) ** 2).round(1)
     diabetes = draw.chance(0.29, 0.2 * decades + 0.06 * (bmi - 27))
     hypertension = draw.chance(0.59, 0.6 * decades + 0.08 * (bmi - 27))
-    dyslipidaemia, renal_failure = draw.chance(0.32, 0.6 * diabetes), draw.chance(0.02)
-    smoking, pain = draw.grade([0.93, 0.02, 0.05], 2.0 * male), draw.grade([0.54, 0.3, 0.06, 0.1])
+    dyslipidaemia, renal_failure = draw.chance(0.32, np.where(diabetes, 0.6, 0)), draw.chance(0.02)
+    smoking = draw.grade([0.93, 0.02, 0.05], np.where(male, 2.0, 0))
+    pain = draw.grade([0.54, 0.3, 0.06, 0.1])
     kidneys = draw.skewed(1 + 0.05 * decades + 0.9 * renal_failure, 0.16)
     return draw.recorded(
         age_years=age,
