@@ -7,6 +7,7 @@ import polars as pl
 
 from cad_tasks import SHIPPED
 from cad_tasks.study.definition import ClinicalScore, Study
+from cad_tasks.study.expressions import expression
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def apply_score(score: ClinicalScore, rows: pl.DataFrame) -> pl.DataFrame:
     inputs = PUBLISHED_SCORES[score.name].inputs
     # `with_columns`, since `select` would not spread constants over the rows.
     patients = rows.with_columns(
-        pl.sql_expr(score.inputs[name]).cast(dtype).alias(name) for name, dtype in inputs.items()
+        expression(score.inputs[name]).cast(dtype).alias(name) for name, dtype in inputs.items()
     ).select(*inputs)
     query = (SHIPPED / "sql" / "clinical" / f"{score.name}.sql").read_text("utf-8")
     # One thread, because callers already run one batch a core.

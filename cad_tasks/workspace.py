@@ -55,7 +55,7 @@ class Workspace:
             (self.inbox / study / role).mkdir(parents=True, exist_ok=True)
 
     def model_file(self, model_id: int) -> Path:
-        return self.models / f"{model_id}.skops"
+        return self.models / f"{model_id}.zip"
 
     def worklist_file(self, study: str, run_id: int) -> Path:
         return self.worklists / study / f"run-{run_id}.xlsx"

@@ -13,7 +13,7 @@ from cad_tasks.night.run import Run
 from cad_tasks.report.facts import Facts
 from cad_tasks.report.verdict import Verdict
 from cad_tasks.settings import Settings, read_settings
-from cad_tasks.stamps import definition_path
+from cad_tasks.study.catalogue import definition_path
 from cad_tasks.study.definition import Role
 from cad_tasks.warehouse import files
 from cad_tasks.warehouse.definitions import Definition
@@ -115,7 +115,11 @@ def _report(run: Run, name: str, definition: Definition | None) -> tuple[Facts, 
     facts, verdict = as_task(
         f"{name}: reach a verdict", lambda: reporting.reach_verdict(run, name, study, observed)
     )
+    problems_before = len(run.ledger.problems)
     steps.attempt("run", "write the report", reporting.write_documents, run, facts, verdict)
+    if len(run.ledger.problems) > problems_before and not reporting.is_written(run, name):
+        notice = steps.attempt("run", "say so instead", reporting.write_failure_notice, run, facts)
+        verdict = notice or verdict
     steps.attempt("run", "write the worklist", reporting.write_worklist, run, name, run.run_id)
     return facts, verdict
 

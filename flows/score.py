@@ -5,7 +5,7 @@ from prefect import flow
 from cad_tasks.errors import in_our_words
 from cad_tasks.export import check_destination, export
 from cad_tasks.night.on_demand import results_of, score_file
-from cad_tasks.stamps import definition_path
+from cad_tasks.study.catalogue import definition_path
 
 from .steps import as_task, open_flow_run, summarise, workspace_of
 

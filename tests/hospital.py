@@ -33,7 +33,7 @@ def patients(n, seed, prefix="P", study=STUDY, **options):
     return rows.with_columns(patient_id=pl.format(prefix + "{}", pl.int_range(1, n + 1)))
 
 
-def changed(rows, patient_id, **values):
+def changed(rows, patient_id, /, **values):
     is_them = pl.col("patient_id") == patient_id
     return rows.with_columns(
         pl.when(is_them).then(pl.lit(value)).otherwise(name).alias(name)

@@ -10,6 +10,7 @@ from cad_tasks.cohort.groups import SMALL_GROUP
 from cad_tasks.evaluate.performance import TOO_FEW, assess
 from cad_tasks.evaluate.records import Group, Performance
 from cad_tasks.study.definition import Study
+from cad_tasks.study.expressions import expression
 from cad_tasks.study.frames import Flags, Floats
 
 Key = TypeVar("Key")
@@ -46,5 +47,5 @@ def subgroups(study: Study, training: pl.DataFrame, risks: Floats) -> tuple[Grou
 
 
 def _meets(rows: pl.DataFrame, condition: str) -> Flags:
-    met = rows.select(pl.sql_expr(condition).fill_null(False)).to_series().to_numpy()
+    met = rows.select(expression(condition).fill_null(False)).to_series().to_numpy()
     return np.broadcast_to(met, rows.height)

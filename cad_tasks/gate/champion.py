@@ -86,7 +86,7 @@ class _Contest:
         if others:
             passed += f", and no other of the {len(self.risks)} tried was better beyond chance"
         if standing == incumbent:
-            return _named("refitted", standing, f"was refitted on tonight’s rows and {passed}.")
+            return _named("refitted", standing, f"was refitted on the changed rows and {passed}.")
         if incumbent:
             passed = f"replaces {_name(incumbent)}, whose refit failed its checks: it {passed}"
         return _named("default", standing, f"is the default learner and {passed}.")

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-import psutil
-
 # A file that nobody holds open, and that has not changed for this long, is whole.
 QUIET_SECONDS = 1.0
 
@@ -42,6 +40,11 @@ def stamp_of(path: Path) -> str:
     return ":".join(map(str, _State.of(path)))
 
 
+def inbox_files(folder: Path) -> list[Path]:
+    """Every file that is not passed over, whole or not."""
+    return sorted(_states(folder))
+
+
 def waiting_files(folder: Path) -> Inbox:
     """Watch the whole folder at once, for a second at most, and only if something is that new."""
     before = _states(folder)
@@ -73,6 +76,8 @@ def _states(folder: Path) -> dict[Path, _State]:
 
 def _open_for_writing() -> set[str]:
     """A stalled copy stands still but stays open. Only Linux tells how a file was opened."""
+    import psutil  # Late, as `status` lists the inboxes and must be quick.
+
     return {
         file.path
         for process in psutil.process_iter(["open_files"])

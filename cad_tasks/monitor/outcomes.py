@@ -40,13 +40,16 @@ def join_outcomes(
     """Join each patient's outcome to the first score that was made before it was known.
 
     `outcomes` has patient_id, outcome, outcome_on, loaded_at and file_id. `scores` has patient_id,
-    file_id, row_number, examined_on, loaded_on, scored_at, model_id, risk and band.
+    file_id, row_number, examined_on, loaded_on, scored_at, model_id, risk, band, and
+    was_fitted_on: whether the patient was among that model's training rows.
     """
     reports = _current_reports(outcomes)
     scored = scores.drop_nulls("patient_id").join(reports, on="patient_id", how="left")
     # An outcome dated before today's load may still follow the visit: hospitals back-load.
-    too_late = (pl.col("scored_at") >= pl.col("known_at")) | (
-        pl.col("examined_on") > pl.col("outcome_on")
+    too_late = (
+        pl.col("was_fitted_on")
+        | (pl.col("scored_at") >= pl.col("known_at"))
+        | (pl.col("examined_on") > pl.col("outcome_on"))
     )
     start = pl.coalesce("examined_on", "loaded_on")
     last_file_at = pl.lit(outcomes["loaded_at"].max(), dtype=outcomes.schema["loaded_at"])

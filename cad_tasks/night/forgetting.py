@@ -9,11 +9,11 @@ import polars as pl
 
 from cad_tasks.atomic import replacing
 from cad_tasks.errors import CadriskError
+from cad_tasks.load.inbox import inbox_files
 from cad_tasks.load.read import read_table
 from cad_tasks.load.table import cell_name
 from cad_tasks.night.reporting import write_worklist
 from cad_tasks.night.run import Run
-from cad_tasks.stamps import inbox_files
 from cad_tasks.study.catalogue import definition_paths, load_study
 from cad_tasks.study.definition import Role
 from cad_tasks.study.fields import Vocabulary

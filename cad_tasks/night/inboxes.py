@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cad_tasks.errors import describe
-from cad_tasks.load.inbox import waiting_files
+from cad_tasks.load.inbox import stamp_of, waiting_files
 from cad_tasks.night.run import Run
-from cad_tasks.stamps import stamp_of
 from cad_tasks.study.definition import Role
 from cad_tasks.warehouse import files
 from cad_tasks.warehouse.definitions import Definition

@@ -6,11 +6,11 @@ from collections.abc import Callable
 import polars as pl
 
 from cad_tasks.errors import CadriskError, RefusalError
+from cad_tasks.load.inbox import stamp_of
 from cad_tasks.load.read import read_table
 from cad_tasks.load.table import Table
 from cad_tasks.night.inboxes import Arrival
 from cad_tasks.night.run import Run
-from cad_tasks.stamps import stamp_of
 from cad_tasks.study.definition import Role
 from cad_tasks.validate.rows import Batch, Validation
 from cad_tasks.warehouse import files, runs

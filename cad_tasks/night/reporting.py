@@ -24,10 +24,25 @@ def reach_verdict(
         runs.record_verdict(run.db, name, run.run_id, verdict.level, verdict.summary)
     except Exception as error:
         run.fail(name, "run", describe(error), doing="gather the report's figures")
-        started_at = summaries.local(run.started_at)
-        facts = Facts(name, run.run_id, started_at, study, failures_of(run, name))
-        verdict = judge(facts)
+        return _failure_alone(run, name, study)
     return facts, verdict
+
+
+def _failure_alone(run: Run, name: str, study: Study | None) -> tuple[Facts, Verdict]:
+    facts = Facts(name, run.run_id, summaries.local(run.started_at), study, failures_of(run, name))
+    return facts, judge(facts)
+
+
+def write_failure_notice(run: Run, facts: Facts) -> Verdict:
+    """Stands in for a report that could not be drawn at all. Returns the verdict that it gives."""
+    bare, verdict = _failure_alone(run, facts.study_name, facts.study)
+    runs.record_verdict(run.db, facts.study_name, run.run_id, verdict.level, verdict.summary)
+    write.write_report(bare, verdict, run.workspace.reports)
+    return verdict
+
+
+def is_written(run: Run, study: str) -> bool:
+    return write.report_path(run.workspace.reports, study, run.run_id).with_suffix(".html").exists()
 
 
 def write_documents(run: Run, facts: Facts, verdict: Verdict) -> None:

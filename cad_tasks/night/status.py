@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 
-from cad_tasks.stamps import inbox_files, stamp_of
+from cad_tasks.load.inbox import inbox_files, stamp_of
 from cad_tasks.warehouse import status
 from cad_tasks.warehouse.database import Database
 from cad_tasks.warehouse.snapshot import open_snapshot

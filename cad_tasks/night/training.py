@@ -15,7 +15,7 @@ from cad_tasks.night import loading
 from cad_tasks.night.fitting import Contest
 from cad_tasks.night.run import Run
 from cad_tasks.night.training_rows import choose_training_rows, digest_of, follow_up, today
-from cad_tasks.warehouse import files, models, runs, suites
+from cad_tasks.warehouse import files, models, monitoring, runs, suites
 from cad_tasks.warehouse.definitions import Definition
 from cad_tasks.warehouse.models import ModelRecord, Reign
 
@@ -38,7 +38,8 @@ def training_rows(run: Run, definition: Definition) -> pl.DataFrame:
     visits = suites.current_visits(run.db, definition)
     followed = visits.clear()
     if patients := follow_up(run, definition.study):
-        known = outcomes_for_training(definition.study, patients)
+        scored = outcomes_for_training(definition.study, patients)
+        known = monitoring.corrected_rows(run.db, definition.study.name, scored)
         _type_under(run, definition, known["file_id"].unique().to_list())
         followed = suites.rows_with_outcomes(run.db, definition, known)
     return choose_training_rows(definition.study, visits, followed, today(run))

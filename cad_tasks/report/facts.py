@@ -98,6 +98,8 @@ class Cohort:
     drivers: tuple[Driver, ...] = ()
     n_with_missing_inputs: int = 0
     n_unusual: int = 0
+    # The model that scored it, champion or not, was trained on the study's public cohort.
+    is_by_public_model: bool = False
     # The rows of `monitor.drift.measure_drift` for each of its files, with `file_name`.
     drift: pl.DataFrame | None = None
 

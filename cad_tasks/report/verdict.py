@@ -75,10 +75,17 @@ def _no_champion(facts: Facts) -> Iterator[Reason]:
 
 def _flawed_cohort(facts: Facts) -> Iterator[Reason]:
     champion = facts.champion
-    public = champion.study.public_cohort if champion and champion.is_public else None
-    if public and public.flaw:
+    public = champion.study.public_cohort if champion else None
+    if not (champion and public and public.flaw):
+        return
+    if champion.is_public:
         finding = f"The model was trained on {public.name}, which is flawed."
         yield Reason("do_not_use", finding, public.flaw)
+    elif facts.cohort and facts.cohort.is_by_public_model:
+        finding = f"The newest scores come from a model trained on {public.name}, which is flawed."
+        yield Reason(
+            "do_not_use", finding, "Run `cadrisk score` on their file to score them again."
+        )
 
 
 def _uninformative_champion(facts: Facts) -> Iterator[Reason]:

@@ -21,11 +21,15 @@ def definition_paths(own_folder: Path | None = None) -> dict[str, Path]:
     }
 
 
-def load_study(name: str, own_folder: Path | None = None) -> Study:
+def definition_path(name: str, own_folder: Path | None = None) -> Path:
     paths = definition_paths(own_folder)
     if name not in paths:
         raise UsageError(f"There is no study `{name}`: {nearest(name, list(paths))}")
-    return read_study(paths[name])
+    return paths[name]
+
+
+def load_study(name: str, own_folder: Path | None = None) -> Study:
+    return read_study(definition_path(name, own_folder))
 
 
 def read_study(path: Path) -> Study:

@@ -3,7 +3,7 @@
 import polars as pl
 
 from cad_tasks.monitor.records import Observed
-from cad_tasks.warehouse.database import Database
+from cad_tasks.warehouse.database import Database, sql_file
 from cad_tasks.warehouse.definitions import Definition
 
 # Enough to see any shift that matters.
@@ -70,19 +70,12 @@ def reported_outcomes(db: Database, study: str) -> pl.DataFrame:
 
 
 def scores_to_follow(db: Database, study: str) -> pl.DataFrame:
-    """The scores of patients with ids, but for those whose rows are only in withdrawn files."""
-    return db.frame(
-        """SELECT patient_id, file_id, row_number, examined_on, received_at::DATE AS loaded_on,
-            scored_at, model_id, risk, band
-        FROM store.scores JOIN store.files USING (file_id)
-        SEMI JOIN (
-            SELECT source_file_id AS file_id, source_row_number AS row_number
-            FROM store.rows JOIN store.files USING (file_id)
-            WHERE study = $study AND role = 'scoring' AND status = 'loaded'
-        ) AS in_force USING (file_id, row_number)
-        WHERE patient_id IS NOT NULL""",
-        study=study,
-    )
+    return db.frame(sql_file("queries/scores_to_follow"), study=study)
+
+
+def corrected_rows(db: Database, study: str, known: pl.DataFrame) -> pl.DataFrame:
+    with db.seeing(known=known):
+        return db.frame(sql_file("queries/corrected_rows"), study=study)
 
 
 def first_scored_rows(db: Database, study: str, file_id: int) -> pl.DataFrame:

@@ -55,6 +55,9 @@ def cohort(db: Database, study: str, scored: pl.DataFrame) -> facts.Cohort:
         drivers=tuple(facts.Driver(*driver) for driver in drivers),
         n_with_missing_inputs=marked[0],
         n_unusual=marked[1],
+        is_by_public_model=db.value(
+            "SELECT is_public FROM store.models WHERE model_id = $id", id=last["model_id"]
+        ),
         drift=None if drift.is_empty() else drift,
     )
 

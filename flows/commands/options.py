@@ -31,7 +31,7 @@ InputFile = Annotated[
 
 def workspace_with(folder: Path, study: str | None) -> Workspace:
     """The workspace, once it is known to have this study."""
-    from cad_tasks.stamps import definition_path
+    from cad_tasks.study.catalogue import definition_path
 
     workspace = Workspace.existing(folder)
     if study is not None:

@@ -48,7 +48,7 @@ def new(
     file: InputFile,
     outcome: Annotated[str, typer.Option(metavar="COLUMN", help="The outcome's header.")],
     disease: Annotated[
-        str | None, typer.Option(metavar="VALUE", help="The outcome's value that means disease.")
+        str | None, typer.Option(metavar="A,B", help="The outcome's values that mean disease.")
     ] = None,
     workspace: Folder = HERE,
 ) -> None:

@@ -92,7 +92,7 @@ def test_check_tells_rows_and_causes_and_stores_nothing(trained):
 
     assert result.status == 0
     assert "13 rows: 11 accepted, 1 quarantined, 1 duplicate" in result.out
-    assert result.out.splitlines()[-1].split()[:4] == ["4", "P3", "age_years", "400.0"]
+    assert result.out.splitlines()[-1].split()[:4] == ["4", "P3", "age_years", "400"]
     assert (refused.status, "would be refused" in refused.out) == (1, True)
     assert everything() == before
 

@@ -11,6 +11,7 @@ import pytest
 from prefect import get_client
 
 from cad_tasks.night.run import open_run
+from cad_tasks.report import write
 from tests.hospital import Hospital, patients
 
 TONIGHT = patients(40, seed=1)
@@ -116,6 +117,18 @@ def test_without_pango_the_scores_and_the_html_still_go_out(trained, tmp_path):
     reports = trained.workspace.reports / "heart"
     assert trained.report() == (reports / "run-3" / "report.html").read_text()
     assert not (reports / "latest.pdf").exists()
+
+
+def test_a_report_that_cannot_be_drawn_gives_way_to_one_that_says_so(trained, monkeypatch):
+    real = write.night_page
+    monkeypatch.setattr(
+        write,
+        "night_page",
+        lambda facts, verdict: 1 / 0 if facts.champion else real(facts, verdict),
+    )
+    trained.failing_night(documents=True)
+    assert trained.verdict[0] == "do_not_use"
+    assert "ZeroDivisionError" in trained.report()
 
 
 def cut_short(path):

@@ -28,6 +28,7 @@ def cohort(n, night=1, intercept=0.0, slope=1.0):
         examined_on=date(2010, 1, 1),
         loaded_on=date(2027, 1, 1),
         scored_at=pl.lit(datetime(2027, 1, 1, tzinfo=UTC)) + pl.duration(hours=night),
+        was_fitted_on=False,
     )
 
 

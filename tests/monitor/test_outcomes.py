@@ -42,7 +42,7 @@ def joined(study, scores, outcomes, today=TODAY):
         | {"outcome": pl.Boolean, "outcome_on": pl.Date},
         orient="row",
     )
-    return join_outcomes(study, outcome_rows, score_rows, today)
+    return join_outcomes(study, outcome_rows, score_rows.with_columns(was_fitted_on=False), today)
 
 
 def matches(follow_up):

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from tests.hospital import patients
+from tests.hospital import changed, patients
 
 TONIGHT = patients(500, seed=1)
 
@@ -54,6 +54,27 @@ def test_outcomes_judge_the_first_score_and_then_join_the_training_rows(trained)
     trained.night()
     assert trained.sql("FROM observed_performance") == []
     assert trained.one("SELECT n_rows FROM models WHERE is_champion") == 600
+
+
+def test_a_model_is_not_judged_on_patients_that_it_was_fitted_on(trained):
+    both = pl.concat([patients(600, seed=0, prefix="T").head(200), TONIGHT])
+    trained.send("scoring", "a.csv", both)
+    trained.night()
+    trained.send("outcomes", "a.csv", outcomes(both))
+    trained.night()
+    assert trained.one("SELECT n_rows FROM observed_performance") == 500
+
+
+def test_training_takes_a_correction_that_came_before_the_outcome_and_not_after(trained):
+    corrected = changed(TONIGHT, "P1", age_years=33)
+    trained.send("scoring", "a.csv", TONIGHT)
+    trained.send("scoring", "b.csv", corrected)
+    trained.night()
+    trained.send("outcomes", "a.csv", outcomes(TONIGHT))
+    trained.send("scoring", "c.csv", changed(corrected, "P1", age_years=99))
+    for _ in range(2):
+        trained.night()
+    assert trained.one("SELECT age_years FROM heart_training WHERE patient_id = 'P1'") == 33
 
 
 def test_outcomes_of_high_scorers_alone_are_selective_and_do_not_train(trained):

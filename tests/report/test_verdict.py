@@ -52,6 +52,7 @@ def test_nights_that_earn_plain_use(facts):
         (failed("monitor"), "caution", "Monitoring failed"),
         (replace(GOOD, champion=None), "do_not_use", "No model"),
         (with_champion(good_night("heart"), is_public=True), "do_not_use", "heart.csv"),
+        (with_cohort(good_night("heart"), is_by_public_model=True), "do_not_use", "newest scores"),
         (with_champion(GOOD, is_public=True), "caution", "Framingham Heart Study"),
         (with_champion(GOOD, is_synthetic=True), "caution", "synthetic"),
         (replace(GOOD, is_synthetic=True), "caution", "synthetic"),

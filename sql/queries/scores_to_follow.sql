@@ -1,0 +1,33 @@
+-- One row per score of a study that an outcome could judge: those with a patient id, but for
+-- rows that are only in withdrawn files.
+WITH in_force AS (
+    SELECT source_file_id AS file_id, source_row_number AS row_number
+    FROM store.rows
+    JOIN store.files USING (file_id)
+    WHERE study = $study AND role = 'scoring' AND status = 'loaded'
+),
+
+fitted_on AS (
+    SELECT DISTINCT model_id, patient_id
+    FROM store.models
+    JOIN store.training_rows USING (suite_id)
+    JOIN store.rows USING (file_id, row_number)
+    WHERE study = $study
+)
+
+SELECT
+    scores.patient_id,
+    file_id,
+    row_number,
+    examined_on,
+    received_at::DATE AS loaded_on,
+    scored_at,
+    model_id,
+    risk,
+    band,
+    fitted_on.patient_id IS NOT NULL AS was_fitted_on
+FROM store.scores
+JOIN store.files USING (file_id)
+SEMI JOIN in_force USING (file_id, row_number)
+LEFT JOIN fitted_on USING (model_id, patient_id)
+WHERE scores.patient_id IS NOT NULL
