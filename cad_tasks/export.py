@@ -42,8 +42,13 @@ def write_csv(batches: Batches, stream: IO[bytes]) -> None:
 def _write_parquet(batches: Batches, stream: IO[bytes]) -> None:
     import pyarrow.parquet
 
-    first = next(batches).to_arrow()
-    with pyarrow.parquet.ParquetWriter(stream, first.schema) as writer:
+    batch = next(batches)
+    first = batch.to_arrow()
+    # Looking for repeats among ids and risks, which have none, would triple the time.
+    repetitive = [name for name, dtype in batch.schema.items() if dtype == pl.String]
+    repetitive.remove("patient_id")
+    options = {"use_dictionary": repetitive, "write_statistics": False}
+    with pyarrow.parquet.ParquetWriter(stream, first.schema, **options) as writer:
         writer.write_table(first)
         for batch in batches:
             writer.write_table(batch.to_arrow())

@@ -6,6 +6,7 @@ import sys
 import typer
 
 from cad_tasks.errors import SHOW_TRACEBACKS, UsageError, describe
+from cad_tasks.garbage import collect_rarely
 
 from .commands import files, models, nights, patients, queries, studies
 
@@ -30,6 +31,7 @@ app.add_typer(studies.app, name="study")
 
 def main() -> None:
     """Exit with 0 when done, 1 when something failed or was refused, and 2 on wrong usage."""
+    collect_rarely()
     try:
         app()
     except Exception as error:

@@ -7,6 +7,7 @@ import threading
 from functools import partial
 from multiprocessing.connection import Connection
 
+from cad_tasks.garbage import collect_rarely
 from cad_tasks.workers.jobs import Failure, attempt
 
 
@@ -27,5 +28,6 @@ def exit_with_parent() -> None:
 
 
 if __name__ == "__main__":
+    collect_rarely()
     threading.Thread(target=exit_with_parent, daemon=True).start()
     serve(Connection(int(sys.argv[1])))

@@ -12,6 +12,8 @@ import threading
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from cad_tasks.garbage import collect_rarely
+
 STOP_SECONDS = 20
 
 
@@ -46,6 +48,7 @@ def _stop_with_parent() -> None:
 
 if __name__ == "__main__":
     threading.Thread(target=_stop_with_parent, daemon=True).start()
+    collect_rarely()
     from prefect.cli import app
 
     app()
