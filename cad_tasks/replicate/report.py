@@ -13,6 +13,7 @@ from cad_tasks.replicate.paper import Experiment
 from cad_tasks.replicate.results import PROTOCOL_WORDS, PaperResult
 from cad_tasks.replicate.run import Replication
 from cad_tasks.report.charts import cohort
+from cad_tasks.report.charts.canvas import shortened
 from cad_tasks.report.render import write_document
 
 # A chart, its title and its note.
@@ -80,6 +81,9 @@ def _exhibit_pictures(exhibit: Exhibit, finding: Finding) -> list[Picture]:
         return [(loadings_chart(finding.loadings), exhibit.title, "On columns scaled to 0–1.")]
     if finding.effects:
         note = "Median and quartiles at each level, or in each third of a number or product."
+        labels = [effect.label for effect in finding.effects[: cohort.MAX_ROWS]]
+        if cut := [label for label in labels if shortened(label) != label]:
+            note += f" The names that are cut short, in order: {'; '.join(cut)}."
         return [(cohort.shap_summary(finding.effects), exhibit.title, note)]
     gains = [(entry.label, entry.gain_ratio) for entry in finding.ranking]
     shares = [(entry.label, entry.forest) for entry in finding.ranking]

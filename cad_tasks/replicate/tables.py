@@ -1,5 +1,6 @@
 """The numbers of the replication report, arranged as it prints them."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 from cad_tasks.learners.registry import LEARNERS
@@ -107,14 +108,16 @@ def confusions(result: PaperResult, experiment: Experiment) -> dict[str, list[tu
 
 
 def tally(result: PaperResult) -> Tally:
-    comparisons = [
-        compare(result, experiment, learner, metric)
-        for experiment in result.paper.experiments
-        for learner, metric in experiment.published
-    ]
-    missed = [comparison for comparison in comparisons if comparison.is_reached is False]
-    n_near = sum(map(_is_near, missed))
-    return Tally(sum(bool(each.is_reached) for each in comparisons), n_near, len(missed) - n_near)
+    """A figure that several experiments are held against counts once, by the closest of them."""
+    tries = defaultdict(list)
+    for experiment in result.paper.experiments:
+        for figure in experiment.published:
+            comparison = compare(result, experiment, *figure)
+            if comparison.is_reached is not None:
+                tries[id(experiment.published), figure].append(comparison)
+    missed = [each for each in tries.values() if not any(one.is_reached for one in each)]
+    n_near = sum(any(map(_is_near, each)) for each in missed)
+    return Tally(len(tries) - len(missed), n_near, len(missed) - n_near)
 
 
 def _is_near(comparison: Comparison) -> bool:

@@ -90,7 +90,7 @@ def test_the_searching_papers_run_and_the_repeated_rows_are_called_an_inference(
 ):
     download("alizadeh", tmp_path / "z_alizadeh_sani.xlsx", 70)
     download("heart", tmp_path / "heart.csv", 100)
-    download("uci", tmp_path / "processed.cleveland.data", 100)
+    download("uci", tmp_path / "processed.cleveland.data", 600)
     papers = ["catboost", "hevo", "tuned-forest"]
     replication = replicate(papers, tmp_path, tmp_path / "cache", True, one_worker, silent)
 

@@ -53,7 +53,7 @@ PAPER = Paper(
     "recursive elimination. The paper puts forward a hard vote of four tree ensembles, tuned by "
     "grid search.",
     leak="SMOTE and the choice of columns see every row before any is held out, and the grid is "
-    "searched on the same folds that are then reported.",
+    "searched on the same rows that are then cross-validated.",
     metrics=("accuracy", "precision", "recall", "f1", "auc"),
     experiments=(
         Experiment(

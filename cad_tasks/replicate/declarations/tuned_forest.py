@@ -102,9 +102,9 @@ PAPER = Paper(
         "paper's results on Framingham.",
         "The forests' depths in the grid start at 10. A first grid had a depth of 5 too, which is "
         "too shallow to memorise repeated rows.",
-        "The Framingham figures contradict each other: a precision of 1 means a specificity of 1, and an "
-        "F1 of 1 means a recall of 1. With specificity and F1 swapped, they are what 55 test "
-        "patients would give, if 6 of 8 events were found and nobody else was flagged.",
+        "The Framingham figures contradict each other: a precision of 1 means a specificity of 1, "
+        "and an F1 of 1 means a recall of 1. With specificity and F1 swapped, they are what 55 "
+        "test patients would give, if 6 of 8 events were found and nobody else was flagged.",
         "Its tables of the other nine models were not in the text at hand, so those reruns have "
         "no published figure beside them.",
     ),
