@@ -26,8 +26,6 @@ def main() -> None:
     splits = outer_splits(options.data)
     with threadpool_limits(1):
         champion = run_champion(splits)
-    first_splits = {split.cohort: split for split in reversed(splits)}
-    commands = {cohort: command_seconds(split) for cohort, split in first_splits.items()}
     peers = {peer: run_peer(peer, splits, options.cache.resolve()) for peer in REQUIREMENTS}
     contests = []
     for cohort in dict.fromkeys(split.cohort for split in splits):
@@ -38,10 +36,10 @@ def main() -> None:
                 outcomes=np.concatenate([splits[number].test["outcome"] for number in own]),
                 champion=[champion[number] for number in own],
                 peers={peer: [peers[peer][number] for number in own] for peer in peers},
-                command_seconds=commands[cohort],
             )
         )
     print(log_loss_table(contests), cpu_table(contests), sep="\n\n")
+    print(f"\nA whole `cadrisk run` on {splits[0].cohort}: {command_seconds(splits[0]):.0f} s")
 
 
 if __name__ == "__main__":

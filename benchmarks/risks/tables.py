@@ -24,7 +24,6 @@ class Contest:
     outcomes: Flags
     champion: Sequence[Result]
     peers: dict[str, Sequence[Result | None]]
-    command_seconds: float
 
 
 def log_loss_table(contests: list[Contest]) -> str:
@@ -40,13 +39,13 @@ def cpu_table(contests: list[Contest]) -> str:
     rows = []
     for contest in contests:
         ours = np.mean([result.seconds for result in contest.champion])
-        cells = [contest.cohort, f"{ours:.2f}", f"{contest.command_seconds:.0f}"]
+        cells = [contest.cohort, f"{ours:.2f}"]
         for peer in ("autogluon", "pycaret"):
             seconds = [result.seconds for result in contest.peers[peer] if result]
             theirs = np.mean(seconds) if seconds else None
             cells.append(f"{theirs:.1f} ({theirs / ours:.0f}×)" if theirs else "crashed")
         rows.append(cells)
-    return _markdown(["Cohort", "Blend's fit", "Whole `cadrisk run`", "AutoGluon", "PyCaret"], rows)
+    return _markdown(["Cohort", "Blend's fit", "AutoGluon", "PyCaret"], rows)
 
 
 def _losses(contest: Contest, results: Sequence[Result]) -> Floats:
