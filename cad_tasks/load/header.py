@@ -1,7 +1,7 @@
 """Finds the header among a file's first rows, by the names that the study knows."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import mode
 from typing import Protocol
@@ -58,7 +58,7 @@ class StudyHeader:
             is_header = required <= named or len(named) >= (4 if _has_numbers(row) else 2)
             if is_header and (best is None or len(named) > best.fields_named):
                 merged = [*rows[:position], row, *rows[position + 1 :]]
-                best = header_at(merged, position, len(named), is_complete=required <= named)
+                best = header_at(merged, position, len(named), required <= named, self._has_unit)
             if best and best.is_complete:
                 break
         return best or self._headerless(rows)
@@ -70,6 +70,10 @@ class StudyHeader:
             f"rows. It needs the columns {names}, or their aliases; "
             f"`cadrisk study show {self._study.name}` lists them."
         )
+
+    def _has_unit(self, label: str) -> bool:
+        claim = self._vocabulary.claim(label)
+        return claim is not None and claim.field.column.type == "number"
 
     def _with_merged_cells(self, rows: Rows, position: int) -> list[str]:
         """In a header of two rows, a name whose cell spans both is written in the upper one."""
@@ -94,23 +98,46 @@ class StudyHeader:
         return next((Header(order, start, 0) for order in orders if len(order) == width), None)
 
 
-def header_at(rows: Rows, position: int, fields_named: int, is_complete: bool = True) -> Header:
+def header_at(
+    rows: Rows,
+    position: int,
+    fields_named: int,
+    is_complete: bool = True,
+    may_have_unit: Callable[[str], bool] = lambda label: True,
+) -> Header:
     """The header in that row, joined with the row of units below it if there is one."""
     labels = list(rows[position])
     n_full = max(3, _n_filled(labels) / 2)
-    if is_complete and any(_has_numbers(r) and _n_filled(r) >= n_full for r in rows[:position]):
+    if is_complete and any(
+        _could_be_a_patient(r) and _n_filled(r) >= n_full for r in rows[:position]
+    ):
         raise RefusalError(
             f"The header is in row {position + 1}, below rows that look like patients, as if it "
             "had been sorted with them. Move it to the top."
         )
     below = rows[position + 1] if position + 1 < len(rows) else []
-    # A lone `M` or `Y` is a patient's sex or answer sooner than metres or years.
-    if _has_numbers(below) or not any(len(cell.strip()) > 1 and is_a_unit(cell) for cell in below):
+    # A lone `M` or `Y` is a patient's sex or answer sooner than metres or years, and `Day` or `KG`
+    # outside a column of numbers is a clinic or initials.
+    has_units = any(
+        len(cell.strip()) > 1 and is_a_unit(cell) and may_have_unit(label)
+        for label, cell in zip(labels, below, strict=False)
+    )
+    if _has_numbers(below) or not has_units:
         return Header(tuple(labels), position + 1, fields_named, is_complete)
     for column, unit in enumerate(below[: len(labels)]):
-        if is_a_unit(unit):
+        if is_a_unit(unit) and not labels[column].strip(" )]").endswith(_bracketed(unit)):
             labels[column] += f" ({unit.strip(' ()[]')})"
     return Header(tuple(labels), position + 2, fields_named, is_complete)
+
+
+def _bracketed(unit: str) -> tuple[str, ...]:
+    return tuple(bracket + unit.strip(" ()[]") for bracket in "([")
+
+
+def _could_be_a_patient(row: Sequence[str]) -> bool:
+    """A form may number its columns, above their names."""
+    cells = [cell.strip() for cell in row if cell.strip()]
+    return _has_numbers(row) and cells != [str(n) for n in range(1, len(cells) + 1)]
 
 
 def _is_a_title(row: Sequence[str]) -> bool:

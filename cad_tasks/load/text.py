@@ -24,6 +24,7 @@ from cad_tasks.load.table import Layout, Table
 
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _BLOCK_BYTES = 2**16
+_CONTROLS = bytes(byte for byte in range(32) if byte not in b"\t\n\r")
 _NOT_TEXT = (
     "The file is not a table in UTF-8, UTF-16 or Windows-1252 throughout. "
     "Save it as CSV in UTF-8, as xlsx or as Parquet."
@@ -31,7 +32,9 @@ _NOT_TEXT = (
 
 
 def read_text(path: Path, finder: HeaderFinder, is_gzip: bool) -> Table:
-    encoding = chardet.detect(_sample(path, is_gzip), include_encodings=_ENCODINGS)["encoding"]
+    sample = _sample(path, is_gzip)
+    # Exports leave control characters in notes and as padding, and those pass for binary.
+    encoding = _encoding(sample) or _encoding(sample.translate(None, _CONTROLS))
     if encoding is None:
         raise RefusalError(_NOT_TEXT)
 
@@ -62,6 +65,10 @@ def _open(path: Path, is_gzip: bool) -> Iterator[IO[bytes]]:
         raise RefusalError("The gzip archive is damaged or cut short. Send it again.") from None
     except UnicodeError:
         raise RefusalError(_NOT_TEXT) from None
+
+
+def _encoding(sample: bytes) -> str | None:
+    return chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
 
 
 def _sample(path: Path, is_gzip: bool) -> bytes:

@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
+from xml.etree.ElementTree import ParseError
 
 import fastexcel
 import polars as pl
@@ -13,6 +14,7 @@ import polars as pl
 from cad_tasks.errors import RefusalError
 from cad_tasks.load import limits
 from cad_tasks.load.header import HEAD_ROWS, Header, HeaderFinder
+from cad_tasks.load.shown import ERROR, as_shown, column_number
 from cad_tasks.load.table import Layout, Table, as_batch, batch_rows
 
 _FILLED_CELL = re.compile(rb'r="([A-Z]+)([0-9]+)"[^>/]*>')
@@ -23,8 +25,10 @@ def read_workbook(path: Path, finder: HeaderFinder) -> Table:
         _check_limits(path)
         # From bytes, since by path the library would go by the name's extension.
         workbook = fastexcel.read_excel(path.read_bytes())
-        place, header, cells = _choose_sheet(workbook, finder)
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError):
+        index, first_column, header, cells = _choose_sheet(workbook, finder)
+        with zipfile.ZipFile(path) as archive:
+            cells = as_shown(archive, index, cells, first_column)
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, ParseError):
         raise RefusalError("The workbook is damaged or cut short. Send it again.") from None
 
     def batches() -> Iterator[pl.DataFrame]:
@@ -33,14 +37,14 @@ def read_workbook(path: Path, finder: HeaderFinder) -> Table:
             yield as_batch(cells.slice(start, size), first_row=start + 1)
 
     n_sheets = len(workbook.sheet_names)
-    notes = (f"Sheet {place} of {n_sheets} was read.",) if n_sheets > 1 else ()
+    notes = (f"Sheet {index + 1} of {n_sheets} was read.",) if n_sheets > 1 else ()
     return Table(Layout(labels=header.labels, notes=notes + header.notes), batches)
 
 
 def _choose_sheet(
     workbook: fastexcel.ExcelReader, finder: HeaderFinder
-) -> tuple[int, Header, pl.DataFrame]:
-    """Sheets are told by number, since their names are free text."""
+) -> tuple[int, int, Header, pl.DataFrame]:
+    """Its index, first filled column, header and cells. Its name is free text, so is not told."""
     best, best_fit, with_patients = None, (False, False, -1), []
     for index in range(len(workbook.sheet_names)):
         sheet = workbook.load_sheet(index, header_row=None, skip_rows=0, dtypes="string")
@@ -51,7 +55,8 @@ def _choose_sheet(
             if fit[:2] == (True, True):
                 with_patients.append(str(index + 1))
             if fit > best_fit:
-                best, best_fit = (index + 1, header, cells), fit
+                first_column = sheet.selected_columns[0].absolute_index
+                best, best_fit = (index, first_column, header, cells), fit
     if len(with_patients) > 1:
         raise RefusalError(
             f"Sheets {' and '.join(with_patients)} each hold patients of this study. "
@@ -71,7 +76,7 @@ def _cells(sheet: fastexcel.ExcelSheet) -> pl.DataFrame:
     places: dict[tuple[int, str], list[int]] = {}
     for error in errors.errors if errors else []:
         row, column = error.offset_position
-        shown = "#N/A" if "Error(NA)" in error.detail else "#ERROR"
+        shown = "#N/A" if "Error(NA)" in error.detail else ERROR
         places.setdefault((column, shown), []).append(row)
     for (column, shown), rows in places.items():
         cells = cells.with_columns(cells.to_series(column).scatter(rows, shown))
@@ -101,7 +106,7 @@ def _check_extent(sheet: IO[bytes]) -> None:
     while block := sheet.read(2**20):
         if filled := _FILLED_CELL.findall(overlap + block):
             rows = max(rows, int(filled[-1][1]))
-            columns = max(columns, *map(_column_number, {letters for letters, _ in filled}))
+            columns = max(columns, *map(column_number, {letters for letters, _ in filled}))
         overlap = block[-200:]
         limits.check_shape(rows, columns)
         if rows * columns > limits.MAX_SHEET_CELLS:
@@ -109,7 +114,3 @@ def _check_extent(sheet: IO[bytes]) -> None:
                 f"A sheet spans more than {limits.MAX_SHEET_CELLS:,} cells. "
                 "Clear any stray cell far from the table, or save it as CSV."
             )
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(letters[::-1]))

@@ -131,8 +131,11 @@ class Vocabulary:
         """`weight_g` and `weight_in` may be other columns, so such units count only in brackets."""
         for end in range(max(1, len(key) - _LONGEST_UNIT), len(key) - 1):
             claim, suffix = self._named.get(key[:end]), key[end:]
-            if claim and suffix != "in" and (unit := find_unit(suffix, claim.field.units)):
-                return replace(claim, unit=unit)
+            if not claim or suffix == "in":
+                continue
+            for spelling in (suffix, suffix.removeprefix("in")):  # as in `Age in years`
+                if unit := find_unit(spelling, claim.field.units):
+                    return replace(claim, unit=unit)
         return None
 
 
@@ -145,9 +148,12 @@ def _as_headed(field: Field, header: str) -> Field:
     meaning = {"yes": named[0], "no": levels[1 - levels.index(named[0])]}
     flags = levels_by_key(Column(label=header, type="flag"))
     as_flag = {key: meaning[answer] for key, answer in flags.items()}
-    # `f` may be female as well as false, and there the declared code holds.
     words = {key: level for key, level in field.levels.items() if key not in code_keys(("0", "1"))}
-    return replace(field, levels=as_flag | words)
+    # Under `female`, `f` may be female or false, which are opposites. It is then no code.
+    known = {
+        key: level for key, level in (as_flag | words).items() if as_flag.get(key, level) == level
+    }
+    return replace(field, levels=known)
 
 
 def _with_hint(claim: Claim, hint: str) -> Claim | None:
@@ -159,4 +165,14 @@ def _with_hint(claim: Claim, hint: str) -> Claim | None:
         return replace(claim, day_first=_DAY_FIRST.get(key))
     if field.levels and set(code_keys(tuple(hint.split("/")))) <= field.levels.keys():
         return claim
-    return None
+    return claim if _gives_the_same_codes(field, hint) else None
+
+
+def _gives_the_same_codes(field: Field, hint: str) -> bool:
+    """Whether each pair of a key such as `1=male, 0=female` is two spellings of one level."""
+    for pair in re.split("[,;/]", hint):
+        sides = code_keys(tuple(re.split("[=:]", pair)))
+        levels = {field.levels.get(side) for side in sides}
+        if len(sides) != 2 or len(levels) != 1 or None in levels:
+            return False
+    return True

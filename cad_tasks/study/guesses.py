@@ -50,6 +50,8 @@ def guess_column(seen: Seen) -> Guess:
         return Guess(flag)
     if not seen.is_number:
         return _named_levels(seen, label)
+    if seen.has_percent_signs:
+        return _unfamiliar(seen, label)
     if seen.is_whole and len(seen.codes) <= min(_MAX_NUMBERED_LEVELS, seen.n_filled / 4):
         levels = dict.fromkeys((f"{n:.0f}" for n in seen.numbers.drop_nulls().unique().sort()), ())
         return Guess(
@@ -114,7 +116,8 @@ def _in_unit(seen: Seen, name: str, known: Column, unit: Unit) -> Guess:
 def _unfamiliar(seen: Seen, label: str) -> Guess:
     bottom, top = _proposed_range(seen.numbers.drop_nulls().to_numpy())
     bracket = re.search(r"[(\[](.+)[)\]]$", seen.label)
-    unit = bracket[1] if bracket and header_key(bracket[1]) else ""
+    stated = bracket[1] if bracket and header_key(bracket[1]) else ""
+    unit = "%" if seen.has_percent_signs else stated
     column = Column(label=label, unit=unit, range=(-_round_up(-bottom), _round_up(top)))
     comment = "The range comes from the file's own values. Replace it with a clinical one."
     return Guess(column, comment + _outside(seen, column))

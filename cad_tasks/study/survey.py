@@ -29,6 +29,7 @@ class Seen:
     numbers: pl.Series
     # Whether any of its blanks is written `none`.
     has_none: bool
+    has_percent_signs: bool = False
 
     @cached_property
     def words(self) -> list[str]:
@@ -103,8 +104,9 @@ def survey(path: Path, outcome: str) -> list[Seen]:
 
 def _see(label: str, cells: pl.Series, separator: str | None) -> Seen:
     text = pl.col("text")
+    bare = numbers.without_percent_sign(text)
     read = pl.select(text=tidy(pl.lit(cells))).with_columns(
-        key=code_key(text), **numbers.read_both_ways(text, separator is None)
+        key=code_key(text), **numbers.read_both_ways(bare, separator is None)
     )
     has_none = "none" in read["key"]
     is_filled = ~pl.col("key").is_in(code_keys(USUAL_MISSING))
@@ -112,4 +114,5 @@ def _see(label: str, cells: pl.Series, separator: str | None) -> Seen:
     by_point, by_comma = read["by_point"], read["by_comma"]
     has_decimal_commas = (by_comma.count(), separator == ";") > (by_point.count(), False)
     values = by_comma if has_decimal_commas else by_point
-    return Seen(label, read["text"], read["key"], values, has_none)
+    has_percent_signs = read["text"].filter(values.is_not_null()).str.ends_with("%").any()
+    return Seen(label, read["text"], read["key"], values, has_none, has_percent_signs)

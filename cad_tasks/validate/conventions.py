@@ -48,21 +48,16 @@ class Conventions:
             "it. Export without thousands separators, or give the column a `range` in the study."
         )
 
-    @cached_property
-    def day_first(self) -> bool:
+    def day_first(self, has_points: bool) -> bool:
         """The study says, or else the dates that can only be read one way must all agree."""
         if self._study.day_first is not None:
             return self._study.day_first
-        sources = [source for source in self._of_type("date") if source.claim.day_first is None]
-        orders = set()
-        for batch in self._whole_rows():
-            cells = pl.concat([batch[source.cell].unique() for source in sources])
-            read = dates.read_both_ways(pl.select(tidy(pl.lit(cells))).to_series(), True)
-            day_first, month_first = (order.is_not_null() for order in read)
-            orders |= set(day_first.filter(day_first != month_first).unique())
+        orders = {order for order, points in self._orders_shown if points or not has_points}
         if len(orders) == 1:
-            return bool(orders.pop())
-        names = " and ".join(f"`{source.label.strip()}`" for source in sources)
+            return orders.pop()
+        if has_points and not orders:
+            return True  # Nearly everyone who writes a date with points puts the day first.
+        names = " and ".join(f"`{source.label.strip()}`" for source in self._unordered_dates())
         cause = "the dates disagree on" if orders else "no date shows"
         raise RefusalError(
             f"Day and month cannot be told apart in {names}, as {cause} which comes first. Write "
@@ -87,6 +82,21 @@ class Conventions:
                 return False
             last = counted.tail(1)
         return not last.is_empty()
+
+    @cached_property
+    def _orders_shown(self) -> set[tuple[bool, bool]]:
+        """Of the dates that can only be read one way: is the day first, and have they points?"""
+        shown: set[tuple[bool, bool]] = set()
+        for batch in self._whole_rows():
+            cells = pl.concat([batch[source.cell].unique() for source in self._unordered_dates()])
+            text = pl.select(tidy(pl.lit(cells))).to_series()
+            by_day, by_month = (order.is_not_null() for order in dates.read_both_ways(text, True))
+            kinds = pl.DataFrame({"day_first": by_day, "has_points": dates.has_points(text)})
+            shown |= set(kinds.filter(by_day != by_month).unique().rows())
+        return shown
+
+    def _unordered_dates(self) -> list[Source]:
+        return [source for source in self._of_type("date") if source.claim.day_first is None]
 
     def _of_type(self, kind: str) -> list[Source]:
         return [source for source in self._sources.values() if source.field.column.type == kind]
@@ -113,7 +123,7 @@ class Conventions:
                     .filter(pl.col("value").str.contains("[.,]"))
                     .join(columns, "cell")
                     .sort("row_number", "name")
-                    .with_columns(text=tidy(pl.col("value")))
+                    .with_columns(text=numbers.without_percent_sign(tidy(pl.col("value"))))
                     .with_columns(**numbers.read_both_ways(pl.col("text"), self.numbers_are_typed))
                     .with_columns(**self._votes())
                 )

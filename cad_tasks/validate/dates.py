@@ -2,7 +2,10 @@
 
 import polars as pl
 
-_TIME = r"(?i)(T|,? +)\d{1,2}:\d{2}(:\d{2}([.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt|[-+]\d{2}:?(\d{2})?)?$"
+_TIME = (
+    r"(?i)([T:]|,? +)\d{1,2}:\d{2}(:\d{2}([.,]\d+)?)?"
+    r" ?([ap]m)? ?(z|utc|gmt|[-+]\d{2}:?(\d{2})?)?$"
+)
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = (
     "(?<m>jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?"
@@ -46,16 +49,13 @@ def read_both_ways(text: pl.Series, short_years: bool) -> pl.DataFrame:
         days.unique()
         .with_columns(plain=read(list(_PLAIN_FORMS)))
         .select("text", day_first=ordered("d", "m"), month_first=ordered("m", "d"))
-        # Nobody who writes a date with points puts the month first, unless the day cannot be.
-        .with_columns(
-            month_first=pl.when(
-                day.str.contains(".", literal=True) & pl.col("day_first").is_not_null()
-            )
-            .then("day_first")
-            .otherwise("month_first")
-        )
     )
     return days.join(dates, "text", "left", maintain_order="left").drop("text")
+
+
+def has_points(text: pl.Series) -> pl.Series:
+    """Whether each tidy cell is written as `03.04.2024`."""
+    return text.str.contains(r"^\d{1,2}\.").fill_null(False)
 
 
 def _date(parts: pl.Expr, short_years: bool) -> pl.Expr:

@@ -9,15 +9,19 @@ from cad_tasks.study.spelling import PADDING, USUAL_MISSING
 SHORTENED_ID = "patient_id was shortened by a spreadsheet to a form like 1.23E+11"
 BLANK_ID = "patient_id is blank"
 
-_MISSING = sorted({form for s in USUAL_MISSING for form in (s, s.lower(), s.upper(), s.title())})
+_CASES = (str, str.lower, str.upper, str.title, str.capitalize)
+_MISSING = sorted({case(spelling) for spelling in USUAL_MISSING for case in _CASES})
 
 
 def read_names(cells: pl.Series) -> pl.Series:
     """Ids or centres. Left as text, `NULL` would make one patient of all who have no id."""
-    untidy = cells.str.contains(r"[^!-~]|[.,]0$").arg_true()
+    untidy = cells.str.contains(r"[^!-~]|[.,]0+$|^=").arg_true()
     tidied = cells.gather(untidy).str.strip_chars(PADDING).str.normalize("NFKC")
-    # A whole number that has been through floating point: 7.0 is 7.
-    text = cells.rechunk().scatter(untidy, tidied.str.replace(r"^([0-9]+)[.,]0$", "$1"))
+    # An export writes ="007" to keep a spreadsheet from dropping the zeros.
+    tidied = tidied.str.replace(r'^="(.*)"$', "$1")
+    # A whole number that has been given decimals: 7.0 is 7. Three zeros may be thousands.
+    tidied = tidied.str.replace(r"^([0-9]+)[.,](0{1,2}|0{4,})$", "$1")
+    text = cells.rechunk().scatter(untidy, tidied)
     return text.scatter(text.is_in(_MISSING).arg_true(), None)
 
 

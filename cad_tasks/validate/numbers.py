@@ -16,6 +16,10 @@ def read_both_ways(text: pl.Expr, numbers_are_typed: bool) -> dict[str, pl.Expr]
     return {"by_point": by_point, "by_comma": by_comma}
 
 
+def without_percent_sign(text: pl.Expr) -> pl.Expr:
+    return text.str.replace(r"(\d)\s?%\s*$", "$1")
+
+
 def rounded(numbers: pl.Series) -> pl.Series:
     """The one place where numbers are rounded, so that every copy of a file gives the same rows.
 

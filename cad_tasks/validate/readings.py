@@ -55,7 +55,7 @@ def read_columns(
     text = pl.col("text")
     parsed = (
         pl.concat(
-            distinct.str.replace(r"(\d) ?%$", "$1") if claim.field.column.unit == "%" else distinct
+            _bare(claim, distinct)
             for (claim, _), (distinct, _) in zip(columns, encoded, strict=True)
         )
         .to_frame("cell")
@@ -70,6 +70,13 @@ def read_columns(
         values = _values(claim, own, keys, conventions).alias(claim.field.name)
         readings.append(Reading(claim.field, distinct, keys, values, places))
     return readings
+
+
+def _bare(claim: Claim, cells: pl.Series) -> pl.Series:
+    """A percentage may carry its sign, unless the header has said that it is a fraction."""
+    if claim.field.column.unit != "%" or claim.factor != 1:
+        return cells
+    return pl.select(numbers.without_percent_sign(pl.lit(cells))).to_series()
 
 
 def _encode(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
@@ -103,9 +110,12 @@ def _numbers(claim: Claim, cells: pl.DataFrame, conventions: Conventions | None)
 def _dates(claim: Claim, text: pl.Series, conventions: Conventions | None) -> pl.Series:
     is_recent = claim.field.name in ("examined_on", "outcome_on")
     by_day, by_month = dates.read_both_ways(text, short_years=is_recent)
-    day_first = claim.day_first
-    if day_first is None:
-        if conventions is None or not (by_day != by_month).any():
-            return by_day.fill_null(by_month)
-        day_first = conventions.day_first
-    return by_day if day_first else by_month
+    if claim.day_first is not None:
+        return by_day if claim.day_first else by_month
+    values, has_points = by_day.fill_null(by_month), dates.has_points(text)
+    for points in (False, True):
+        is_of_form = has_points == points
+        if conventions and (by_day != by_month).filter(is_of_form).any():
+            ordered = by_day if conventions.day_first(points) else by_month
+            values = ordered.zip_with(is_of_form, values)
+    return values

@@ -71,7 +71,9 @@ def refuse_another_header(
     for row in wordy.unique(cells, keep="first", maintain_order=True).head(_HEADERS).to_dicts():
         claims = {cell: vocabulary.claim(row[cell] or "") for cell in expected}
         named = {cell: (claim.field.name, claim.factor) for cell, claim in claims.items() if claim}
-        if 2 * len(named) > len(expected) and not named.items() <= expected.items():
+        # A blank may be the lower half of a merged cell. Any other word heads another column.
+        differs = any(named.get(c) != expected[c] for c in expected if (row[c] or "").strip())
+        if 2 * len(named) > len(expected) and differs:
             raise RefusalError(
                 f"Row {row['row_number']} is a second header, with other columns or units than "
                 "the first. Send each table as a file of its own."

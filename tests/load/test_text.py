@@ -42,6 +42,11 @@ def test_a_plain_file_gives_its_values(plain):
         TEXT.replace("\n", "\r"),
         TEXT.replace("\n", "\r\n"),
         TEXT.rstrip(),
+        TEXT + "\x1a",
+        TEXT + "\x00" * 50,
+        TEXT.replace("\n", ",first\x0bsecond\x1b\n"),
+        "1,2,3,4,5,6\n" + TEXT,
+        TEXT.replace(HEADER, HEADER.replace("chol", "chol (mg/dL)") + "\n,years,,,mg/dL,"),
         TEXT.replace("\n", ",\n"),
         TEXT.replace("\n", ",\n", 1),
         TEXT.replace("\n", ",\n").replace(",\n", "\n", 1),
@@ -139,6 +144,18 @@ class TestHeaders:
     def test_a_row_of_units_is_part_of_the_header(self, tmp_path):
         loaded = load_lines(tmp_path, [HEADER, ",years,,,(mmol/L),", "A1,61,M,yes,5,1"])
         assert loaded.rows.select("row_number", "cholesterol_mg_dl").rows() == [(3, 193.35)]
+
+    @pytest.mark.parametrize("word", ["Day", "IN", "KG"])
+    def test_a_patient_with_a_word_like_a_unit_is_no_row_of_units(self, tmp_path, word):
+        text = ["patient_id,outcome,clinic", f"A1,yes,{word}", "A2,no,North"]
+        assert load_lines(tmp_path, text, role="outcomes")["patient_id"] == ["A1", "A2"]
+
+    @pytest.mark.parametrize("second", ["ldl,outcome,chol", "ldl,outcome,hdl"])
+    def test_a_second_header_with_a_stranger_in_a_columns_place_is_refused(self, tmp_path, second):
+        rows = [f"{line},130" for line in LINES]
+        text = [f"{HEADER},ldl", *rows, f"patient_id,age,sex,smoker,{second}", *rows]
+        with pytest.raises(RefusalError, match="Row 5 is a second header"):
+            load_lines(tmp_path, text)
 
     def test_a_first_line_that_is_a_patient_is_not_quoted(self, tmp_path):
         with pytest.raises(RefusalError, match="No header row") as refusal:

@@ -7,7 +7,7 @@ import pytest
 import xlsxwriter
 
 from cad_tasks.errors import RefusalError
-from tests.load.cohort_files import HEADER, LINES, load, load_lines, write_workbook
+from tests.load.cohort_files import HEADER, LINES, load, load_lines, small_study, write_workbook
 
 LABELS = HEADER.split(",")
 ROWS = [
@@ -119,3 +119,32 @@ def test_a_half_copied_file_is_refused(tmp_path, write):
     path.write_bytes(path.read_bytes()[:-200])
     with pytest.raises(RefusalError, match="damaged or cut short"):
         load(path)
+
+
+def test_percentages_and_padded_ids_are_read_as_they_are_shown(tmp_path):
+    share = {"label": "lymphocytes", "unit": "%", "range": [0, 100]}
+    study = small_study(more_columns={"lymph": share})
+    with xlsxwriter.Workbook(path := tmp_path / "a.xlsx") as workbook:
+        workbook.add_worksheet().write("A1", 0.5, workbook.add_format({"num_format": 9}))
+        sheet = workbook.add_worksheet()
+        sheet.write_row("C2", [*LABELS, "Lymph (%)"])
+        shares = [(0.3, 9), (0.285, "0.0%"), (41, '0"%"'), ("0.5", 9), (None, 9)]
+        for row, (value, code) in enumerate(shares, start=2):
+            sheet.write_row(row, 2, ROWS[0])
+            sheet.write(row, 2, row + 5, workbook.add_format({"num_format": "0000"}))
+            sheet.write(row, 8, value, workbook.add_format({"num_format": code}))
+    loaded = load(path, study)
+    assert loaded["lymph"] == [30, 28.5, 41, 0.5, None]
+    assert loaded["patient_id"] == ["0007", "0008", "0009", "0010", "0011"]
+
+
+def test_a_formula_that_was_never_calculated_is_not_a_blank(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "a.xlsx") as workbook:
+        sheet = workbook.add_worksheet()
+        for position, row in enumerate([LABELS, *ROWS]):
+            sheet.write_row(position, 0, row)
+        sheet.write_formula("E2", "=6*38.67", None, "")
+        sheet.write_formula("E4", "=100+99", None, 199)
+    loaded = load(path)
+    assert loaded.broken == [(2, "cholesterol_mg_dl", "#ERROR")]
+    assert loaded["cholesterol_mg_dl"] == [None, 199]

@@ -146,3 +146,11 @@ def test_the_documented_walk_through(public_data, tmp_path):
     outcomes = rows["outcome"].to_numpy()
     aucs = cross_val_score(learner, feature_matrix(study, rows), outcomes, cv=2, scoring="roc_auc")
     assert aucs.mean() == pytest.approx(0.80, abs=0.01)
+
+
+def test_cells_with_percent_signs_are_drafted_as_percentages(tmp_path):
+    lines = ["EF,outcome", *(f"{30 + n % 35}%,{n % 2}" for n in range(70))]
+    (path := tmp_path / "echo.csv").write_text("\n".join(lines), "utf-8")
+    _, study = drafted(tmp_path, path, "outcome")
+    assert study.columns["ef"].unit == "%"
+    assert load(path, study)["ef"][:2] == [30, 31]

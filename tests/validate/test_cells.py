@@ -40,6 +40,22 @@ class TestCodes:
         ]
         assert load_column(tmp_path, "sex", ["yes", "M", "F"]).broken == [(2, "sex", "yes")]
 
+    def test_f_under_female_may_be_false_so_it_is_not_guessed(self, tmp_path):
+        sex = {"label": "sex", "type": "category", "aliases": ["female"]}
+        study = small_study(columns={"sex": sex | {"codes": {"female": ["f"], "male": ["m"]}}})
+        loaded = load_lines(tmp_path, ["female,outcome", "t,1", "f,0", "false,0"], study)
+        assert (loaded["sex"], loaded.broken) == (["female", "male"], [(3, "sex", "f")])
+
+    @pytest.mark.parametrize("key", ["1=male, 0=female", "0 = F; 1 = M", "male: 1 / female: 0"])
+    def test_a_header_may_give_the_studys_codes(self, tmp_path, key):
+        text = ["age\tsmoker\tchol\t" + f"Sex ({key})", "60\tno\t200\t1", "60\tno\t200\t0"]
+        assert load_lines(tmp_path, text, role="scoring")["sex"] == ["male", "female"]
+
+    @pytest.mark.parametrize("key", ["1=female, 0=male", "1=male, 2=female", "1=pregnant"])
+    def test_a_header_that_gives_other_codes_is_refused(self, tmp_path, key):
+        with pytest.raises(RefusalError, match="lacks a column"):
+            load_column(tmp_path, f"sex ({key})", ["1"])
+
     def test_a_declared_level_is_not_missing(self, tmp_path):
         valve = {"label": "valve", "type": "category", "codes": {"none": [], "mild": []}}
         study = small_study(more_columns={"valve": valve})
@@ -80,6 +96,7 @@ class TestNumbers:
     def test_a_percentage_may_carry_its_sign(self, tmp_path):
         study = small_study(more_columns={"ef": {"label": "ejection fraction", "unit": "%"}})
         assert load_column(tmp_path, "ef", ["55%", "60 %", "45"], study)["ef"] == [55, 60, 45]
+        assert load_column(tmp_path, "ef", ["55,5%", "60%"], study)["ef"] == [55.5, 60]
 
     @pytest.mark.parametrize(
         ("header", "cells", "values"),
@@ -117,7 +134,9 @@ class TestUnits:
         }
     )
 
-    @pytest.mark.parametrize("header", ["Cholesterol (mmol/L)", "chol [MMOL/l]", "chol mmol_l"])
+    @pytest.mark.parametrize(
+        "header", ["Cholesterol (mmol/L)", "chol [MMOL/l]", "chol mmol_l", "chol in mmol/L"]
+    )
     def test_a_named_unit_is_converted(self, tmp_path, header):
         loaded = load_column(tmp_path, header, ["5.2"])
         assert loaded["cholesterol_mg_dl"] == [201.084]  # at 38.67 mg/dL to the mmol/L
@@ -176,6 +195,27 @@ class TestDates:
         with pytest.raises(RefusalError, match="Day and month cannot be told apart"):
             load_column(tmp_path, "examined_on", [*others, "03/04/2024"])
 
+    def test_a_sas_timestamp(self, tmp_path):
+        loaded = load_column(tmp_path, "examined_on", ["04MAR2024:09:05:00"])
+        assert loaded["examined_on"] == [date(2024, 3, 4)]
+
+    @pytest.mark.parametrize(
+        ("header", "others", "keys", "month"),
+        [
+            ("examined_on", [], {}, 4),
+            ("examined_on", ["31.01.2024"], {}, 4),
+            ("examined_on", ["01.31.2024"], {}, 3),
+            ("examined_on (mm.dd.yyyy)", [], {}, 3),
+            ("examined_on", [], {"day_first": False}, 3),
+        ],
+    )
+    @pytest.mark.usefixtures("_however_batched")
+    def test_points_mean_day_first_only_if_nothing_says_otherwise(
+        self, tmp_path, header, others, keys, month
+    ):
+        loaded = load_column(tmp_path, header, ["03.04.2024", *others], small_study(**keys))
+        assert loaded["examined_on"][0] == date(2024, month, 7 - month)
+
     def test_the_header_or_the_study_can_say(self, tmp_path):
         by_header = load_column(tmp_path, "examined_on (mm/dd/yyyy)", ["03/04/2024"])
         by_study = load_column(tmp_path, "examined_on", ["04/03/2024"], small_study(day_first=True))
@@ -183,6 +223,11 @@ class TestDates:
 
 
 class TestIds:
+    def test_an_exports_dressing_is_no_part_of_an_id(self, tmp_path):
+        cells = ['="007"', "8.00", "9.0000000000", "12.000", "Not recorded", "N/a"]
+        loaded = load_column(tmp_path, "MRN", cells)
+        assert loaded["patient_id"] == ["007", "8", "9", "12.000", None, None]
+
     def test_ids_are_text(self, tmp_path):
         loaded = load_column(tmp_path, "MRN", ["007", "7", " 8.0", "12E4", "NULL", "", "1.23E+11"])
         assert loaded["patient_id"] == ["007", "7", "8", "12E4", None, None]
