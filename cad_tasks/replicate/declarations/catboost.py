@@ -125,10 +125,10 @@ PAPER = Paper(
         "The eleven columns stay beside the chosen products, where the paper keeps only the terms "
         "that pass. The boosted model that judges them is LightGBM at its defaults.",
         "The paper's “gradient boosting” has LightGBM's dart settings, and is run as that. The "
-        "four tuned models take the settings that it found, as it gives no search ranges.",
+        "four tuned models take the settings that it found, as its text gives no search ranges.",
         "Its test and validation parts are two random draws of 207 rows, so one rerun is held "
         "against both sets of figures.",
-        "It gives no ranges for Optuna either. Twenty trials search CatBoost's depth, rounds, "
+        "Nor does it for Optuna. Twenty trials search CatBoost's depth, rounds, "
         "rate, penalty and share of columns, by 3-fold accuracy on the training part.",
         "The one resting pressure of 0 is filled as cholesterol is. Leak-free, a blank takes the "
         "training rows' mean, or their commonest code.",

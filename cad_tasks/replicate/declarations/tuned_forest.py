@@ -93,7 +93,7 @@ PAPER = Paper(
         "Its search ranges were not in the text at hand. Each model tries five random points of "
         "a small grid of ours, by 3-fold accuracy; the forest's has the five parameters it names.",
         "The components come from scaled columns, as its method says. Its own first component "
-        "is nearly all cholesterol, which suggests unscaled ones.",
+        "leans on cholesterol, which suggests unscaled ones.",
         "AUC and log loss are measured on risks, and SGD has the logistic loss so that it gives "
         "one. The paper's values look measured on yes-or-no calls.",
     ),
