@@ -14,7 +14,9 @@ from cad_tasks.errors import CadriskError, nearest
 class Declared(BaseModel):
     """A table in a TOML file. An unknown key is a mistake, since it is usually a misspelt one."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, coerce_numbers_to_str=True, ser_json_inf_nan="constants"
+    )
 
 
 DeclaredT = TypeVar("DeclaredT", bound=Declared)

@@ -119,7 +119,7 @@ def _report(run: Run, name: str, definition: Definition | None) -> tuple[Facts, 
     steps.attempt("run", "write the report", reporting.write_documents, run, facts, verdict)
     if len(run.ledger.problems) > problems_before and not reporting.is_written(run, name):
         notice = steps.attempt("run", "say so instead", reporting.write_failure_notice, run, facts)
-        verdict = notice or verdict
+        facts, verdict = notice or (facts, verdict)
     steps.attempt("run", "write the worklist", reporting.write_worklist, run, name, run.run_id)
     return facts, verdict
 
@@ -132,6 +132,7 @@ def _conclude(run: Run, reports: list[tuple[Facts, Verdict]]) -> None:
     send_mail(
         run, [reporting.for_mail(run, facts.study_name, verdict) for facts, verdict in reports]
     )
+    reporting.mark_delivered(run, [facts for facts, _ in reports])
     rows = [reporting.summary(run, facts, verdict) for facts, verdict in reports]
     for row in rows:
         print(

@@ -62,6 +62,7 @@ CREATE TABLE store.files (
     is_overruled BOOLEAN NOT NULL,       -- an analyst accepted those outcomes on record
     is_scored BOOLEAN NOT NULL,
     cells VARCHAR,                       -- its folder under private/cells
+    also_typed_under INTEGER[] NOT NULL, -- later versions that its rows were typed for training
     extra_columns VARCHAR[] NOT NULL,
     notes VARCHAR[] NOT NULL,
     rows_accepted BIGINT NOT NULL,
@@ -92,7 +93,9 @@ CREATE TABLE store.quarantine (
     examined_on DATE,
     column_name VARCHAR,
     value VARCHAR,
-    message VARCHAR NOT NULL
+    message VARCHAR NOT NULL,
+    -- A ragged or erased row's cells are not kept, so no later version can judge it again.
+    has_cells BOOLEAN NOT NULL DEFAULT true
 );
 
 -- One row per cross-validation. A run that arrives at the same `recipe` reuses it.
@@ -201,6 +204,17 @@ CREATE TABLE store.scores (
     unusual_inputs VARCHAR
 );
 
+-- The scores of loaded files, and those of withdrawn files' rows that a loaded file sent again.
+CREATE VIEW store.scores_in_force AS
+FROM store.scores WHERE file_id IN (SELECT file_id FROM store.files WHERE status = 'loaded')
+UNION ALL
+FROM store.scores SEMI JOIN (
+    SELECT source_file_id AS file_id, source_row_number AS row_number
+    FROM store.rows
+    WHERE source_file_id IN (SELECT file_id FROM store.files WHERE status = 'withdrawn')
+        AND rows.file_id IN (SELECT file_id FROM store.files WHERE status = 'loaded')
+) AS sent_again USING (file_id, row_number);
+
 -- One row per scored file and column. A night of many files also has rows, with no file, that
 -- pool them.
 CREATE TABLE store.drift (
@@ -228,7 +242,9 @@ CREATE TABLE store.verdicts (
     study VARCHAR NOT NULL,
     run_id INTEGER NOT NULL,
     verdict VARCHAR NOT NULL,
-    reasons VARCHAR NOT NULL
+    reasons VARCHAR NOT NULL,
+    -- Until a night has told all that it had to, the next one tells it again.
+    is_delivered BOOLEAN NOT NULL DEFAULT false
 );
 
 CREATE TABLE store.replications (

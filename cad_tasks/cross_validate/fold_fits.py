@@ -55,8 +55,8 @@ class FoldFit:
 
 
 def prepare(fold: Fold) -> Fold:
-    preparation = preparation_step(fold.study).fit(fold.X)
-    X, held_out = preparation.transform(fold.X), preparation.transform(fold.held_out)
+    preparation = preparation_step(fold.study)
+    X, held_out = preparation.fit_transform(fold.X), preparation.transform(fold.held_out)
     X, y = smote_step(fold.study, fold.seed).fit_resample(X, fold.y) if fold.smote else (X, fold.y)
     return Fold(fold.number, fold.study, fold.seed, X, y, held_out, fold.n_real, fold.smote)
 

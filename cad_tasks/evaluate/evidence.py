@@ -22,7 +22,7 @@ from cad_tasks.evaluate.transport import transport
 from cad_tasks.learners.registry import BLEND
 from cad_tasks.settings import Training
 from cad_tasks.study.definition import Study
-from cad_tasks.study.frames import Flags, Floats
+from cad_tasks.study.frames import Floats
 from cad_tasks.workers.pool import Workers
 
 
@@ -40,19 +40,20 @@ def gather_evidence(
     performance = assess(study, outcomes, risks)
     selection, optimism = _select(training, suite, settings.seed)
     is_corrected = selection is not None and trial.learner != BLEND
+    optimism = optimism if is_corrected else {}
     centres, newest_fifth = transport(study, training, trial, workers, settings)
     return Evidence(
         learner=trial.learner,
         smote=trial.smote,
         n_folds=len(np.unique(suite.folds)),
-        performance=_less_optimism(performance, optimism) if is_corrected else performance,
+        performance=_less_optimism(performance, optimism),
         is_corrected=is_corrected,
         prevalence_log_loss=metrics.prevalence_log_loss(outcomes),
         selection=selection,
         subgroups=subgroups(study, training, risks),
         centres=centres,
         newest_fifth=newest_fifth,
-        clinical=_beside_clinical_score(study, training, outcomes, risks),
+        clinical=_beside_clinical_score(study, training, risks, optimism),
         sample_size=sample_size(study, outcomes, risks),
         curves=trace_curves(study, outcomes, risks),
     )
@@ -88,14 +89,15 @@ def _less_optimism(performance: Performance, optimism: dict[str, float]) -> Perf
 
 
 def _beside_clinical_score(
-    study: Study, training: pl.DataFrame, outcomes: Flags, risks: Floats
+    study: Study, training: pl.DataFrame, risks: Floats, optimism: dict[str, float]
 ) -> ClinicalComparison | None:
     if study.clinical_score is None:
         return None
     score = PUBLISHED_SCORES[study.clinical_score.name]
     published = clinical_risk(study, training)["clinical_risk"].to_numpy()
     applies = ~np.isnan(published)
-    outcomes, risks, published = outcomes[applies], risks[applies], published[applies]
+    outcomes = training["outcome"].to_numpy()[applies]
+    risks, published = risks[applies], published[applies]
 
     clinical = assess(study, outcomes, published)
     is_same_outcome = score.predicts_narrowing_now and study.outcome.horizon_years is None
@@ -106,11 +108,13 @@ def _beside_clinical_score(
             auc=clinical.auc,
             note="it predicts another outcome, so only its AUC is compared",
         )
-    difference = metrics.auc_difference(outcomes, risks, published)
+    luck = max(optimism.get("auc", 0), 0)
+    apparent = metrics.auc_difference(outcomes, risks, published)
+    difference = metrics.Interval(*(end - luck for end in apparent))
     return ClinicalComparison(
         label=score.label,
         predicts_same_outcome=is_same_outcome,
         clinical=clinical,
-        champion=assess(study, outcomes, risks),
+        champion=_less_optimism(assess(study, outcomes, risks), optimism),
         auc_difference=Estimate.of(difference) if clinical.auc else None,
     )

@@ -52,7 +52,7 @@ def find_contradiction(
     """Why the new rows' outcomes cannot be believed, or None. Both frames are typed rows."""
     new, known = (_labelled(study, rows) for rows in (new_rows, known_rows))
     again = _same_patients(new, known)
-    return _changed_outcomes(again, known.height) or _unlikely_outcomes(
+    return _changed_outcomes(study, again, known.height) or _unlikely_outcomes(
         study, _sample(new.join(again, on="position", how="anti")), _sample(known)
     )
 
@@ -83,12 +83,13 @@ def _same_patients(new: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
     return pl.concat(pairs).unique("position", maintain_order=True)
 
 
-def _changed_outcomes(again: pl.DataFrame, n_known: int) -> str | None:
+def _changed_outcomes(study: Study, again: pl.DataFrame, n_known: int) -> str | None:
     now, before = again["outcome"].to_numpy(), again["outcome_before"].to_numpy()
     n_changed = int((now != before).sum())
     is_few = n_changed <= min(FEW_CORRECTIONS, max(n_known / 10, SMALL_GROUP))
     # Longer follow-up only adds events, whereas inverting and shuffling also take some away.
-    if is_few or not (before & ~now).any():
+    may_be_follow_up = study.outcome.horizon_years and not (before & ~now).any() and not now.all()
+    if is_few or may_be_follow_up:
         return None
     changed_by_chance = now.mean() * (1 - before.mean()) + before.mean() * (1 - now.mean())
     if 1 - n_changed / len(now) / changed_by_chance >= MIN_AGREEMENT:
@@ -160,7 +161,8 @@ def _learn(study: Study, new: pl.DataFrame, known: pl.DataFrame) -> _Lesson | No
 
     # These terms are blind to the outcomes, so they are prepared once for all folds.
     features = pl.concat([known["features"], new["features"]])
-    prepared = preparation_step(study).fit_transform(features.struct.unnest().to_numpy())
+    matrix = features.struct.unnest().to_numpy()
+    prepared = preparation_step(study).fit(matrix).transform(matrix)
     terms = np.column_stack([prepared, BURDEN_WEIGHT * _burden(study, features)])
     all_folds, scores = np.concatenate([folds, new_folds]), np.empty(len(terms))
     for fold in np.unique(all_folds):

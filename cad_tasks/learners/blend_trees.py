@@ -10,6 +10,7 @@ import numpy as np
 from catboost import CatBoostClassifier, Pool
 from sklearn.model_selection import StratifiedKFold
 
+from cad_tasks.learners.preparation import with_gaps_hidden
 from cad_tasks.model.axes import Axis
 from cad_tasks.model.logistic import total_log_loss
 from cad_tasks.model.parts import Indexes
@@ -44,13 +45,8 @@ class Folded:
 
 def hide_gaps(axes: tuple[Axis, ...], cells: list[Indexes], seed: int) -> Indexes:
     """Give each blank another patient's cell. Trees would learn to spot any fixed filling."""
-    random = np.random.default_rng(seed)
-    filled = np.column_stack(cells)
-    for axis, own in zip(axes, filled.T, strict=True):
-        blank = own == axis.blank
-        if not blank.all():
-            own[blank] = random.choice(own[~blank], np.count_nonzero(blank))
-    return filled
+    stacked = np.column_stack(cells)
+    return with_gaps_hidden(stacked, stacked == [axis.blank for axis in axes], seed)
 
 
 def boost(cells: Indexes, outcomes: Flags, start: Floats, seed: int) -> CatBoostClassifier | None:

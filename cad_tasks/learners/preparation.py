@@ -1,17 +1,19 @@
 """Turns the feature matrix into what any estimator can take: no gaps, z-scores, one-hot codes."""
 
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import StandardScaler
 
 from cad_tasks.study.definition import Study
-from cad_tasks.study.frames import Floats
+from cad_tasks.study.frames import Flags, Floats
 
 # How many levels each column has: 0 for a number, 2 for a flag.
 Levels = tuple[int, ...]
+Value = TypeVar("Value", bound=np.generic)
 
 
 def predictor_levels(study: Study) -> Levels:
@@ -39,6 +41,16 @@ def from_one_hot(X: Floats, levels: Levels) -> Floats:
     )
 
 
+def with_gaps_hidden(values: NDArray[Value], is_blank: Flags, seed: int) -> NDArray[Value]:
+    """Give each blank the value of another patient, so that nothing marks where the gaps were."""
+    random = np.random.default_rng(seed)
+    filled = values.copy()
+    for column, blank in zip(filled.T, is_blank.T, strict=True):
+        if not blank.all():
+            column[blank] = random.choice(column[~blank], np.count_nonzero(blank))
+    return filled
+
+
 class Preparation(TransformerMixin, BaseEstimator):
     """Fills a number with its median and standardises it; fills a code with the commonest."""
 
@@ -56,6 +68,10 @@ class Preparation(TransformerMixin, BaseEstimator):
         self.centre_ = np.where(nominal, 0.0, scaler.mean_)
         self.scale_ = np.where(nominal, 1.0, scaler.scale_)
         return self
+
+    def fit_transform(self, X: Floats, y: object = None) -> Floats:
+        """The training rows, where a learner would come to read any fixed filling as a gap."""
+        return self.fit(X).transform(with_gaps_hidden(X, np.isnan(X), seed=0))
 
     def transform(self, X: Floats) -> Floats:
         return one_hot((self._filled(X) - self.centre_) / self.scale_, self.levels)

@@ -10,10 +10,8 @@ import zipfile
 from importlib.metadata import distributions
 from pathlib import Path
 from platform import python_version
-from typing import Annotated
 
 import numpy as np
-from pydantic import PlainSerializer
 
 from cad_tasks.atomic import replacing
 from cad_tasks.errors import CadriskError, describe
@@ -50,8 +48,7 @@ class UnusableModelError(CadriskError):
 
 
 class Record(Part):
-    # Dumped by this record's rules, so that a range with no end stays infinite.
-    study: Annotated[Study, PlainSerializer(Study.model_dump, return_type=dict)]
+    study: Study
     learner: str
     tables: Tables | None
     interval: Interval

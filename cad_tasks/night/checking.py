@@ -18,7 +18,7 @@ from cad_tasks.study.catalogue import load_study
 from cad_tasks.study.definition import Role, Study
 from cad_tasks.study.fields import Vocabulary
 from cad_tasks.validate.sources import match_columns
-from cad_tasks.warehouse import files, rows
+from cad_tasks.warehouse import definitions, files, models, rows
 from cad_tasks.warehouse.files import FileRecord
 from cad_tasks.workspace import ROLES, Workspace
 
@@ -57,7 +57,13 @@ def _copy_of(workspace: Workspace, folder: Path) -> Workspace:
 
 def _check(run: Run, study: str, role: Role, arrival: Arrival) -> Check:
     known = files.file_by_content(run.db, study, role, arrival.sha256)
-    file = loading.load_arrival(run, define(run, study), role, arrival)
+    # As in a run, a file to score is typed under the champion's version of the study, unless
+    # the run would first replace that champion.
+    reign, definition = models.reign_of(run.db, study), define(run, study)
+    champion = models.champion_of(run.db, study)
+    if role == "scoring" and reign and reign.is_pinned and champion:
+        definition = definitions.definition_by_id(run.db, champion.definition_id)
+    file = loading.load_arrival(run, definition, role, arrival)
     return Check(file, known, rows.problems_of(run.db, file.file_id, MAX_PROBLEMS))
 
 

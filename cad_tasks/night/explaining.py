@@ -7,6 +7,7 @@ import polars as pl
 
 from cad_tasks.errors import CadriskError
 from cad_tasks.model.store import UnusableModelError, load_model
+from cad_tasks.night.identities import as_stored
 from cad_tasks.study.definition import Study
 from cad_tasks.warehouse import definitions, models, scores
 from cad_tasks.warehouse.database import Database
@@ -29,6 +30,7 @@ def explain_patient(
     workspace: Workspace, study: str, patient_id: str
 ) -> tuple[list[Visit], pl.DataFrame]:
     """The scored visits, oldest first, and the problems of any rows that were quarantined."""
+    patient_id = as_stored(patient_id)
     with open_snapshot(workspace.snapshot) as db:
         scored = scores.scores_of_patient(db, study, patient_id)
         set_aside = scores.quarantine_of_patient(db, study, patient_id)

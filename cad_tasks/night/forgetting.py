@@ -12,6 +12,7 @@ from cad_tasks.errors import CadriskError
 from cad_tasks.load.inbox import inbox_files
 from cad_tasks.load.read import read_table
 from cad_tasks.load.table import cell_name
+from cad_tasks.night.identities import as_stored
 from cad_tasks.night.reporting import write_worklist
 from cad_tasks.night.run import Run
 from cad_tasks.study.catalogue import definition_paths, load_study
@@ -31,13 +32,12 @@ class Erasure:
     backups: list[Path]
 
 
-def forget(run: Run, patient_id: str, reason: str) -> Erasure:
+def forget(run: Run, typed_id: str, reason: str) -> Erasure:
     """Files go before the rows that lead to them, so that after a crash it can be run again."""
-    db, workspace = run.db, run.workspace
+    db, workspace, patient_id = run.db, run.workspace, as_stored(typed_id)
     erasure.Forgotten(workspace.forgotten).add(patient_id)
     shutil.rmtree(workspace.scratch, ignore_errors=True)
-    rows = pl.concat([erasure.rows_of_patient(db, patient_id), *_ragged_rows(run, patient_id)])
-    rows = rows.unique()
+    rows = erasure.rows_of_patient(db, patient_id)
     _erase_from_private_files(run, rows)
     with db.transaction():
         erasure.erase_rows(db, rows)
@@ -54,13 +54,6 @@ def forget(run: Run, patient_id: str, reason: str) -> Erasure:
         unchecked_files=[path for path, found in holds.items() if found is None],
         backups=sorted(workspace.backups.glob("*")),
     )
-
-
-def _ragged_rows(run: Run, patient_id: str) -> Iterator[pl.DataFrame]:
-    for file in files.select_files(run.db, "cells IS NOT NULL AND rows_quarantined > 0"):
-        numbers = cells.faulty_rows_holding(run.workspace.cells / str(file.cells), patient_id)
-        schema = {"file_id": pl.Int32, "row_number": pl.Int64}
-        yield pl.DataFrame([(file.file_id, number) for number in numbers], schema, orient="row")
 
 
 def _erase_from_private_files(run: Run, rows: pl.DataFrame) -> None:

@@ -1,7 +1,6 @@
 """Loads one file in one transaction: read, validate, sort its rows, and weigh its outcomes."""
 
 import dataclasses
-from collections.abc import Callable
 
 import polars as pl
 
@@ -19,7 +18,7 @@ from cad_tasks.warehouse.database import now
 from cad_tasks.warehouse.definitions import Definition
 from cad_tasks.warehouse.erasure import ERASED, Forgotten
 from cad_tasks.warehouse.files import FileRecord
-from cad_tasks.warehouse.rows import Staging
+from cad_tasks.warehouse.rows import Staging, add_inputs
 
 # A file smaller than this is over before its progress could be read.
 ROWS_WORTH_PROGRESS = 100_000
@@ -49,7 +48,7 @@ def load_arrival(run: Run, definition: Definition, role: Role, arrival: Arrival)
         with run.db.transaction():
             writer = CellWriter(run.workspace.cells, table.layout)
             file = dataclasses.replace(file, cells=writer.folder.name)
-            loaded = _load(run, definition, file, table, writer.add)
+            loaded = _load(run, definition, file, table, writer)
             require_unchanged()
             return _record(run, before, loaded)
     except RefusalError as refusal:
@@ -62,7 +61,7 @@ def load_again(run: Run, definition: Definition, file: FileRecord) -> FileRecord
     assert file.cells is not None
     table = kept_table(run.workspace.cells / file.cells)
     with run.db.transaction():
-        return _record(run, file, _load(run, definition, file, table, keep=lambda cells: None))
+        return _record(run, file, _load(run, definition, file, table, writer=None))
 
 
 def retype(run: Run, definition: Definition, file: FileRecord) -> FileRecord:
@@ -73,21 +72,42 @@ def retype(run: Run, definition: Definition, file: FileRecord) -> FileRecord:
         return _refuse(run, definition, file, file, refusal)
 
 
+def type_for_training(run: Run, definition: Definition, file: FileRecord) -> None:
+    """Rows that were scored under one version of a study may train under another."""
+    assert file.cells is not None
+    table = kept_table(run.workspace.cells / file.cells)
+    tried = dataclasses.replace(
+        file, also_typed_under=[*file.also_typed_under, definition.definition_id]
+    )
+    try:
+        with run.db.transaction():
+            for batch in Validation(definition.study, file.role, table, file.file_name):
+                add_inputs(run.db, definition, file.file_id, batch.rows)
+            files.save_file(run.db, tried)
+    except RefusalError as refusal:
+        run.progress(f"{file.study}: {file.file_name} gives no training rows: {refusal}")
+
+
 def _load(
     run: Run,
     definition: Definition,
     file: FileRecord,
     table: Table,
-    keep: Callable[[pl.DataFrame], None],
+    writer: CellWriter | None,
 ) -> FileRecord:
+    """With no `writer`, the table is of cells that are kept already."""
     validation = Validation(definition.study, file.role, table, file.file_name)
-    staging = Staging(run.db, definition, file)
+    staging = Staging(run.db, definition, file, from_cells=writer is None)
     forgotten = Forgotten(run.workspace.forgotten)
     n_read = 0
     for batch in validation:
         batch = _without_forgotten(run, forgotten, batch)
-        keep(batch.cells)
-        staging.add(batch.rows, batch.problems)
+        # Nobody can tell whose a ragged line is, so `forget` could not find it again.
+        cells = batch.cells.filter(pl.col("fault").is_null())
+        if writer:
+            writer.add(cells)
+        has_cells = pl.col("row_number").is_in(cells["row_number"].implode())
+        staging.add(batch.rows, batch.problems.with_columns(has_cells=has_cells))
         if (n_read := n_read + batch.cells.height) >= ROWS_WORTH_PROGRESS:
             run.progress(f"{file.study}: {file.file_name}: {n_read:,} rows read")
     stored = staging.store()

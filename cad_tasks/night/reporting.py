@@ -1,5 +1,6 @@
 """Writes what a night leaves for people: reports, model cards, worklists and the index."""
 
+import contextlib
 import dataclasses
 
 from cad_tasks.errors import describe
@@ -30,15 +31,23 @@ def reach_verdict(
 
 def _failure_alone(run: Run, name: str, study: Study | None) -> tuple[Facts, Verdict]:
     facts = Facts(name, run.run_id, summaries.local(run.started_at), study, failures_of(run, name))
-    return facts, judge(facts)
+    verdict = judge(facts)
+    # Or SQL would go on showing yesterday's verdict. If this fails too, the run has failed anyway.
+    with contextlib.suppress(Exception):
+        runs.record_verdict(run.db, name, run.run_id, verdict.level, verdict.summary)
+    return facts, verdict
 
 
-def write_failure_notice(run: Run, facts: Facts) -> Verdict:
-    """Stands in for a report that could not be drawn at all. Returns the verdict that it gives."""
-    bare, verdict = _failure_alone(run, facts.study_name, facts.study)
-    runs.record_verdict(run.db, facts.study_name, run.run_id, verdict.level, verdict.summary)
-    write.write_report(bare, verdict, run.workspace.reports)
-    return verdict
+def write_failure_notice(run: Run, facts: Facts) -> tuple[Facts, Verdict]:
+    """Stands in for a report that could not be drawn at all."""
+    notice = _failure_alone(run, facts.study_name, facts.study)
+    write.write_report(*notice, run.workspace.reports)
+    return notice
+
+
+def mark_delivered(run: Run, told: list[Facts]) -> None:
+    """A notice of failure covers no night, so the next report takes up all that this one owed."""
+    runs.mark_delivered(run.db, run.run_id, [facts.study_name for facts in told if facts.nights])
 
 
 def is_written(run: Run, study: str) -> bool:

@@ -79,6 +79,12 @@ def open_run(
     """Wait for the lock, and publish on the way out, however the block ends."""
     settings = settings or read_settings(workspace.settings)
     schedule = settings.schedule
+    if workspace.snapshot.exists() and not workspace.database.exists():
+        # Starting afresh would sweep the models away, and publish over the last copy.
+        raise CadriskError(
+            f"{workspace.database} is missing. Restore it from a backup, or copy "
+            f"{workspace.snapshot.name} there and make the copy writable."
+        )
     workspace.make_folders()
     with (
         writer_lock(workspace, command, schedule.lock_wait_seconds, progress),

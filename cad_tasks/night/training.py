@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from cad_tasks.errors import CadriskError, RefusalError, UsageError, nearest
+from cad_tasks.errors import CadriskError, UsageError, nearest
 from cad_tasks.gate.champion import decide
 from cad_tasks.gate.decision import Decision
 from cad_tasks.learners.registry import BLEND, LEARNERS
@@ -40,18 +40,11 @@ def training_rows(run: Run, definition: Definition) -> pl.DataFrame:
     if patients := follow_up(run, definition.study):
         scored = outcomes_for_training(definition.study, patients)
         known = monitoring.corrected_rows(run.db, definition.study.name, scored)
-        _type_under(run, definition, known["file_id"].unique().to_list())
+        file_ids = known["file_id"].unique().to_list()
+        for file in files.files_not_typed_under(run.db, definition.definition_id, file_ids):
+            loading.type_for_training(run, definition, file)
         followed = suites.rows_with_outcomes(run.db, definition, known)
     return choose_training_rows(definition.study, visits, followed, today(run))
-
-
-def _type_under(run: Run, definition: Definition, file_ids: list[int]) -> None:
-    """Rows that were scored under an earlier version train under this one."""
-    for file in files.files_without_inputs(run.db, definition.inputs_table, file_ids):
-        try:
-            loading.load_again(run, definition, file)
-        except RefusalError as refusal:
-            run.progress(f"{file.study}: {file.file_name} gives no training rows: {refusal}")
 
 
 def retrain(run: Run, definition: Definition, learners: Sequence[str], is_forced: bool) -> None:

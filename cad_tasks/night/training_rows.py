@@ -45,5 +45,7 @@ def choose_training_rows(
 
 def digest_of(study: Study, training: pl.DataFrame) -> str:
     """Changes when the rows, or the way in which they are read, would give another model."""
-    rows = training.select("digest", "outcome", "centre", "examined_on").sort(pl.all())
+    rows = training.select("patient_id", "digest", "outcome", "centre", "examined_on").sort(
+        pl.all()
+    )
     return hashlib.sha256((study.digest + rows.write_csv()).encode()).hexdigest()

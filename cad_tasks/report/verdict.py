@@ -12,6 +12,8 @@ WORDS: dict[Level, str] = {"use": "Use", "caution": "Use with caution", "do_not_
 MAX_REASONS = 3
 # A larger share of quarantined rows suggests a fault in the extract, not in a few records.
 MAX_QUARANTINED = 0.10
+# A champion with a smaller share of the known outcomes cannot be what made calibration slip.
+MIN_OWN_SHARE = 0.10
 
 
 @dataclass(frozen=True)
@@ -105,8 +107,11 @@ def _slipped_calibration(facts: Facts) -> Iterator[Reason]:
     if observed is None or observed.calibration_slip is None:
         return
     check = "Check how outcomes are recorded."
-    if champion and all(model.model_id != champion.model_id for model in observed.models):
-        action = f"{check} Those were earlier models’ scores, so watch the champion’s outcomes."
+    n_known = {model.model_id: model.performance.n_rows for model in observed.models}
+    if champion and n_known.get(champion.model_id, 0) < MIN_OWN_SHARE * observed.n_known:
+        action = (
+            f"{check} Those were mostly earlier models’ scores, so watch the champion’s outcomes."
+        )
         yield Reason("caution", observed.calibration_slip, action)
     else:
         action = f"{check} If they are right, retrain on recent patients."

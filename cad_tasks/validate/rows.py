@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from cad_tasks.errors import RefusalError
+from cad_tasks.load.lines import TOO_MANY
 from cad_tasks.load.table import Table
 from cad_tasks.study.definition import Role, Study
 from cad_tasks.study.digest import digest_terms
@@ -19,7 +20,7 @@ from cad_tasks.validate import identity, judge
 from cad_tasks.validate.conventions import Conventions
 from cad_tasks.validate.problems import Problems
 from cad_tasks.validate.readings import Reading, read_columns
-from cad_tasks.validate.sources import match_columns, refuse_another_header
+from cad_tasks.validate.sources import Source, match_columns, refuse_another_header
 from cad_tasks.validate.tally import Tally
 
 # How many batches may be read while Great Expectations is still being imported.
@@ -103,7 +104,7 @@ class Validation:
         names = cells.select(
             "row_number",
             *(
-                identity.read_names(cells[source.cell]).alias(name)
+                identity.read_names(_unshifted(cells, source)).alias(name)
                 for name, source in self._sources.items()
                 if name in _NAMES
             ),
@@ -163,3 +164,11 @@ def _digests(readings: list[Reading]) -> pl.Series:
         if reading.field.name != "examined_on":
             total += digest_terms(reading.values).take(reading.places.to_numpy())
     return pl.Series("digest", total)
+
+
+def _unshifted(cells: pl.DataFrame, source: Source) -> pl.Series:
+    """After a stray separator, as in `Smith, John`, the id's place may hold half a name."""
+    column = cells[source.cell]
+    if source.position == 0:
+        return column
+    return column.clone().scatter((cells["fault"] == TOO_MANY).arg_true(), None)

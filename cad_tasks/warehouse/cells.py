@@ -35,19 +35,6 @@ def kept_table(folder: Path) -> Table:
     return Table(layout, lambda: map(_read_part, _parts(folder)))
 
 
-def faulty_rows_holding(folder: Path, text: str) -> list[int]:
-    """A ragged line may have its id in any cell."""
-    holds_it = pl.any_horizontal(pl.col("^cell_.*$").cast(pl.String).str.strip_chars() == text)
-    return [
-        row_number
-        for part in _parts(folder)
-        for row_number in pl.scan_parquet(part, glob=False)
-        .filter(pl.col("fault").is_not_null())
-        .collect()
-        .filter(holds_it)["row_number"]
-    ]
-
-
 def erase_cells(folder: Path, row_numbers: list[int]) -> None:
     for part in _parts(folder):
         cells = _read_part(part)

@@ -29,6 +29,7 @@ class FileRecord:
     is_overruled: bool = False
     is_scored: bool = False
     cells: str | None = None
+    also_typed_under: list[int] = field(default_factory=list)
     extra_columns: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     rows_accepted: int = 0
@@ -116,9 +117,13 @@ def files_to_score(db: Database, study: str) -> list[FileRecord]:
     )
 
 
-def files_without_inputs(db: Database, inputs_table: str, file_ids: list[int]) -> list[FileRecord]:
-    condition = f"file_id IN $ids AND file_id NOT IN (SELECT file_id FROM {inputs_table})"
-    return select_files(db, condition, ids=file_ids)
+def files_not_typed_under(
+    db: Database, definition_id: int, file_ids: list[int]
+) -> list[FileRecord]:
+    condition = (
+        "file_id IN $ids AND definition_id <> $id AND NOT list_contains(also_typed_under, $id)"
+    )
+    return select_files(db, condition, ids=file_ids, id=definition_id)
 
 
 def save_file(db: Database, file: FileRecord) -> None:

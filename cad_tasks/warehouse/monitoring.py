@@ -5,6 +5,7 @@ import polars as pl
 from cad_tasks.monitor.records import Observed
 from cad_tasks.warehouse.database import Database, sql_file
 from cad_tasks.warehouse.definitions import Definition
+from cad_tasks.warehouse.runs import previous_night
 
 # Enough to see any shift that matters.
 MAX_DRIFT_ROWS = 200_000
@@ -50,10 +51,12 @@ def drift_of_night(db: Database, study: str, run_id: int, file_ids: list[int]) -
     """The night's pooled drift where there is one, and otherwise that of each file."""
     pooled = db.frame(
         """SELECT $name AS file_name, column_name, distance, is_alert, description
-        FROM store.drift WHERE study = $study AND run_id = $run_id AND file_id IS NULL""",
+        FROM store.drift WHERE study = $study AND file_id IS NULL
+            AND run_id > $previous_night AND run_id <= $run_id""",
         name=f"all {len(file_ids)} files",
         study=study,
         run_id=run_id,
+        previous_night=previous_night(db, study, run_id),
     )
     if not pooled.is_empty():
         return pooled

@@ -6,7 +6,7 @@ import polars as pl
 
 from cad_tasks.study.frames import ROW_SCHEMA
 from cad_tasks.warehouse.database import Database, sql_file
-from cad_tasks.warehouse.definitions import Definition
+from cad_tasks.warehouse.definitions import Definition, all_definitions
 from cad_tasks.warehouse.files import FileRecord
 
 # Without ids, a file is pointed out when an earlier one holds more than this share of its rows.
@@ -16,12 +16,18 @@ LARGELY = 0.5
 class Staging:
     """One file on its way in. Use it inside a transaction."""
 
-    def __init__(self, db: Database, definition: Definition, file: FileRecord) -> None:
+    def __init__(
+        self, db: Database, definition: Definition, file: FileRecord, from_cells: bool
+    ) -> None:
         self._db, self._definition, self._file = db, definition, file
         self._inputs = [] if file.role == "outcomes" else list(definition.study.columns)
         # If it was loaded before, its inputs stay, as scores and models refer to them.
-        for table in ("store.rows", "store.quarantine"):
-            db.run(f"DELETE FROM {table} WHERE file_id = $id", id=file.file_id)
+        db.run(
+            """DELETE FROM store.rows WHERE file_id = $id;
+            DELETE FROM store.quarantine WHERE file_id = $id AND (has_cells OR NOT $from_cells)""",
+            id=file.file_id,
+            from_cells=from_cells,
+        )
         db.run(sql_file("load/stage").format(inputs_table=definition.inputs_table))
 
     def add(self, rows: pl.DataFrame, problems: pl.DataFrame) -> None:
@@ -36,6 +42,8 @@ class Staging:
         """Move the staged rows into the warehouse, and return the file with its counts."""
         db, file = self._db, self._file
         count_once = self._definition.study.identity.identical_rows_count_once
+        if file.role == "scoring":
+            self._match_other_versions()
         db.run(
             sql_file("load/classify_rows") + sql_file("load/store_rows"),
             file_id=file.file_id,
@@ -50,6 +58,19 @@ class Staging:
         db.run("DROP TABLE staged")
         return recounted(db, dataclasses.replace(file, notes=notes))
 
+    def _match_other_versions(self) -> None:
+        """Adding or dropping a column changes every digest, yet the visits are the same ones."""
+        ours = self._definition.study.columns
+        for version in all_definitions(self._db)[self._file.study]:
+            theirs = version.study.columns
+            if ours.keys() < theirs.keys() or theirs.keys() < ours.keys():
+                shared = [f'"{name}"::VARCHAR' for name in ours if name in theirs]
+                same = (f"staged.{each} IS NOT DISTINCT FROM inputs.{each}" for each in shared)
+                query = sql_file("load/alike_rows").format(
+                    inputs_table=version.inputs_table, same_values=" AND ".join(same)
+                )
+                self._db.run(query, definition_id=version.definition_id)
+
     def _repetition_notes(self) -> list[str]:
         file = self._file
         if not self._db.value("SELECT count(patient_id) = 0 FROM staged"):
@@ -63,6 +84,17 @@ class Staging:
             for file_id, name, share in repeated
             if share > LARGELY
         ]
+
+
+def add_inputs(db: Database, definition: Definition, file_id: int, rows: pl.DataFrame) -> None:
+    """Store a loaded file's inputs under one more version, and leave the rest of it as it is."""
+    with db.seeing(typed=rows.select("row_number", *definition.study.columns)):
+        db.run(
+            f"""INSERT INTO {definition.inputs_table} BY NAME SELECT $id AS file_id, * FROM typed
+            WHERE row_number NOT IN (
+                SELECT row_number FROM {definition.inputs_table} WHERE file_id = $id)""",
+            id=file_id,
+        )
 
 
 def recounted(db: Database, file: FileRecord) -> FileRecord:

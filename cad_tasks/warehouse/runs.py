@@ -51,9 +51,15 @@ def record_verdict(db: Database, study: str, run_id: int, verdict: str, reasons:
     db.insert("store.verdicts", row)
 
 
+def mark_delivered(db: Database, run_id: int, studies: list[str]) -> None:
+    query = "UPDATE store.verdicts SET is_delivered = true WHERE run_id = $id AND study IN $studies"
+    db.run(query, id=run_id, studies=studies)
+
+
 def previous_night(db: Database, study: str, night_id: int) -> int:
     """The last run that reported before this one. What any run did since belongs in this report."""
-    query = "SELECT max(run_id) FROM store.verdicts WHERE study = $study AND run_id < $night"
+    query = """SELECT max(run_id) FROM store.verdicts
+        WHERE study = $study AND run_id < $night AND is_delivered"""
     return db.value(query, study=study, night=night_id) or 0
 
 

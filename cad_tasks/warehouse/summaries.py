@@ -1,5 +1,7 @@
 """The aggregates that a report is told, and the rows of the worklist."""
 
+import contextlib
+from collections.abc import Iterator
 from datetime import UTC, date, datetime
 
 import polars as pl
@@ -7,8 +9,6 @@ import polars as pl
 from cad_tasks.report import facts
 from cad_tasks.warehouse.database import Database, now, sql_file
 from cad_tasks.warehouse.monitoring import drift_of_night
-
-_COHORT = "(FROM store.scores SEMI JOIN scorings USING (file_id, run_id))"
 
 
 def local(stored: datetime) -> datetime:
@@ -30,21 +30,29 @@ def reported_studies(db: Database) -> dict[str, int]:
     return dict(db.rows("SELECT study, max(run_id) FROM store.verdicts GROUP BY study"))
 
 
+@contextlib.contextmanager
+def _cohort_table(db: Database, scored: pl.DataFrame) -> Iterator[None]:
+    with db.seeing(scorings=scored):
+        db.run(sql_file("queries/cohort"))
+    yield
+    db.run("DROP TABLE cohort")
+
+
 def cohort(db: Database, study: str, scored: pl.DataFrame) -> facts.Cohort:
     """`scored` holds the scorings of one night."""
     last = scored.sort("run_id").row(-1, named=True)
-    with db.seeing(scorings=scored):
-        bands = db.rows(f"SELECT band, count(*) FROM {_COHORT} GROUP BY ALL")
+    with _cohort_table(db, scored):
+        bands = db.rows("SELECT band, count(*) FROM cohort GROUP BY ALL")
         histogram = db.rows(
-            f"SELECT least(floor(risk * $n), $n - 1)::INT, count(*) FROM {_COHORT} GROUP BY 1",
+            "SELECT least(floor(risk * $n), $n - 1)::INT, count(*) FROM cohort GROUP BY 1",
             n=facts.RISK_BINS,
         )
         drivers = db.rows(
-            f"""SELECT column_name, raises, count(*)
-            FROM (SELECT unnest([reason_1, reason_2, reason_3]) AS reason_id FROM {_COHORT})
+            """SELECT column_name, raises, count(*)
+            FROM (SELECT unnest([reason_1, reason_2, reason_3]) AS reason_id FROM cohort)
             JOIN store.reasons USING (reason_id) GROUP BY ALL ORDER BY 3 DESC, 1, 2"""
         )
-        (marked,) = db.rows(f"SELECT count(missing_inputs), count(unusual_inputs) FROM {_COHORT}")
+        (marked,) = db.rows("SELECT count(missing_inputs), count(unusual_inputs) FROM cohort")
     drift = drift_of_night(db, study, last["night_id"], scored["file_id"].to_list())
     return facts.Cohort(
         run_id=last["night_id"],
@@ -98,10 +106,10 @@ def examined_between(db: Database, suite_id: int) -> tuple[date, date] | None:
 
 
 def highest_risks(db: Database, scored: pl.DataFrame, limit: int) -> pl.DataFrame:
-    with db.seeing(scorings=scored):
+    with _cohort_table(db, scored):
         return db.frame(
-            f"""FROM main.scores SEMI JOIN (
-                SELECT file_id, row_number, run_id FROM {_COHORT}
+            """FROM main.scores SEMI JOIN (
+                SELECT file_id, row_number, run_id FROM cohort
                 ORDER BY risk DESC, file_id, row_number LIMIT $limit
             ) USING (file_id, row_number, run_id) ORDER BY risk DESC, file_id, row_number""",
             limit=limit,

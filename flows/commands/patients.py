@@ -84,7 +84,7 @@ def forget(patient_id: PatientId, reason: Reason = "", workspace: Folder = HERE)
     from cad_tasks.night.run import open_run
 
     with open_run(Workspace.existing(workspace), "forget", to_standard_error) as run:
-        erasure = forgetting.forget(run, patient_id.strip(), reason)
+        erasure = forgetting.forget(run, patient_id, reason)
     print(
         f"Erased {erasure.n_rows} row(s). The next run trains without them."
         if erasure.n_rows

@@ -48,8 +48,9 @@ unchanged_visits AS (
     JOIN current_versions AS known
         ON known.patient_id = staged.patient_id
         AND known.examined_on IS NOT DISTINCT FROM staged.examined_on
-        AND known.digest = staged.digest
     ANTI JOIN conflicting ON conflicting.row_number = staged.row_number
+    WHERE known.digest = staged.digest
+        OR EXISTS (FROM alike WHERE row_number = staged.row_number AND known_file_id = known.file_id)
 ),
 
 visits_given_twice AS (

@@ -4,3 +4,6 @@ SELECT rows.* EXCLUDE (file_id, source_file_id, source_row_number),
     inputs.* EXCLUDE (file_id, row_number)
 FROM store.rows, {inputs_table} AS inputs
 LIMIT 0;
+
+-- One row per staged row that equals a row of an earlier file in all but the study's version.
+CREATE OR REPLACE TEMP TABLE alike (row_number BIGINT, known_file_id INTEGER);

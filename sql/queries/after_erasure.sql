@@ -1,7 +1,7 @@
 -- What follows from deleting the rows in `erased`.
 
 INSERT INTO store.quarantine BY NAME
-SELECT file_id, row_number, $message AS message
+SELECT file_id, row_number, $message AS message, false AS has_cells
 FROM erased;
 
 -- A reason quotes a value, which may have been this patient's alone.

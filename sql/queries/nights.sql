@@ -1,6 +1,8 @@
 -- One row per night on which a study was reported, tonight included, with what it scored.
 WITH nights AS (
-    SELECT run_id AS night_id, verdict FROM store.verdicts WHERE study = $study
+    SELECT run_id AS night_id, verdict
+    FROM store.verdicts
+    WHERE study = $study AND (is_delivered OR run_id = $run_id)
     UNION ALL
     SELECT $run_id, NULL
     WHERE NOT EXISTS (FROM store.verdicts WHERE study = $study AND run_id = $run_id)

@@ -1,13 +1,6 @@
 -- One row per score of a study that an outcome could judge: those with a patient id, but for
 -- rows that are only in withdrawn files.
-WITH in_force AS (
-    SELECT source_file_id AS file_id, source_row_number AS row_number
-    FROM store.rows
-    JOIN store.files USING (file_id)
-    WHERE study = $study AND role = 'scoring' AND status = 'loaded'
-),
-
-fitted_on AS (
+WITH fitted_on AS (
     SELECT DISTINCT model_id, patient_id
     FROM store.models
     JOIN store.training_rows USING (suite_id)
@@ -26,8 +19,7 @@ SELECT
     risk,
     band,
     fitted_on.patient_id IS NOT NULL AS was_fitted_on
-FROM store.scores
+FROM store.scores_in_force AS scores
 JOIN store.files USING (file_id)
-SEMI JOIN in_force USING (file_id, row_number)
 LEFT JOIN fitted_on USING (model_id, patient_id)
-WHERE scores.patient_id IS NOT NULL
+WHERE study = $study AND scores.patient_id IS NOT NULL

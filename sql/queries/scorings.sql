@@ -1,7 +1,7 @@
 -- One row per file of a study and night on which it was scored. What `cadrisk score` or a killed
 -- run did counts under the next night to be reported, and a file scored twice by then counts once.
 WITH nights AS (
-    SELECT run_id AS night_id FROM store.verdicts WHERE study = $study
+    SELECT run_id AS night_id FROM store.verdicts WHERE study = $study AND is_delivered
     UNION SELECT $run_id
 ),
 
@@ -13,8 +13,8 @@ by_run AS (
         max(scored_at) AS scored_at,
         count(*) AS n_rows,
         sum(risk) AS total_risk
-    FROM store.scores
-    WHERE file_id IN (SELECT file_id FROM store.files WHERE study = $study AND status = 'loaded')
+    FROM store.scores_in_force
+    WHERE file_id IN (SELECT file_id FROM store.files WHERE study = $study)
     GROUP BY ALL
 )
 

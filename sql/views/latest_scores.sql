@@ -1,5 +1,15 @@
 -- One row per study and patient id: the score of the latest visit, then of the latest load.
-WITH latest AS (
+WITH sent AS (
+    SELECT file_id, row_number, source_file_id, source_row_number, patient_id, examined_on
+    FROM store.rows
+    UNION ALL
+    -- A row that was scored, and that a later version of the study has since quarantined.
+    SELECT file_id, row_number, file_id, row_number, patient_id, examined_on
+    FROM store.scores
+    SEMI JOIN store.quarantine USING (file_id, row_number)
+),
+
+latest AS (
     -- A duplicate row stands for the score of the row that it repeats, so a patient whom a
     -- later file sent again keeps that score when the first file is withdrawn.
     SELECT
@@ -13,7 +23,7 @@ WITH latest AS (
             'source_file_id': sent.source_file_id,
             'source_row_number': sent.source_row_number
         }) AS visit
-    FROM store.rows AS sent
+    FROM sent
     JOIN store.files USING (file_id)
     JOIN store.scores AS scored
         ON scored.file_id = sent.source_file_id AND scored.row_number = sent.source_row_number
@@ -30,7 +40,7 @@ stale AS (
     WHERE files.status = 'loaded'
         AND files.role = 'scoring'
         AND (coalesce(bad.examined_on, latest.visit.examined_on), bad.file_id, bad.row_number)
-            > (latest.visit.examined_on, latest.visit.file_id, latest.visit.row_number)
+            >= (latest.visit.examined_on, latest.visit.file_id, latest.visit.row_number)
 )
 
 SELECT

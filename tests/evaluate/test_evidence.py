@@ -95,6 +95,10 @@ def test_a_picked_learner_is_quoted_less_its_luck_and_the_default_as_it_is(gathe
 
     default = gather("heart", rows, [replace(tried[0], learner="blend"), *tried[1:]])
     assert default.performance.auc.value == pytest.approx(apparent)
+    luck = apparent - picked.performance.auc.value
+    beside, uncorrected = picked.clinical, default.clinical
+    assert uncorrected.champion.auc.value - beside.champion.auc.value == pytest.approx(luck)
+    assert uncorrected.auc_difference.value - beside.auc_difference.value == pytest.approx(luck)
 
     promoted = gather("heart", rows, tried[::-1])
     assert promoted.performance.auc.value <= roc_auc_score(outcomes, tried[-1].risks)

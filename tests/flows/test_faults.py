@@ -35,7 +35,7 @@ def test_killed_at_each_stage_a_night_ends_as_an_unbroken_one(trained, tmp_path)
         "cross-validated 1 of",
         "fitting and",
         "rows read",
-        "rows scored",
+        " scored",
         "writing the",
     )
     for words in stages:
@@ -129,6 +129,14 @@ def test_a_report_that_cannot_be_drawn_gives_way_to_one_that_says_so(trained, mo
     trained.failing_night(documents=True)
     assert trained.verdict[0] == "do_not_use"
     assert "ZeroDivisionError" in trained.report()
+
+
+def test_a_missing_database_is_not_replaced_by_an_empty_one(trained):
+    trained.workspace.database.unlink()
+    assert "warehouse.duckdb is missing" in trained.failing_night()
+    shutil.copyfile(trained.workspace.snapshot, trained.workspace.database)
+    assert trained.cadrisk("score", trained.aside(TONIGHT), "--study", "heart").status == 0
+    assert trained.champion == (1, "blend")
 
 
 def cut_short(path):

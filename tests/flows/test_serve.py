@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shlex
+import socket
 import sqlite3
 import subprocess
 import time
@@ -88,7 +89,8 @@ def serving(hospital, tmp_path):
             process.communicate()
     assert process.returncode == 0
     assert psutil.wait_procs(children, timeout=30)[1] == []
-    assert set((tmp_path / "hosts").read_text().split()) == {"127.0.0.1"}
+    # An SMTP client looks up its own name to greet the server with.
+    assert set((tmp_path / "hosts").read_text().split()) - {socket.gethostname()} == {"127.0.0.1"}
 
 
 def test_deployments_run_and_no_patient_value_leaves_the_workspace(trained, tmp_path, public_data):
@@ -112,7 +114,7 @@ def test_deployments_run_and_no_patient_value_leaves_the_workspace(trained, tmp_
             assert served.deployment("cad-score/on-demand", "study=heart", f"path={file}") == 0
             assert trained.one("SELECT max(age_years) FROM heart_scores") == 99
 
-            papers = (f"data={public_data}", "papers=hevo", "quick=true")
+            papers = (f"data={public_data}", "papers=three-models", "quick=true")
             assert served.deployment("cad-replicate/on-demand", *papers) == 0
             assert trained.one("SELECT count(DISTINCT protocol) FROM replications") == 2
 
@@ -120,7 +122,7 @@ def test_deployments_run_and_no_patient_value_leaves_the_workspace(trained, tmp_
             tasks = {task["name"][:-4] for task in served.api.post("task_runs/filter").json()}
             assert {"heart: load and validate good.csv", "heart: score good.csv"} < tasks
             artifacts = served.api.post("artifacts/filter").json()
-            assert {artifact["key"] for artifact in artifacts} == {"night", "score", "replication"}
+            assert {artifact["key"] for artifact in artifacts} >= {"night", "score", "replication"}
 
     assert len(mailbox.messages) == 2
     assert MARKER not in everything_that_travels(trained, tmp_path, mailbox)

@@ -102,3 +102,7 @@ def test_error_rates_on_invented_patients():
 def test_the_uci_centres_load_in_any_order(public_data):
     refusals = centres_refused(uci_centres(public_data), honest)
     assert refusals == {name: [False] * 8 for name in refusals}
+
+
+def test_known_patients_sent_again_all_as_events_are_not_longer_follow_up():
+    assert find_contradiction(STUDY, KNOWN.with_columns(outcome=True), KNOWN)

@@ -18,7 +18,7 @@ def test_a_refused_file_is_tried_again_when_the_definition_changes(trained):
 def test_training_cells_are_typed_again_after_their_file_has_left_the_inbox(trained):
     (trained.workspace.inbox / "heart/training/cohort.csv").unlink()
     n_over_70 = trained.one("SELECT count(*) FROM heart_training WHERE age_years > 70")
-    trained.redefine("range = [18, 110]", "range = [18, 70]")
+    trained.redefine("range = [18, 110]", "range = [-inf, 70]")
     trained.night()
 
     assert n_over_70 > 0
@@ -89,3 +89,34 @@ def test_a_mistake_in_the_settings_does_no_work_and_replaces_the_report(trained)
     assert trained.one("SELECT count(*) FROM files") == 1
     assert trained.verdict[0] == "do_not_use"
     assert "training.seeed" in trained.report()
+
+
+def test_patients_scored_under_one_version_train_under_the_next_and_keep_their_scores(trained):
+    scored = changed(patients(200, seed=1), "P1", age_years=105)
+    trained.send("scoring", "a.csv", scored)
+    trained.night()
+    trained.redefine("range = [18, 110]", "range = [18, 100]")
+    trained.send("scoring", "b.csv", scored.tail(1))
+    trained.night()
+    trained.send("outcomes", "a.csv", scored.select("patient_id", "outcome"))
+    trained.night()
+
+    assert trained.one("SELECT count(*) FROM heart_training") == 600 + 199
+    assert trained.one("SELECT count(*), count(*) FILTER (is_stale) FROM latest_scores") == (200, 0)
+
+    trained.cadrisk("score", trained.aside(scored.drop("outcome")), "--study", "heart")
+    assert trained.one("SELECT model_id, is_stale FROM latest_scores WHERE patient_id = 'P1'") == (
+        1,
+        True,
+    )
+
+
+def test_a_feed_is_not_rescored_because_a_column_was_added(trained):
+    trained.send("scoring", "a.csv", TONIGHT)
+    trained.night()
+    trained.redefine(
+        "[subgroups.Sex]", '[columns.ward]\nlabel = "ward"\nmay_be_absent = true\n[subgroups.Sex]'
+    )
+    trained.send("scoring", "b.csv", changed(TONIGHT, "P1", age_years=99).with_columns(ward=4))
+    trained.night()
+    assert trained.counts(3) == (30, 1, 0, 29)

@@ -38,7 +38,7 @@ def every_row(database):
 def test_a_forgotten_patient_is_gone_stays_out_and_is_trained_without(trained):
     def with_marker(rows, patient_id):
         return changed(
-            changed(rows, patient_id, total_cholesterol_mg_dl=987.65), patient_id, patient_id=MARKER
+            changed(rows, patient_id, total_cholesterol_mg_dl=187.65), patient_id, patient_id=MARKER
         )
 
     trained.send("training", "more.csv", with_marker(patients(60, seed=2, prefix="M"), "M5"))
@@ -57,7 +57,7 @@ def test_a_forgotten_patient_is_gone_stays_out_and_is_trained_without(trained):
     assert forgetting.status == 0
     assert all(name in forgetting.out for name in ("more.csv", "a.csv", "b.csv"))
     assert "cohort.csv" not in forgetting.out
-    assert holders(trained.workspace, MARKER) == holders(trained.workspace, "987.65") == []
+    assert holders(trained.workspace, MARKER) == holders(trained.workspace, "187.65") == []
     assert not trained.workspace.model_file(3).exists()
     assert trained.counts(3) == (31, 29, 2, 0)
     assert (
@@ -78,10 +78,23 @@ def test_a_forgotten_patient_is_gone_stays_out_and_is_trained_without(trained):
 
 def test_forgetting_a_short_id_leaves_other_patients_with_that_number_in_a_cell(trained):
     rows = patients(60, seed=1, prefix="").with_columns(age_years=55)
-    trained.send("scoring", "a.csv", rows)
-    trained.night()
-    trained.cadrisk("forget", "55")
+    file = trained.aside(rows)
+    with file.open("a") as stream:
+        stream.write("61,55,male\n")
+    trained.cadrisk("score", file, "--study", "heart")
+    trained.cadrisk("forget", "55.0")
     assert trained.one("SELECT count(*), count(*) FILTER (patient_id = '55') FROM scores") == (
         59,
         0,
     )
+    assert trained.sql("SELECT row_number, patient_id FROM quarantine ORDER BY 1") == [
+        (56, None),
+        (62, "61"),
+    ]
+
+    # Neither row has cells any more, yet both stay counted when the file is typed again.
+    trained.redefine('label = "age"', 'label = "age at referral"')
+    trained.night()
+    rescored = trained.cadrisk("score", file, "--study", "heart").csv
+    assert rescored["risk"].is_null().arg_true().to_list() == [54, 60]
+    assert trained.counts(2) == (61, 59, 2, 0)

@@ -13,7 +13,7 @@ def paths(tmp_path):
     database, backups, migrations = tmp_path / "w.duckdb", tmp_path / "backups", tmp_path / "steps"
     migrations.mkdir()
     with contextlib.closing(open_migrated(database, backups, migrations)) as db:
-        db.run("INSERT INTO store.verdicts VALUES ('heart', 1, 'use', '')")
+        db.run("INSERT INTO store.verdicts VALUES ('heart', 1, 'use', '', true)")
     return database, backups, migrations
 
 
@@ -29,8 +29,8 @@ def test_migrations_run_in_order_after_a_backup(paths):
     for _ in range(2):
         open_migrated(*paths).close()
 
-    assert read(database) == (3, "heart", 1, "use", "", 10)
-    assert read(backups / "format-1.duckdb") == (1, "heart", 1, "use", "")
+    assert read(database) == (3, "heart", 1, "use", "", True, 10)
+    assert read(backups / "format-1.duckdb") == (1, "heart", 1, "use", "", True)
 
 
 def test_a_migration_that_fails_changes_nothing(paths):
@@ -39,7 +39,7 @@ def test_a_migration_that_fails_changes_nothing(paths):
     (migrations / "3_broken.sql").write_text("SELECT * FROM nowhere")
     with pytest.raises(CadriskError, match="format 3 failed and was undone"):
         open_migrated(*paths)
-    assert read(database) == (1, "heart", 1, "use", "")
+    assert read(database) == (1, "heart", 1, "use", "", True)
 
 
 def test_a_newer_format_is_refused_untouched(paths):

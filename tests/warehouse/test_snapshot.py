@@ -2,6 +2,7 @@ import os
 import stat
 
 import duckdb
+import polars as pl
 import pytest
 
 from tests.hospital import patients
@@ -73,7 +74,12 @@ def test_the_snapshot_holds_no_column_that_the_study_does_not_use(trained):
         "a.csv",
         patients(20, seed=1).with_columns(surname=patients(20, 1, "Xyzzy")["patient_id"]),
     )
+    file = trained.workspace.inbox / "heart/scoring/a.csv"
+    rows = pl.read_csv(file)
+    rows.select("surname", pl.exclude("surname")).write_csv(file)
+    file.write_text(file.read_text().replace("Xyzzy7,", "Smith, Xyzzy7,"))
     trained.night()
+    assert trained.sql("SELECT row_number, patient_id FROM quarantine") == [(8, None)]
     assert trained.one("SELECT extra_columns FROM files WHERE file_id = 2") == ["surname"]
     assert b"Xyzzy" not in trained.workspace.snapshot.read_bytes()
 
