@@ -43,7 +43,7 @@ def replicate(
             steps, figures = Steps(run, None), replication.figures
             steps.attempt("run", "store the figures", replace_replications, run.db, figures)
             steps.attempt("run", "write the report", write_replication_report, replication, report)
-        headlines = figures.filter("is_headline").select(
+        headlines = figures.filter("is_headline", metric="accuracy").select(
             "paper", "cohort", "protocol", "metric", "published", pl.col("measured").round(3)
         )
         summarise("replication", headlines.to_dicts())

@@ -1,5 +1,6 @@
 -- The tables of a new warehouse. Analysts read the views over them, which are the public surface.
 -- Times are UTC. A row of a file is known everywhere by (file_id, row_number).
+-- Ids, digests and risks hardly compress, and trying takes a third of the time to store them.
 
 CREATE SCHEMA store;
 
@@ -78,12 +79,12 @@ CREATE TABLE store.rows (
     row_number BIGINT NOT NULL,
     source_file_id INTEGER NOT NULL,
     source_row_number BIGINT NOT NULL,
-    patient_id VARCHAR,
+    patient_id VARCHAR USING COMPRESSION uncompressed,
     examined_on DATE,
     centre VARCHAR,
     outcome BOOLEAN,
     outcome_on DATE,
-    digest UBIGINT NOT NULL
+    digest UBIGINT NOT NULL USING COMPRESSION uncompressed
 );
 
 CREATE TABLE store.quarantine (
@@ -186,16 +187,16 @@ CREATE TABLE store.reasons (
 CREATE TABLE store.scores (
     file_id INTEGER NOT NULL,
     row_number BIGINT NOT NULL,
-    patient_id VARCHAR,
+    patient_id VARCHAR USING COMPRESSION uncompressed,
     examined_on DATE,
     run_id INTEGER NOT NULL,
     model_id INTEGER NOT NULL,
     scored_at TIMESTAMP NOT NULL,
-    risk DOUBLE NOT NULL,
-    risk_low DOUBLE,
-    risk_high DOUBLE,
+    risk DOUBLE NOT NULL USING COMPRESSION uncompressed,
+    risk_low DOUBLE USING COMPRESSION uncompressed,
+    risk_high DOUBLE USING COMPRESSION uncompressed,
     band VARCHAR NOT NULL,
-    clinical_risk DOUBLE,
+    clinical_risk DOUBLE USING COMPRESSION uncompressed,
     clinical_note VARCHAR,
     reason_1 INTEGER,
     reason_2 INTEGER,

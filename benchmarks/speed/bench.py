@@ -90,8 +90,11 @@ class Bench:
             shutil.copy(self.data / COHORTS[study], workspace / "inbox" / study / "training")
             cadrisk(workspace, "run")
             workspace.rename(template)
-        shutil.rmtree(workspace, ignore_errors=True)
-        return Path(shutil.copytree(template, workspace))
+        return self.copy_of(template)
+
+    def copy_of(self, template: Path) -> Path:
+        shutil.rmtree(self.scratch / "workspace", ignore_errors=True)
+        return Path(shutil.copytree(template, self.scratch / "workspace"))
 
     def score(self, file: Path, *options: object, study: str = "framingham") -> Timing:
         out = ("--out", self.scratch / "scores.parquet") if "--out" not in options else ()

@@ -28,13 +28,24 @@ def _first_night(bench: Bench, n: int) -> Timing:
 
 
 def the_365th_night(bench: Bench) -> None:
-    workspace = bench.trained_workspace()
-    send_cohort(workspace, night=2)
-    second = cadrisk(workspace, "run")
-    between = [sys.executable, "-m", "benchmarks.speed.nights_between", workspace, "3", "364"]
-    subprocess.run(between, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    send_cohort(workspace, night=365)
-    ratio_row("The 365th night", "the second", second.seconds, cadrisk(workspace, "run").seconds)
+    year = a_year_of_nights(bench)
+    second, last = _next_night(bench.trained_workspace(), 2), _next_night(bench.copy_of(year), 365)
+    ratio_row("The 365th night", "the second", second.seconds, last.seconds)
+
+
+def a_year_of_nights(bench: Bench) -> Path:
+    year = bench.scratch / "364-nights"
+    if not year.exists():
+        workspace = bench.trained_workspace()
+        between = [sys.executable, "-m", "benchmarks.speed.nights_between", workspace, "2", "364"]
+        subprocess.run(between, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        workspace.rename(year)
+    return year
+
+
+def _next_night(workspace: Path, night: int) -> Timing:
+    send_cohort(workspace, night)
+    return cadrisk(workspace, "run")
 
 
 def send_cohort(workspace: Path, night: int) -> None:

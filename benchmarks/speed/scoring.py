@@ -4,7 +4,6 @@ import sys
 from pathlib import Path
 
 import polars as pl
-from catboost import CatBoostClassifier
 
 from benchmarks.speed.bench import Bench, Timing, median, ratio_row, timed
 from cad_tasks.learners.registry import catboost
@@ -17,22 +16,16 @@ def against_the_usual_script(bench: Bench) -> None:
     file = bench.scoring_file(N_ROWS)
     ours = median([bench.score(file) for _ in range(3)])
     print(f"Scoring {N_ROWS:,} rows: {ours}")
-    # The script's cost is mostly SHAP values, which grow with the trees, so two sizes are tried.
-    baselines = {
-        "usual script, with the suite's CatBoost": catboost(0),
-        "usual script, with 500 trees of depth 4": CatBoostClassifier(
-            iterations=500, depth=4, learning_rate=0.02, verbose=False, allow_writing_files=False
-        ),
-    }
-    for name, learner in baselines.items():
-        ratio_row("Scoring", name, _usual_script(bench, file, learner).seconds, ours.seconds)
+    usual = _usual_script(bench, file)
+    print(f"The usual script: {usual}")
+    ratio_row("Scoring", "usual script", usual.seconds, ours.seconds)
     floor = timed(sys.executable, "-c", FLOOR, file, _new_database(bench))
     ratio_row("Scoring", "only reading and storing", floor.seconds, ours.seconds)
 
 
-def _usual_script(bench: Bench, file: Path, learner: CatBoostClassifier) -> Timing:
+def _usual_script(bench: Bench, file: Path) -> Timing:
     cohort = pl.read_csv(bench.data / "framingham.csv", null_values="NA", infer_schema_length=None)
-    model = bench.scratch / "usual.cbm"
+    learner, model = catboost(seed=0), bench.scratch / "usual.cbm"
     learner.fit(cohort.drop("TenYearCHD").to_numpy(), cohort["TenYearCHD"].to_numpy())
     learner.save_model(str(model))
     script = Path(__file__).with_name("usual_script.py")

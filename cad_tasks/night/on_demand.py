@@ -1,6 +1,7 @@
 """Scores one file now, and gives its results back row for row."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -56,11 +57,15 @@ def _loaded(run: Run, definition: Definition, arrival: Arrival) -> FileRecord:
 def results_of(scored: Scored, snapshot: Path, explain: bool) -> Iterator[pl.DataFrame]:
     """From the snapshot, so that a slow reader of the results keeps no writer waiting."""
     champion = scored.champion
-    with open_snapshot(snapshot) as db:
+    with open_snapshot(snapshot) as db, ThreadPoolExecutor(1) as reader:
         db.bound_memory()
-        for results in scores.file_results(
+        batches = scores.file_results(
             db, champion.definition, scored.file, champion.record.model_id, with_inputs=explain
-        ):
+        )
+        # The next batch is read while the caller writes this one.
+        coming = reader.submit(next, batches, None)
+        while (results := coming.result()) is not None:
+            coming = reader.submit(next, batches, None)
             yield _explained(champion, results) if explain else results
 
 

@@ -1,5 +1,6 @@
 """Great Expectations judges distinct values, and what it has passed is not put to it again."""
 
+import sys
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -124,6 +125,8 @@ def _in_their_terms(expectation: Expectation, column: str) -> Any:
 
 @cache
 def _batch_definition() -> Future[Any]:
+    # The import holds the GIL, and a reader would wait 5 ms for it after every block of its file.
+    sys.setswitchinterval(0.0005)
     starter = ThreadPoolExecutor(1, "great-expectations")
     started = starter.submit(_start)
     starter.shutdown(wait=False)

@@ -24,7 +24,7 @@ from cad_tasks.validate.sources import Source, match_columns, refuse_another_hea
 from cad_tasks.validate.tally import Tally
 
 # How many batches may be read while Great Expectations is still being imported.
-_READ_AHEAD = 4
+_READ_AHEAD = 8
 _NAMES = ("patient_id", "centre")
 
 

@@ -13,6 +13,7 @@ from cad_tasks.warehouse.models import ModelRecord
 # Bounds a batch's memory, whether the study has ten columns or a hundred.
 CELLS_PER_BATCH = 8_000_000
 COLUMNS_BESIDE_INPUTS = 17
+ROW_GROUP = 122_880
 
 
 def unscored_rows(
@@ -26,11 +27,21 @@ def unscored_rows(
     query = sql_file("queries/unscored_rows").format(inputs_table=definition.inputs_table)
     if of_duplicates and not file.rows_duplicate:
         return
-    for stretch in _stretches(db, definition, file):
-        model_id = by.model_id if by else None
-        rows = db.frame(query, of_duplicates=of_duplicates, model_id=model_id, **stretch)
-        if not rows.is_empty():
-            yield definition.typed(rows)
+    wanted = {"of_duplicates": of_duplicates, "model_id": by.model_id if by else None}
+    found = (db.frame(query, **wanted, **each) for each in _stretches(db, definition, file))
+    yield from map(definition.typed, _in_whole_row_groups(found))
+
+
+def _in_whole_row_groups(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """DuckDB writes an insert that ends in mid-group twice: at once, and again merged."""
+    waiting = pl.DataFrame()
+    for frame in frames:
+        waiting = pl.concat([waiting, frame]) if waiting.height else frame
+        if n_whole := waiting.height - waiting.height % ROW_GROUP:
+            yield waiting.head(n_whole)
+            waiting = waiting.slice(n_whole)
+    if waiting.height:
+        yield waiting
 
 
 def add_scores(
