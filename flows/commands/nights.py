@@ -1,6 +1,7 @@
 """Commands that make a workspace, run its flows, or serve their schedule."""
 
 import importlib
+import itertools
 import shlex
 from datetime import datetime
 from pathlib import Path
@@ -24,7 +25,7 @@ def demo(
     """Play three nights on synthetic patients, and say where to look."""
     from cad_tasks.night.setting_up import make_workspace
 
-    root = folder or workspace or Path("cadrisk-demo")
+    root = folder or workspace or _unused("cadrisk-demo")
     if root.exists() and any(root.iterdir()):
         raise UsageError(f"{root} is not empty. Give the demo a new folder, or delete that one.")
     place = make_workspace(root)
@@ -134,6 +135,11 @@ def env(workspace: Folder = HERE) -> None:
 
     for name, value in running_variables(Workspace.existing(workspace)).items():
         print(f"export {name}={shlex.quote(value)}")
+
+
+def _unused(name: str) -> Path:
+    candidates = (Path(f"{name}-{number}" if number > 1 else name) for number in itertools.count(1))
+    return next(path for path in candidates if not path.exists())
 
 
 def _connect(workspace: Workspace, flow_module: str) -> None:

@@ -29,6 +29,7 @@ def connect(workspace: Workspace, progress: Progress, meanwhile: Callable[[], ob
     os.environ["PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"] = "CRITICAL"
     if variables := address.hospital_variables(workspace) or address.served_variables(workspace):
         os.environ.update(variables)
+        require_answer()
         return
     progress("Starting a Prefect server for this run")
     port = free_port()
@@ -39,6 +40,20 @@ def connect(workspace: Workspace, progress: Progress, meanwhile: Callable[[], ob
     until_exit.enter_context(
         local_server(workspace, port, ["--no-ui", "--no-scheduler"], meanwhile)
     )
+
+
+def require_answer() -> None:
+    """Say so plainly if the server that the environment names is down or refuses the login."""
+    from prefect import get_client
+
+    try:
+        with get_client(sync_client=True) as client:
+            client.hello()
+    except Exception as error:
+        raise CadriskError(
+            f"The Prefect server in PREFECT_API_URL did not answer ({type(error).__name__}). "
+            "Check it and PREFECT_API_AUTH_STRING, or unset both to have cadrisk start its own."
+        ) from None
 
 
 @contextlib.contextmanager

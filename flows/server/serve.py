@@ -19,7 +19,7 @@ from cad_tasks.settings import Schedule, read_settings
 from cad_tasks.workspace import Workspace
 
 from . import address
-from .local import free_port, local_server
+from .local import free_port, local_server, require_answer
 from .tethered import tethered
 
 Variables = dict[str, str]
@@ -38,6 +38,7 @@ def serve(workspace: Workspace, progress: Progress, ready: Callable[[Variables],
             progress(f"Starting the Prefect server on port {port}")
             children["server"] = running.enter_context(local_server(workspace, port, []))
         os.environ.update(variables)
+        require_answer()
         progress("Applying the deployments")
         pool = _deploy(workspace, schedule)
         worker = ["worker", "start", "--pool", pool, "--install-policy", "never"]

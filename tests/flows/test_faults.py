@@ -139,6 +139,12 @@ def test_a_missing_database_is_not_replaced_by_an_empty_one(trained):
     assert trained.champion == (1, "blend")
 
 
+@pytest.mark.slow
+def test_a_prefect_server_that_refuses_the_login_is_named(hospital):
+    result = hospital.shell("run", env=os.environ | {"PREFECT_API_AUTH_STRING": "cadrisk:wrong"})
+    assert (result.status, "PREFECT_API_AUTH_STRING" in result.err) == (1, True)
+
+
 def cut_short(path):
     path.write_bytes(path.read_bytes()[:100])
 
