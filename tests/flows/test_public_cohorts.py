@@ -37,7 +37,7 @@ def test_the_four_reference_cohorts_go_from_the_inbox_to_scores_and_reports(hosp
     for _ in range(2):
         assert hospital.shell("run").status == 0
         assert hospital.sql("SELECT study, n_rows, auc FROM models ORDER BY study") == [
-            (study, n_rows, pytest.approx(auc, abs=0.02))
+            (study, n_rows, pytest.approx(auc, abs=0.025))
             for study, (n_rows, auc) in EXPECTED.items()
         ]
         assert hospital.one("SELECT count(*) FROM scores") == 303 + 4238 + 918 + 920

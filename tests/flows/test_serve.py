@@ -26,7 +26,7 @@ MARKER = "Zq7Kx9Wv3Jt5"
 REPOSITORY = Path(__file__).parents[2]
 # Every Python process started under it notes, and refuses, any address but loopback.
 WATCHMAN = """
-import os, sys
+import os, socket, sys
 
 def watch(event, arguments):
     if event in ("socket.connect", "socket.sendto") and isinstance(arguments[1], tuple):
@@ -39,7 +39,7 @@ def watch(event, arguments):
     with open(os.environ["HOSTS_ASKED_FOR"], "a") as log:
         print(host, file=log)
     if host != "127.0.0.1":
-        raise OSError("only loopback may be reached")
+        raise socket.gaierror("only loopback may be reached")
 
 sys.addaudithook(watch)
 """
