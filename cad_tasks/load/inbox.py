@@ -1,5 +1,6 @@
 """Which files of an inbox folder are whole and can be loaded."""
 
+import hashlib
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -38,6 +39,11 @@ class _State(NamedTuple):
 def stamp_of(path: Path) -> str:
     """Changes whenever the file's content may have, and costs no reading."""
     return ":".join(map(str, _State.of(path)))
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
 
 
 def inbox_files(folder: Path) -> list[Path]:

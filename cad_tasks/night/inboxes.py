@@ -1,13 +1,12 @@
 """Finds what is new in an inbox. A file is known by its content, whatever it is called."""
 
-import hashlib
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from cad_tasks.errors import describe
-from cad_tasks.load.inbox import stamp_of, waiting_files
+from cad_tasks.load.inbox import sha256_of, stamp_of, waiting_files
 from cad_tasks.night.run import Run
 from cad_tasks.study.definition import Role
 from cad_tasks.warehouse import files
@@ -24,9 +23,7 @@ class Arrival:
 
     @classmethod
     def at(cls, path: Path) -> "Arrival":
-        stamp = stamp_of(path)
-        with path.open("rb") as content:
-            return cls(path, stamp, hashlib.file_digest(content, "sha256").hexdigest())
+        return cls(path, stamp_of(path), sha256_of(path))
 
     @property
     def name(self) -> str:

@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Iterator
+from itertools import product
+from pathlib import Path
 
-from cad_tasks.load.inbox import inbox_files, stamp_of
+from cad_tasks.load.inbox import inbox_files, sha256_of, stamp_of
 from cad_tasks.warehouse import status
 from cad_tasks.warehouse.database import Database
 from cad_tasks.warehouse.snapshot import open_snapshot
@@ -12,7 +14,7 @@ from cad_tasks.workspace import ROLES, Workspace
 
 def status_lines(workspace: Workspace) -> list[str]:
     with open_snapshot(workspace.snapshot) as db:
-        unread = _unread_files(workspace, status.stamps_read(db))
+        unread = _unread_files(workspace, db)
         lines = list(_last_run(db))
         known = {study.study: study for study in status.studies(db)}
         for name in sorted({*known, *unread}):
@@ -52,11 +54,20 @@ def _study(study: status.StudyStatus) -> Iterator[str]:
     yield from (f"Refused: {refusal}" for refusal in study.refusals or [])
 
 
-def _unread_files(workspace: Workspace, read: set[str]) -> dict[str, list[str]]:
-    unread: dict[str, list[str]] = {}
+def _unread_files(workspace: Workspace, db: Database) -> dict[str, list[str]]:
+    received, known = status.contents_received(db), status.contents_by_stamp(db)
+
+    def is_received(study: str, role: str, path: Path) -> bool:
+        try:
+            return (study, role, known.get(stamp_of(path)) or sha256_of(path)) in received
+        except OSError:
+            return False
+
     # An analyst may be given the snapshot and not the inboxes.
-    for study in workspace.inbox.iterdir() if os.access(workspace.inbox, os.R_OK) else []:
-        for path in (path for role in ROLES for path in inbox_files(study / role)):
-            if stamp_of(path) not in read:
-                unread.setdefault(study.name, []).append(str(path.relative_to(study)))
+    inboxes = workspace.inbox.iterdir() if os.access(workspace.inbox, os.R_OK) else []
+    unread: dict[str, list[str]] = {}
+    for inbox, role in product(inboxes, ROLES):
+        for path in inbox_files(inbox / role):
+            if not is_received(inbox.name, role, path):
+                unread.setdefault(inbox.name, []).append(str(path.relative_to(inbox)))
     return unread

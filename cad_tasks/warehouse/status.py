@@ -44,7 +44,10 @@ def studies(db: Database) -> list[StudyStatus]:
     return db.records(StudyStatus, query, now=now())
 
 
-def stamps_read(db: Database) -> set[str]:
-    return set(
-        db.column("SELECT stamp FROM store.inbox SEMI JOIN store.files USING (study, role, sha256)")
-    )
+def contents_received(db: Database) -> set[tuple[str, str, str]]:
+    """Each file's study, role and SHA-256."""
+    return set(db.rows("SELECT study, role, sha256 FROM store.files"))
+
+
+def contents_by_stamp(db: Database) -> dict[str, str]:
+    return dict(db.rows("SELECT stamp, sha256 FROM store.inbox"))

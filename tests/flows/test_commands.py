@@ -111,10 +111,9 @@ def test_explain_shows_a_visit_with_its_source_and_every_effect(trained):
 
 
 def test_status_shows_the_champion_and_what_waits(trained):
-    trained.night()
     trained.send("scoring", "new.csv", GOOD)
     shown = trained.cadrisk("status").out
-    assert "run 2" in shown
+    assert "run 1" in shown
     assert "Champion: model 1 (blend), fitted on 600 patients" in shown
     assert "Waiting in the inbox: scoring/new.csv" in shown
     assert "cohort.csv" not in shown
