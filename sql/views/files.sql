@@ -6,13 +6,14 @@ SELECT
     file_name,
     status,
     problem,
-    if(status = 'refused', 0, rows_accepted + rows_quarantined + rows_duplicate) AS rows_received,
-    if(status = 'refused', 0, rows_accepted) AS rows_accepted,
-    if(status = 'refused', 0, rows_quarantined) AS rows_quarantined,
-    if(status = 'refused', 0, rows_duplicate) AS rows_duplicate,
+    counted * (rows_accepted + rows_quarantined + rows_duplicate) AS rows_received,
+    counted * rows_accepted AS rows_accepted,
+    counted * rows_quarantined AS rows_quarantined,
+    counted * rows_duplicate AS rows_duplicate,
     received_at,
     run_id,
     extra_columns,
     notes,
     sha256
-FROM store.files
+-- A refused file may keep its rows, in case its refusal is overruled, but none of them counts.
+FROM (SELECT *, (status <> 'refused')::INTEGER AS counted FROM store.files)

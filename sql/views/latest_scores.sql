@@ -45,9 +45,12 @@ stale AS (
 
 SELECT
     scores.* REPLACE (
-        if(source.status = 'loaded', scores.file_id, resent.file_id) AS file_id,
-        if(source.status = 'loaded', scores.file_name, resent.file_name) AS file_name,
-        if(source.status = 'loaded', scores.row_number, latest.visit.row_number) AS row_number
+        CASE source.status WHEN 'loaded' THEN scores.file_id ELSE resent.file_id END
+            AS file_id,
+        CASE source.status WHEN 'loaded' THEN scores.file_name ELSE resent.file_name END
+            AS file_name,
+        CASE source.status WHEN 'loaded' THEN scores.row_number ELSE latest.visit.row_number END
+            AS row_number
     ),
     stale.patient_id IS NOT NULL AS is_stale
 FROM latest

@@ -10,6 +10,8 @@ import duckdb
 import pypdf
 import pytest
 
+from tests.hospital import patients
+
 pytestmark = pytest.mark.slow
 
 REPOSITORY = Path(__file__).parents[2]
@@ -40,3 +42,25 @@ def test_a_wheel_installs_one_name_and_its_demo_plays_three_nights(tmp_path):
     assert (drifted, verdicts, observed) == ([("new-clinic.csv",)], [("caution",)] * 3, [(997,)])
     for page in pypdf.PdfReader(demo / "reports/framingham/latest.pdf").pages:
         assert "synthetic" in page.extract_text().lower()
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 14), reason="DuckDB 1.1 has no wheel for this Python")
+def test_an_old_duckdb_reads_every_view(trained, tmp_path):
+    trained.cadrisk("score", trained.aside(patients(20, seed=1)), "--study", "heart")
+    old = tmp_path / "old"
+    subprocess.run(
+        [UV, "pip", "install", "--python", sys.executable, "--target", old, "duckdb==1.1.3"],
+        check=True,
+    )
+    read = """import duckdb, sys
+db = duckdb.connect(sys.argv[1], read_only=True)
+views = db.sql("SELECT view_name FROM duckdb_views() WHERE schema_name = 'main' AND NOT internal")
+counts = {view: len(db.sql(f"FROM {view}").fetchall()) for (view,) in views.fetchall()}
+print(duckdb.__version__, len(counts), counts["latest_scores"], counts["files"])"""
+    command = [sys.executable, "-c", read, trained.workspace.snapshot]
+    assert subprocess.check_output(command, cwd=old, text=True).split() == [
+        "1.1.3",
+        "14",
+        "20",
+        "2",
+    ]
