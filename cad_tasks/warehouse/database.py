@@ -43,6 +43,17 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
+class _Loan:
+    """A frame that can be taken back. DuckDB holds what it is given until the transaction ends,
+    which would keep every batch of a file in memory."""
+
+    def __init__(self, frame: pl.DataFrame) -> None:
+        self.table = frame.to_arrow()
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self.table.__arrow_c_stream__(requested_schema)
+
+
 class Database:
     """Statements name their parameters as `$name`, and frames as tables."""
 
@@ -105,12 +116,14 @@ class Database:
     @contextlib.contextmanager
     def seeing(self, **frames: pl.DataFrame) -> Iterator[None]:
         """Let statements read each frame as a table of that name."""
-        for name, frame in frames.items():
-            self._connection.register(name, frame.to_arrow())
+        loans = {name: _Loan(frame) for name, frame in frames.items()}
+        for name, loan in loans.items():
+            self._connection.register(name, loan)
         yield
         # After an error the transaction is dead, and reconnecting forgets the frames instead.
-        for name in frames:
+        for name, loan in loans.items():
             self._connection.unregister(name)
+            del loan.table
 
     def frame(self, sql: str, **parameters: object) -> pl.DataFrame:
         frame: pl.DataFrame = self._connection.sql(sql, params=parameters or None).pl()

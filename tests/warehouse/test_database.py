@@ -1,0 +1,20 @@
+import polars as pl
+import pyarrow
+
+from cad_tasks.warehouse.database import Database
+
+
+def test_a_transaction_does_not_hold_on_to_the_batches_that_it_stored(tmp_path, monkeypatch):
+    # Arrow counts what it allocates itself, so the batches are made to be its own.
+    monkeypatch.setattr(
+        pl.DataFrame, "to_arrow", lambda frame: pyarrow.table(frame.to_dict(as_series=False))
+    )
+    db = Database(tmp_path / "w.duckdb")
+    db.run("CREATE TABLE numbers (n BIGINT)")
+    before = pyarrow.total_allocated_bytes()
+    with db.transaction():
+        for _ in range(5):
+            db.append("numbers", pl.DataFrame({"n": range(100_000)}))
+        assert pyarrow.total_allocated_bytes() - before < 8 * 100_000
+    assert db.value("SELECT count(*) FROM numbers") == 500_000
+    db.close()
