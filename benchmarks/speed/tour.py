@@ -20,7 +20,7 @@ def everything_else(bench: Bench) -> None:
 
 
 def _show(work: str, timing: Timing) -> None:
-    print(f"{work}: {timing.seconds:.1f} s, {timing.peak_gib:.1f} GiB", flush=True)
+    print(f"{work}: {timing.seconds:.1f} s", flush=True)
 
 
 def _files(bench: Bench) -> None:
