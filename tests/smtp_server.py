@@ -3,7 +3,6 @@
 import contextlib
 import email
 import email.policy
-import socket
 import ssl
 from dataclasses import dataclass, field
 
@@ -11,6 +10,7 @@ import trustme
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 
+from cad_tasks.flows.server.local import free_port
 from cad_tasks.settings import Email
 
 HOST = "127.0.0.1"
@@ -35,12 +35,6 @@ class Mailbox:
             email.message_from_bytes(envelope.content, policy=email.policy.default)
         )
         return "250 OK"
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind((HOST, 0))
-        return probe.getsockname()[1]
 
 
 @contextlib.contextmanager
