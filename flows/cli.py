@@ -5,8 +5,8 @@ import sys
 
 import typer
 
-from cad_tasks.errors import SHOW_TRACEBACKS, UsageError, describe
-from cad_tasks.garbage import collect_rarely
+from cad_tasks.core.errors import SHOW_TRACEBACKS, UsageError, describe
+from cad_tasks.core.gc_tuning import raise_gc_threshold
 
 from .commands import files, models, nights, patients, queries, studies
 
@@ -31,7 +31,7 @@ app.add_typer(studies.app, name="study")
 
 def main() -> None:
     """Exit with 0 when done, 1 when something failed or was refused, and 2 on wrong usage."""
-    collect_rarely()
+    raise_gc_threshold()
     try:
         app()
     except Exception as error:

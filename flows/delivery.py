@@ -4,10 +4,10 @@ import os
 
 from prefect.blocks.system import Secret
 
-from cad_tasks.errors import CadriskError
-from cad_tasks.mail import PartlySentError, StudyReport, send_report
-from cad_tasks.night.run import Run
-from cad_tasks.settings import Email
+from cad_tasks.core.errors import CadriskError
+from cad_tasks.core.settings import Email
+from cad_tasks.pipeline.run import Run
+from cad_tasks.report.mail import PartlySentError, StudyReport, send_report
 from cad_tasks.warehouse import runs, summaries
 
 from .steps import as_task

@@ -7,14 +7,14 @@ from prefect import flow
 from prefect.client.schemas.objects import State
 from prefect.states import Completed
 
-from cad_tasks.errors import CadriskError, in_our_words
-from cad_tasks.night import inboxes, loading, monitoring, reporting, scoring, studies, training
-from cad_tasks.night.run import Run
+from cad_tasks.core.errors import CadriskError, redacted_errors
+from cad_tasks.core.settings import Settings, read_settings
+from cad_tasks.core.workspace import Role
+from cad_tasks.pipeline import inboxes, loading, monitoring, reporting, scoring, studies, training
+from cad_tasks.pipeline.run import Run
 from cad_tasks.report.facts import Facts
 from cad_tasks.report.verdict import Verdict
-from cad_tasks.settings import Settings, read_settings
 from cad_tasks.study.catalogue import definition_path
-from cad_tasks.study.definition import Role
 from cad_tasks.warehouse import files
 from cad_tasks.warehouse.definitions import Definition
 
@@ -44,7 +44,7 @@ def nightly(
         learners: Names with commas between them. By default, those of cadrisk.toml.
         retrain: Cross-validate and refit even if nothing has changed.
     """
-    with in_our_words():
+    with redacted_errors():
         if is_superseded():
             return Completed(name="Skipped", message="A later night is due, and does its work.")
         place = workspace_of(workspace)

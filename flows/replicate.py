@@ -3,12 +3,12 @@
 import polars as pl
 from prefect import flow
 
-from cad_tasks.errors import CadriskError, in_our_words
+from cad_tasks.core.errors import CadriskError, redacted_errors
+from cad_tasks.core.settings import read_settings
+from cad_tasks.core.workers.pool import open_workers
 from cad_tasks.replicate import run as rerunning
 from cad_tasks.replicate.report import write_replication_report
-from cad_tasks.settings import read_settings
 from cad_tasks.warehouse.suites import replace_replications
-from cad_tasks.workers.pool import open_workers
 
 from .steps import Steps, as_task, flow_progress, open_flow_run, summarise, workspace_of
 
@@ -26,7 +26,7 @@ def replicate(
         quick: One seed and small searches.
         workspace: The workspace's folder. By default, the worker's CADRISK_WORKSPACE.
     """
-    with in_our_words():
+    with redacted_errors():
         place, progress = workspace_of(workspace), flow_progress()
         names, report = papers.replace(",", " ").split(), place.reports / "replication"
         # The reruns take long and touch no table, so a night need not wait for them.

@@ -2,9 +2,9 @@
 
 from prefect import flow
 
-from cad_tasks.errors import in_our_words
-from cad_tasks.export import check_destination, export
-from cad_tasks.night.on_demand import results_of, score_file
+from cad_tasks.core.errors import redacted_errors
+from cad_tasks.pipeline.on_demand import results_of, score_file
+from cad_tasks.report.export import check_destination, export
 from cad_tasks.study.catalogue import definition_path
 
 from .steps import as_task, open_flow_run, summarise, workspace_of
@@ -20,7 +20,7 @@ def score(study: str, path: str, out: str | None = None, workspace: str | None =
         out: Where to write the results too, as .csv, .xlsx or .parquet.
         workspace: The workspace's folder. By default, the worker's CADRISK_WORKSPACE.
     """
-    with in_our_words():
+    with redacted_errors():
         place = workspace_of(workspace)
         definition_path(study, place.studies)
         if out:

@@ -15,12 +15,12 @@ from prefect.exceptions import ObjectNotFound
 from prefect.runtime import flow_run
 from prefect.states import Crashed
 
-from cad_tasks.errors import CadriskError, UsageError, in_our_words
-from cad_tasks.night.run import Run, open_run
-from cad_tasks.progress import Progress, to_standard_error
+from cad_tasks.core.errors import CadriskError, UsageError, redacted_errors
+from cad_tasks.core.progress import Progress, to_standard_error
+from cad_tasks.core.settings import Settings
+from cad_tasks.core.workspace import Workspace
+from cad_tasks.pipeline.run import Run, open_run
 from cad_tasks.report.facts import Stage
-from cad_tasks.settings import Settings
-from cad_tasks.workspace import Workspace
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -39,7 +39,7 @@ def as_task(title: str, work: Callable[[], Result], **options: Any) -> Result:
 
     @task(name=title, cache_policy=NO_CACHE, persist_result=False, **options)
     def step() -> None:
-        with in_our_words():
+        with redacted_errors():
             results.append(work())
 
     results: list[Result] = []

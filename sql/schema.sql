@@ -1,6 +1,7 @@
--- The tables of a new warehouse. Analysts read the views over them, which are the public surface.
+-- The tables, in today's format. Analysts read the views over them, which are the public surface.
 -- Times are UTC. A row of a file is known everywhere by (file_id, row_number).
 -- Ids, digests and risks hardly compress, and trying takes a third of the time to store them.
+-- The tables with a row per patient have no keys, whose indexes would have to fit in memory.
 
 CREATE SCHEMA store;
 
@@ -11,15 +12,15 @@ CREATE SCHEMA inputs;
 CREATE TABLE store.format (version INTEGER NOT NULL, views_digest VARCHAR);
 
 CREATE TABLE store.runs (
-    run_id INTEGER NOT NULL,
+    run_id INTEGER PRIMARY KEY,
     command VARCHAR NOT NULL,
     flow_run_id UUID,                    -- Prefect's id for it, where it ran as a flow
     started_at TIMESTAMP NOT NULL,
     finished_at TIMESTAMP,
-    status VARCHAR NOT NULL,
+    status VARCHAR NOT NULL CHECK (status IN ('running', 'completed', 'failed')),
     problems VARCHAR,
     overdue_after_days DOUBLE NOT NULL,
-    mail_status VARCHAR,
+    mail_status VARCHAR CHECK (mail_status IN ('sent', 'failed')),
     mail_problem VARCHAR
 );
 
@@ -33,10 +34,11 @@ CREATE TABLE store.audit (
 
 -- One row per version of a study. `body` is the whole definition as JSON.
 CREATE TABLE store.definitions (
-    definition_id INTEGER NOT NULL,
+    definition_id INTEGER PRIMARY KEY,
     study VARCHAR NOT NULL,
     version INTEGER NOT NULL,
-    body VARCHAR NOT NULL
+    body VARCHAR NOT NULL,
+    UNIQUE (study, version)
 );
 
 -- One row per file that was in an inbox at the last run. An unchanged `stamp` spares rereading it.
@@ -44,21 +46,22 @@ CREATE TABLE store.inbox (
     study VARCHAR NOT NULL,
     role VARCHAR NOT NULL,
     stamp VARCHAR NOT NULL,
-    sha256 VARCHAR NOT NULL
+    sha256 VARCHAR NOT NULL,
+    PRIMARY KEY (study, role, stamp)
 );
 
 -- One row per study, role and content. Ids rise in the order in which files were received.
 CREATE TABLE store.files (
-    file_id INTEGER NOT NULL,
+    file_id INTEGER PRIMARY KEY,
     study VARCHAR NOT NULL,
-    role VARCHAR NOT NULL,
+    role VARCHAR NOT NULL CHECK (role IN ('training', 'scoring', 'outcomes')),
     file_name VARCHAR NOT NULL,
     sha256 VARCHAR NOT NULL,
     received_at TIMESTAMP NOT NULL,
     run_id INTEGER NOT NULL,             -- the run that loaded or refused it
     definition_id INTEGER NOT NULL,      -- the version that it was last typed under
-    status VARCHAR NOT NULL,
-    problem VARCHAR,
+    status VARCHAR NOT NULL CHECK (status IN ('loaded', 'refused', 'withdrawn')),
+    problem VARCHAR CHECK ((problem IS NOT NULL) = (status = 'refused')),
     is_contradictory BOOLEAN NOT NULL,   -- refused for its outcomes alone
     is_overruled BOOLEAN NOT NULL,       -- an analyst accepted those outcomes on record
     is_scored BOOLEAN NOT NULL,
@@ -101,7 +104,7 @@ CREATE TABLE store.quarantine (
 
 -- One row per cross-validation. A run that arrives at the same `recipe` reuses it.
 CREATE TABLE store.suites (
-    suite_id INTEGER NOT NULL,
+    suite_id INTEGER PRIMARY KEY,
     study VARCHAR NOT NULL,
     run_id INTEGER NOT NULL,
     definition_id INTEGER NOT NULL,
@@ -134,11 +137,12 @@ CREATE TABLE store.leaderboard (
     mcc DOUBLE, mcc_low DOUBLE, mcc_high DOUBLE,
     seconds DOUBLE,
     note VARCHAR,
-    problem VARCHAR
+    problem VARCHAR,
+    PRIMARY KEY (suite_id, learner, smote)
 );
 
 CREATE TABLE store.models (
-    model_id INTEGER NOT NULL,
+    model_id INTEGER PRIMARY KEY,
     study VARCHAR NOT NULL,
     suite_id INTEGER NOT NULL,
     definition_id INTEGER NOT NULL,
@@ -153,7 +157,7 @@ CREATE TABLE store.models (
     is_public BOOLEAN NOT NULL,
     is_synthetic BOOLEAN NOT NULL,
     n_rows BIGINT NOT NULL,
-    n_events BIGINT NOT NULL,
+    n_events BIGINT NOT NULL CHECK (n_events BETWEEN 0 AND n_rows),
     auc DOUBLE,
     log_loss DOUBLE,
     evidence VARCHAR NOT NULL,
@@ -167,7 +171,7 @@ CREATE TABLE store.models (
 -- One row per study that has a champion. `gate_model_id` is the gate's own last choice, which
 -- differs from `model_id` while an analyst has pinned another.
 CREATE TABLE store.champions (
-    study VARCHAR NOT NULL,
+    study VARCHAR PRIMARY KEY,
     model_id INTEGER NOT NULL,
     is_pinned BOOLEAN NOT NULL,
     gate_model_id INTEGER
@@ -231,7 +235,7 @@ CREATE TABLE store.drift (
 -- One row per model with known outcomes, as of the latest night.
 CREATE TABLE store.observed (
     study VARCHAR NOT NULL,
-    model_id INTEGER NOT NULL,
+    model_id INTEGER PRIMARY KEY,
     n_rows BIGINT NOT NULL,
     n_events BIGINT,
     auc DOUBLE,
@@ -242,17 +246,18 @@ CREATE TABLE store.observed (
 CREATE TABLE store.verdicts (
     study VARCHAR NOT NULL,
     run_id INTEGER NOT NULL,
-    verdict VARCHAR NOT NULL,
+    verdict VARCHAR NOT NULL CHECK (verdict IN ('use', 'caution', 'do_not_use')),
     reasons VARCHAR NOT NULL,
     -- Until a night has told all that it had to, the next one tells it again.
-    is_delivered BOOLEAN NOT NULL DEFAULT false
+    is_delivered BOOLEAN NOT NULL DEFAULT false,
+    PRIMARY KEY (study, run_id)
 );
 
 CREATE TABLE store.replications (
     paper VARCHAR NOT NULL,
     cohort VARCHAR NOT NULL,
     learner VARCHAR NOT NULL,
-    protocol VARCHAR NOT NULL,
+    protocol VARCHAR NOT NULL CHECK (protocol IN ('as_published', 'leak_free')),
     stage VARCHAR,
     smote BOOLEAN,
     metric VARCHAR NOT NULL,

@@ -5,9 +5,9 @@ from unittest import mock
 
 import pytest
 
+from cad_tasks.admin.init import make_workspace
 from cad_tasks.flows.server import address
 from cad_tasks.flows.server.local import free_port, local_server
-from cad_tasks.night.setting_up import make_workspace
 
 # Prefect reads these as it is imported, and tests must not reach a developer's own server.
 for name in [name for name in os.environ if name.startswith(("PREFECT_", "CADRISK_WORKSPACE"))]:

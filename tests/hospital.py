@@ -13,12 +13,12 @@ import duckdb
 import polars as pl
 import pytest
 
+from cad_tasks.admin.init import make_workspace
+from cad_tasks.core.errors import CadriskError
 from cad_tasks.demo.patients import synthetic_patients
-from cad_tasks.errors import CadriskError
 from cad_tasks.flows import cli
 from cad_tasks.flows.nightly import nightly
-from cad_tasks.night import reporting
-from cad_tasks.night.setting_up import make_workspace
+from cad_tasks.pipeline import reporting
 from cad_tasks.study.catalogue import BUILT_IN
 
 STUDY = "heart"

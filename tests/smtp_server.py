@@ -10,8 +10,8 @@ import trustme
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 
+from cad_tasks.core.settings import Email
 from cad_tasks.flows.server.local import free_port
-from cad_tasks.settings import Email
 
 HOST = "127.0.0.1"
 

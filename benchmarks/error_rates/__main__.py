@@ -8,9 +8,9 @@ from benchmarks.error_rates.checks import share_passing
 from benchmarks.error_rates.cohorts import honest, inverted, read_rows, shuffled, uci_centres
 from benchmarks.error_rates.contradiction import centres_refused, share_refused
 from benchmarks.error_rates.drift import nightly_alerts
-from cad_tasks.settings import Compute
+from cad_tasks.core.settings import Compute
+from cad_tasks.core.workers.pool import open_workers
 from cad_tasks.study.catalogue import load_study
-from cad_tasks.workers.pool import open_workers
 
 FILES = {
     "framingham": "framingham.csv",

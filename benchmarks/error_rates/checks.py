@@ -3,12 +3,12 @@
 import polars as pl
 
 from benchmarks.error_rates.cohorts import Spoil
-from cad_tasks.cross_validate.suite import cross_validate
-from cad_tasks.gate.champion import decide
-from cad_tasks.learners.registry import BLEND
-from cad_tasks.settings import Training
+from cad_tasks.core.settings import Training
+from cad_tasks.core.workers.pool import Workers
+from cad_tasks.evaluate.cross_validation.suite import cross_validate
+from cad_tasks.evaluate.gate.champion import decide
+from cad_tasks.models.learners.registry import BLEND
 from cad_tasks.study.definition import Study
-from cad_tasks.workers.pool import Workers
 
 
 def share_passing(

@@ -6,11 +6,11 @@ from pathlib import Path
 import polars as pl
 
 from cad_tasks.demo.patients import synthetic_patients
-from cad_tasks.load.read import read_table
+from cad_tasks.ingest.formats.read import read_table
+from cad_tasks.ingest.validation.rows import Validation
 from cad_tasks.study.catalogue import load_study
 from cad_tasks.study.definition import Study
 from cad_tasks.study.frames import input_schema
-from cad_tasks.validate.rows import Validation
 
 Spoil = Callable[[pl.DataFrame, int], pl.DataFrame]
 

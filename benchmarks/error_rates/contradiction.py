@@ -5,7 +5,7 @@ from itertools import combinations
 import polars as pl
 
 from benchmarks.error_rates.cohorts import Spoil
-from cad_tasks.gate.contradiction import find_contradiction
+from cad_tasks.evaluate.gate.contradiction import find_contradiction
 from cad_tasks.study.catalogue import load_study
 from cad_tasks.study.definition import Study
 

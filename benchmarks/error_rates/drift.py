@@ -6,7 +6,7 @@ import polars as pl
 from sklearn.model_selection import cross_val_predict
 
 from benchmarks.error_rates.cohorts import invented_rows
-from cad_tasks.learners.registry import LEARNERS
+from cad_tasks.models.learners.registry import LEARNERS
 from cad_tasks.monitor.drift import measure_drift
 from cad_tasks.study.catalogue import load_study
 from cad_tasks.study.frames import feature_matrix

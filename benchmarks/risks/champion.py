@@ -12,9 +12,10 @@ import polars as pl
 
 from benchmarks.risks.peers import ONE_THREAD, Result
 from benchmarks.risks.splits import Split
-from cad_tasks.learners.blend import Blend
+from cad_tasks.core.arrays import Floats
+from cad_tasks.models.blend.estimator import Blend
 from cad_tasks.study.catalogue import definition_paths
-from cad_tasks.study.frames import Floats, feature_matrix
+from cad_tasks.study.frames import feature_matrix
 
 CADRISK = Path(sys.executable).with_name("cadrisk")
 

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.risks.splits import Split
-from cad_tasks.study.frames import Floats
+from cad_tasks.core.arrays import Floats
 
 REQUIREMENTS = {
     "autogluon": ["autogluon.tabular[lightgbm,catboost,xgboost]==1.6.3", "torch==2.13.0"],

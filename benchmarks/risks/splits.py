@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 from sklearn.model_selection import StratifiedKFold
 
-from cad_tasks.load.read import read_table
+from cad_tasks.ingest.formats.read import read_table
+from cad_tasks.ingest.validation.rows import Validation
 from cad_tasks.study.catalogue import load_study
 from cad_tasks.study.definition import Study
-from cad_tasks.validate.rows import Validation
 
 UCI_CENTRES = ("cleveland", "hungarian", "switzerland", "va")
 FOLDS = 5

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchmarks.risks.peers import Result
+from cad_tasks.core.arrays import Flags, Floats
 from cad_tasks.evaluate.metrics import log_losses, mean_interval
-from cad_tasks.study.frames import Flags, Floats
 
 LABELS = {
     "autogluon": "AutoGluon",

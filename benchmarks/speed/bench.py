@@ -11,8 +11,8 @@ from pathlib import Path
 
 import polars as pl
 
+from cad_tasks.admin.init import make_workspace
 from cad_tasks.demo.patients import synthetic_patients
-from cad_tasks.night.setting_up import make_workspace
 
 CADRISK = Path(sys.executable).with_name("cadrisk")
 COHORTS = {"framingham": "framingham.csv", "alizadeh": "z_alizadeh_sani.xlsx"}

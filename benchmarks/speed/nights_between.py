@@ -8,9 +8,9 @@ from pathlib import Path
 from unittest import mock
 
 from benchmarks.speed.growth import send_cohort
+from cad_tasks.core.progress import silent
+from cad_tasks.core.workspace import Workspace
 from cad_tasks.flows.server.local import connect
-from cad_tasks.progress import silent
-from cad_tasks.workspace import Workspace
 
 if __name__ == "__main__":
     workspace = Workspace(Path(sys.argv[1]))
@@ -18,9 +18,9 @@ if __name__ == "__main__":
     from cad_tasks.flows.nightly import nightly
 
     with (
-        mock.patch("cad_tasks.night.reporting.write_documents"),
-        mock.patch("cad_tasks.night.reporting.write_worklist"),
-        mock.patch("cad_tasks.load.inbox.QUIET_SECONDS", 0),
+        mock.patch("cad_tasks.pipeline.reporting.write_documents"),
+        mock.patch("cad_tasks.pipeline.reporting.write_worklist"),
+        mock.patch("cad_tasks.ingest.inbox.QUIET_SECONDS", 0),
     ):
         for night in range(int(sys.argv[2]), int(sys.argv[3]) + 1):
             send_cohort(workspace.root, night)

@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from benchmarks.speed.bench import Bench, Timing, median, ratio_row, timed
-from cad_tasks.learners.registry import catboost
+from cad_tasks.models.learners.registry import catboost
 
 N_ROWS = 2_000_000
 FLOOR = "import duckdb, sys; duckdb.connect(sys.argv[2]).read_csv(sys.argv[1]).create('patients')"

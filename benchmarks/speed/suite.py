@@ -8,17 +8,17 @@ import polars as pl
 from joblib.externals.loky import get_reusable_executor
 from sklearn import model_selection
 
-from cad_tasks.cross_validate.folds import assign_folds
-from cad_tasks.cross_validate.leaderboard import leaderboard
-from cad_tasks.cross_validate.suite import cross_validate
-from cad_tasks.learners.registry import BLEND, LEARNERS
-from cad_tasks.load.read import read_table
-from cad_tasks.settings import Compute, Training
+from cad_tasks.core.settings import Compute, Training
+from cad_tasks.core.workers.pool import open_workers
+from cad_tasks.evaluate.cross_validation.folds import assign_folds
+from cad_tasks.evaluate.cross_validation.leaderboard import leaderboard
+from cad_tasks.evaluate.cross_validation.suite import cross_validate
+from cad_tasks.ingest.formats.read import read_table
+from cad_tasks.ingest.validation.rows import Validation
+from cad_tasks.models.learners.registry import BLEND, LEARNERS
 from cad_tasks.study.catalogue import load_study
 from cad_tasks.study.definition import Study
 from cad_tasks.study.frames import feature_matrix
-from cad_tasks.validate.rows import Validation
-from cad_tasks.workers.pool import open_workers
 
 
 def measure(data_folder: Path) -> tuple[float, float]:

@@ -4,11 +4,11 @@ import numpy as np
 import polars as pl
 from scipy.special import expit, logit
 
-from cad_tasks.clinical import apply_score
+from cad_tasks.core.arrays import Floats
 from cad_tasks.demo.populations import POPULATIONS, Draw, Population
 from cad_tasks.study.catalogue import load_study
 from cad_tasks.study.definition import ClinicalScore, Study
-from cad_tasks.study.frames import Floats
+from cad_tasks.study.equations import apply_score
 
 
 def synthetic_patients(

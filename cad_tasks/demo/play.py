@@ -5,10 +5,9 @@ from datetime import date, timedelta
 
 import polars as pl
 
+from cad_tasks.core.workspace import Role, Workspace
 from cad_tasks.demo.patients import synthetic_patients
-from cad_tasks.night.fitting import SYNTHETIC_ID_PREFIX
-from cad_tasks.study.definition import Role
-from cad_tasks.workspace import Workspace
+from cad_tasks.pipeline.fitting import SYNTHETIC_ID_PREFIX
 
 STUDY = "framingham"
 # Few enough for the demo to take about two minutes. A real night runs them all.

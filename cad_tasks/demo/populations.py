@@ -11,8 +11,9 @@ import numpy as np
 import polars as pl
 from scipy.special import expit, logit
 
+from cad_tasks.core.arrays import Flags, Floats
 from cad_tasks.study.definition import Study
-from cad_tasks.study.frames import Flags, Floats, column_dtype
+from cad_tasks.study.frames import column_dtype
 
 
 @dataclass(frozen=True)

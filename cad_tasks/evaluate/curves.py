@@ -7,7 +7,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from cad_tasks.cohort.groups import SMALL_GROUP
+from cad_tasks.core.arrays import Flags, Floats
+from cad_tasks.core.small_groups import SMALL_GROUP
 from cad_tasks.evaluate.metrics import has_one_class, proportion
 from cad_tasks.evaluate.performance import band_edges, net_benefit
 from cad_tasks.evaluate.records import (
@@ -18,7 +19,6 @@ from cad_tasks.evaluate.records import (
     ThresholdRow,
 )
 from cad_tasks.study.definition import Study
-from cad_tasks.study.frames import Flags, Floats
 
 TABLE_THRESHOLDS = (0.5, 0.1, 0.2, 0.3, 0.05, 0.7)
 CURVE_STEPS = 40

@@ -3,9 +3,11 @@
 import numpy as np
 import polars as pl
 
-from cad_tasks.clinical import PUBLISHED_SCORES, clinical_risk
-from cad_tasks.cross_validate.suite import Suite, Trial
+from cad_tasks.core.arrays import Floats
+from cad_tasks.core.settings import Training
+from cad_tasks.core.workers.pool import Workers
 from cad_tasks.evaluate import metrics
+from cad_tasks.evaluate.cross_validation.suite import Suite, Trial
 from cad_tasks.evaluate.curves import trace_curves
 from cad_tasks.evaluate.groups import subgroups
 from cad_tasks.evaluate.performance import assess
@@ -19,11 +21,9 @@ from cad_tasks.evaluate.records import (
 from cad_tasks.evaluate.sample_size import sample_size
 from cad_tasks.evaluate.selection import bootstrap_draws, corrected_figures
 from cad_tasks.evaluate.transport import transport
-from cad_tasks.learners.registry import BLEND
-from cad_tasks.settings import Training
+from cad_tasks.models.learners.registry import BLEND
 from cad_tasks.study.definition import Study
-from cad_tasks.study.frames import Floats
-from cad_tasks.workers.pool import Workers
+from cad_tasks.study.equations import PUBLISHED_SCORES, clinical_risk
 
 
 def gather_evidence(

@@ -6,12 +6,12 @@ from typing import TypeVar
 import numpy as np
 import polars as pl
 
-from cad_tasks.cohort.groups import SMALL_GROUP
+from cad_tasks.core.arrays import Flags, Floats
+from cad_tasks.core.small_groups import SMALL_GROUP
 from cad_tasks.evaluate.performance import TOO_FEW, assess
 from cad_tasks.evaluate.records import Group, Performance
 from cad_tasks.study.definition import Study
 from cad_tasks.study.expressions import expression
-from cad_tasks.study.frames import Flags, Floats
 
 Key = TypeVar("Key")
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
-from cad_tasks.study.frames import Flags, Floats
+from cad_tasks.core.arrays import Flags, Floats
 
 Ranks = NDArray[np.intp]
 

@@ -7,12 +7,12 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from cad_tasks.cohort.groups import SMALL_GROUP
+from cad_tasks.core.arrays import Flags, Floats
+from cad_tasks.core.small_groups import SMALL_GROUP
 from cad_tasks.evaluate import metrics
 from cad_tasks.evaluate.metrics import UNDEFINED, Interval
 from cad_tasks.evaluate.records import Estimate, Performance
 from cad_tasks.study.definition import Study
-from cad_tasks.study.frames import Flags, Floats
 
 TOO_FEW = "ten or fewer patients, so not broken down"
 

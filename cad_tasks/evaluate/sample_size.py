@@ -2,10 +2,10 @@
 
 import math
 
+from cad_tasks.core.arrays import Flags, Floats
 from cad_tasks.evaluate.metrics import log_loss, prevalence_log_loss
 from cad_tasks.evaluate.records import SampleSize
 from cad_tasks.study.definition import Study
-from cad_tasks.study.frames import Flags, Floats
 
 # The share of the highest possible R² that is assumed where the model explains nothing.
 ASSUMED_FIT = 0.15

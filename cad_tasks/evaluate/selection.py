@@ -7,9 +7,9 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
+from cad_tasks.core.arrays import Flags, Floats
 from cad_tasks.evaluate import metrics
 from cad_tasks.evaluate.records import Estimate
-from cad_tasks.study.frames import Flags, Floats
 
 N_DRAWS = 1000
 # Draws are judged this many at a time, which is quick and keeps memory in proportion to the rows.

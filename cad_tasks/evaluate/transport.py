@@ -6,20 +6,21 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from cad_tasks.cohort.groups import SMALL_GROUP
-from cad_tasks.cross_validate.calibration import fit_calibration
-from cad_tasks.cross_validate.folds import assign_folds
-from cad_tasks.cross_validate.limits import too_few_patients
-from cad_tasks.cross_validate.suite import Trial
-from cad_tasks.errors import CadriskError
+from cad_tasks.core.arrays import Flags, Floats
+from cad_tasks.core.errors import CadriskError
+from cad_tasks.core.settings import Training
+from cad_tasks.core.small_groups import SMALL_GROUP
+from cad_tasks.core.workers.pool import Failure, Workers
+from cad_tasks.evaluate.cross_validation.folds import assign_folds
+from cad_tasks.evaluate.cross_validation.limits import too_few_patients
+from cad_tasks.evaluate.cross_validation.suite import Trial
 from cad_tasks.evaluate.groups import withheld
 from cad_tasks.evaluate.performance import assess
 from cad_tasks.evaluate.records import Group, Performance
-from cad_tasks.learners.registry import BLEND, fit_learner
-from cad_tasks.settings import Training
+from cad_tasks.models.calibration import fit_calibration
+from cad_tasks.models.learners.registry import BLEND, fit_learner
 from cad_tasks.study.definition import Study
-from cad_tasks.study.frames import Flags, Floats, feature_matrix
-from cad_tasks.workers.pool import Failure, Workers
+from cad_tasks.study.frames import feature_matrix
 
 # Each costs a fit, and a study that names centres by file gains one with every file.
 MAX_CENTRES = 12

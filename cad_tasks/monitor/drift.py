@@ -11,10 +11,11 @@ import numpy as np
 import polars as pl
 from scipy import stats
 
-from cad_tasks.cohort.groups import SMALL_GROUP
+from cad_tasks.core.arrays import Flags, Floats
+from cad_tasks.core.small_groups import SMALL_GROUP
 from cad_tasks.monitor.records import DRIFT_SCHEMA
 from cad_tasks.study.definition import Column, Study
-from cad_tasks.study.frames import Flags, Floats, feature_matrix
+from cad_tasks.study.frames import feature_matrix
 
 # For one file. A night may bring several, and is promised 5%.
 FALSE_ALERTS = 0.01

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from cad_tasks.core.arrays import Flags, Floats
 from cad_tasks.evaluate.curves import trace_curves
 from cad_tasks.evaluate.groups import withheld
 from cad_tasks.evaluate.metrics import proportion
@@ -10,7 +11,7 @@ from cad_tasks.evaluate.records import Estimate
 from cad_tasks.monitor.outcomes import FollowUp
 from cad_tasks.monitor.records import BandFollowUp, ModelPerformance, Observed
 from cad_tasks.study.definition import Study
-from cad_tasks.study.frames import Flags, Floats, risk_band
+from cad_tasks.study.frames import risk_band
 
 MIN_SHARE_KNOWN = 0.8
 # Calibration is judged on the newest scores that hold this many of each outcome, so that good

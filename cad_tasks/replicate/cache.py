@@ -8,10 +8,10 @@ from typing import TypeVar
 import joblib
 from pydantic import TypeAdapter, ValidationError
 
-from cad_tasks.atomic import replacing
-from cad_tasks.model.store import library_versions
-from cad_tasks.progress import Progress
-from cad_tasks.workers.pool import Failure, Workers
+from cad_tasks.core.atomic import replacing
+from cad_tasks.core.progress import Progress
+from cad_tasks.core.workers.pool import Failure, Workers
+from cad_tasks.models.store import library_versions
 
 Name = TypeVar("Name")
 Result = TypeVar("Result")

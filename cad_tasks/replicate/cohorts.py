@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from cad_tasks.core.arrays import Floats
 from cad_tasks.replicate.rows import Rows
 from cad_tasks.study.catalogue import load_study
 from cad_tasks.study.definition import Column
-from cad_tasks.study.frames import Floats, feature_matrix
+from cad_tasks.study.frames import feature_matrix
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,12 @@ from pathlib import Path, PurePath
 
 import polars as pl
 
-from cad_tasks.errors import CadriskError, describe
-from cad_tasks.load.read import read_table
+from cad_tasks.core.errors import CadriskError, describe
+from cad_tasks.ingest.formats.read import read_table
+from cad_tasks.ingest.validation.rows import Validation
 from cad_tasks.replicate.cohorts import Source
 from cad_tasks.study.catalogue import load_study
 from cad_tasks.study.definition import Study
-from cad_tasks.validate.rows import Validation
 
 # No public cohort comes near this, and an archive's member is unpacked in memory.
 MAX_MEMBER_BYTES = 20_000_000

@@ -5,8 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
-from cad_tasks.cohort.groups import Aggregate
-from cad_tasks.cohort.importance import Effect, Importance, rank_predictors, summarise_effects
+from cad_tasks.core.small_groups import Aggregate
+from cad_tasks.evaluate.cohort.importance import (
+    Effect,
+    Importance,
+    rank_predictors,
+    summarise_effects,
+)
 from cad_tasks.replicate.cohorts import Cohort
 from cad_tasks.replicate.models import Model
 from cad_tasks.replicate.rows import Rows

@@ -7,8 +7,8 @@ from typing import Any
 from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 
-from cad_tasks.learners.learner import Learner
-from cad_tasks.learners.registry import LEARNERS
+from cad_tasks.models.learners.learner import Learner
+from cad_tasks.models.learners.registry import LEARNERS
 
 # What the registry sets to make a fit seeded, quiet, single-threaded and able to give a risk.
 _PLUMBING = {

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from cad_tasks.errors import UsageError, nearest
+from cad_tasks.core.errors import UsageError, nearest
 from cad_tasks.replicate.declarations import catboost, hevo, stacking, three_models, tuned_forest
 from cad_tasks.replicate.paper import Paper
 

@@ -10,14 +10,13 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import confusion_matrix, roc_curve
 
-from cad_tasks.cohort.groups import Aggregate
+from cad_tasks.core.arrays import Floats, Labels
+from cad_tasks.core.small_groups import Aggregate
 from cad_tasks.evaluate.metrics import METRICS, POSITIVE_FROM, measure
-from cad_tasks.learners.sampling import Labels
 from cad_tasks.replicate.method import Method
 from cad_tasks.replicate.models import Model
 from cad_tasks.replicate.rows import Rows
 from cad_tasks.replicate.steps import learn_all
-from cad_tasks.study.frames import Floats
 
 # Where ROC curves are read off, so that they can be averaged. Closer together where they bend.
 FALSE_POSITIVE_RATES = np.linspace(0, 1, 41) ** 2

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from cad_tasks.cohort.description import CohortDescription
+from cad_tasks.evaluate.cohort.description import CohortDescription
 from cad_tasks.replicate.exhibits import Exhibit, Finding
 from cad_tasks.replicate.method import PROTOCOLS, Protocol
 from cad_tasks.replicate.paper import Experiment, Paper

@@ -6,9 +6,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from cad_tasks.learners.sampling import Labels
+from cad_tasks.core.arrays import Flags, Floats, Labels
 from cad_tasks.study.definition import Column
-from cad_tasks.study.frames import Flags, Floats
 
 
 @dataclass(frozen=True)

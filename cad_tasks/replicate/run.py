@@ -8,9 +8,10 @@ from typing import TypeVar
 
 import polars as pl
 
-from cad_tasks.cohort.description import CohortDescription, describe_cohort
-from cad_tasks.errors import UsageError
-from cad_tasks.progress import Progress
+from cad_tasks.core.errors import UsageError
+from cad_tasks.core.progress import Progress
+from cad_tasks.core.workers.pool import Failure, Workers
+from cad_tasks.evaluate.cohort.description import CohortDescription, describe_cohort
 from cad_tasks.replicate.cache import run_once
 from cad_tasks.replicate.downloads import AbsentError, read_source
 from cad_tasks.replicate.exhibits import SEED, Finding, Look
@@ -21,7 +22,6 @@ from cad_tasks.replicate.rerun import Performance, Rerun
 from cad_tasks.replicate.results import Attempt, CohortSize, PaperResult
 from cad_tasks.replicate.rows import Rows
 from cad_tasks.study.catalogue import load_study
-from cad_tasks.workers.pool import Failure, Workers
 
 Name = TypeVar("Name")
 Result = TypeVar("Result")

@@ -17,13 +17,13 @@ from sklearn.impute import SimpleImputer
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
-from cad_tasks.learners import sampling
-from cad_tasks.learners.interactions import ShapInteractions
-from cad_tasks.learners.preparation import one_hot
+from cad_tasks.core.arrays import Floats
+from cad_tasks.models.learners import sampling
+from cad_tasks.models.learners.interactions import ShapInteractions
+from cad_tasks.models.learners.preparation import one_hot
 from cad_tasks.replicate.models import Model, from_registry
 from cad_tasks.replicate.rows import Rows
 from cad_tasks.study.definition import Column
-from cad_tasks.study.frames import Floats
 
 Transform = Callable[[Floats], Floats]
 Learnt = tuple[Rows, Transform]

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from cad_tasks.learners.registry import LEARNERS
+from cad_tasks.models.learners.registry import LEARNERS
 from cad_tasks.replicate.comparison import Comparison, compare
 from cad_tasks.replicate.method import Protocol
 from cad_tasks.replicate.paper import Experiment, Paper

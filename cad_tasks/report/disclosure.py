@@ -8,7 +8,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from cad_tasks.cohort.groups import SMALL_GROUP
+from cad_tasks.core.small_groups import SMALL_GROUP
 from cad_tasks.evaluate.groups import withheld
 from cad_tasks.evaluate.records import Performance
 from cad_tasks.monitor.records import Observed

@@ -16,12 +16,13 @@ from cad_tasks.report.formats import day
 if TYPE_CHECKING:
     import polars as pl
 
-    from cad_tasks.cohort.description import CohortDescription
+    from cad_tasks.core.settings import Training
+    from cad_tasks.core.workspace import Role
+    from cad_tasks.evaluate.cohort.description import CohortDescription
+    from cad_tasks.evaluate.gate.decision import Ground
     from cad_tasks.evaluate.records import Evidence
-    from cad_tasks.gate.decision import Ground
     from cad_tasks.monitor.records import Observed
-    from cad_tasks.settings import Training
-    from cad_tasks.study.definition import Role, Study
+    from cad_tasks.study.definition import Study
 
 Level = Literal["use", "caution", "do_not_use"]
 Stage = Literal["definition", "load", "train", "score", "monitor", "run"]
@@ -123,7 +124,7 @@ class Night:
 
 
 @dataclass(frozen=True)
-class Source:
+class TrainingFile:
     """A file that gave a model training rows."""
 
     name: str
@@ -155,7 +156,7 @@ class Champion:
     # The first and last examination among the training rows, where they are dated.
     examined: tuple[date, date] | None = None
     # What is needed to rebuild it, beside `study`.
-    sources: tuple[Source, ...] = ()
+    sources: tuple[TrainingFile, ...] = ()
     settings: Training | None = None
     library_versions: Mapping[str, str] = field(default_factory=dict)
 

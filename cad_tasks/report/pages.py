@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 from markupsafe import Markup
 
-from cad_tasks.cohort.groups import SMALL_GROUP
+from cad_tasks.core.small_groups import SMALL_GROUP
 from cad_tasks.report import disclosure
 from cad_tasks.report.charts import scores
 from cad_tasks.report.charts.cohort import cohort_charts

@@ -13,8 +13,8 @@ import jinja2
 from markupsafe import Markup, escape
 
 from cad_tasks import SHIPPED
-from cad_tasks.atomic import replacing
-from cad_tasks.errors import CadriskError
+from cad_tasks.core.atomic import replacing
+from cad_tasks.core.errors import CadriskError
 from cad_tasks.report.formats import FILTERS
 
 TEMPLATES = SHIPPED / "reports"

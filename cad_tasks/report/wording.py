@@ -50,7 +50,7 @@ def band_ranges(study: Study) -> dict[str, str]:
 
 def learner_label(name: str, smote: bool = False) -> str:
     # The registry brings scikit-learn with it, which a verdict alone does not need.
-    from cad_tasks.learners.registry import LEARNERS
+    from cad_tasks.models.learners.registry import LEARNERS
 
     label = LEARNERS[name].label if name in LEARNERS else name
     return f"{label}, with SMOTE" if smote else label

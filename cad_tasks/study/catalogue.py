@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from cad_tasks import SHIPPED
-from cad_tasks.errors import CadriskError, UsageError, nearest
+from cad_tasks.core.errors import CadriskError, UsageError, nearest
+from cad_tasks.core.toml_files import read_toml
 from cad_tasks.study.definition import Study
-from cad_tasks.toml_files import read_toml
 
 BUILT_IN = SHIPPED / "expectations"
 

@@ -6,9 +6,9 @@ from itertools import pairwise
 
 import polars as pl
 
-from cad_tasks.clinical import PUBLISHED_SCORES
-from cad_tasks.errors import nearest
+from cad_tasks.core.errors import nearest
 from cad_tasks.study.definition import Column, Study
+from cad_tasks.study.equations import PUBLISHED_SCORES
 from cad_tasks.study.expressions import columns_in, evaluate
 from cad_tasks.study.fields import fields_of
 from cad_tasks.study.frames import ROW_SCHEMA, input_schema

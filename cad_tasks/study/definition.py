@@ -5,12 +5,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
-from cad_tasks.toml_files import Declared
+from cad_tasks.core.toml_files import Declared
 
 # Names become folders, views and columns, so they are kept to what needs no escaping anywhere.
 NAME_PATTERN = r"^[a-z][a-z0-9_]{0,59}$"
 Name = Annotated[str, StringConstraints(pattern=NAME_PATTERN)]
-Role = Literal["training", "scoring", "outcomes"]
 
 
 class Column(Declared):

@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from cad_tasks.study.definition import Column, Role, Study
+from cad_tasks.core.workspace import Role
+from cad_tasks.study.definition import Column, Study
 from cad_tasks.study.spelling import (
     USUAL_MISSING,
     code_keys,

@@ -1,13 +1,9 @@
 """The shape of a study's typed rows, and the feature matrix that learners see."""
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from cad_tasks.core.arrays import Floats
 from cad_tasks.study.definition import Column, Study
-
-Floats = NDArray[np.float64]
-Flags = NDArray[np.bool_]
 
 # What typed rows carry beside the study's columns. `outcome` is null where it is not known.
 ROW_SCHEMA = pl.Schema(

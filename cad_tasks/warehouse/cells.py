@@ -8,8 +8,8 @@ from pathlib import Path
 
 import polars as pl
 
-from cad_tasks.atomic import flush_to_disk, replacing
-from cad_tasks.load.table import Layout, Table
+from cad_tasks.core.atomic import flush_to_disk, replacing
+from cad_tasks.ingest.formats.table import Layout, Table
 
 LAYOUT = "layout.json"
 

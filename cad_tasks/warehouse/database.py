@@ -43,7 +43,11 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-class _Loan:
+def _select(row: Mapping[str, object]) -> str:
+    return "SELECT " + ", ".join(f'${name} AS "{name}"' for name in row)
+
+
+class _ReleasableFrame:
     """A frame that can be taken back. DuckDB holds what it is given until the transaction ends,
     which would keep every batch of a file in memory."""
 
@@ -114,16 +118,16 @@ class Database:
         return self._connection
 
     @contextlib.contextmanager
-    def seeing(self, **frames: pl.DataFrame) -> Iterator[None]:
+    def registered(self, **frames: pl.DataFrame) -> Iterator[None]:
         """Let statements read each frame as a table of that name."""
-        loans = {name: _Loan(frame) for name, frame in frames.items()}
-        for name, loan in loans.items():
-            self._connection.register(name, loan)
+        releasable = {name: _ReleasableFrame(frame) for name, frame in frames.items()}
+        for name, frame in releasable.items():
+            self._connection.register(name, frame)
         yield
         # After an error the transaction is dead, and reconnecting forgets the frames instead.
-        for name, loan in loans.items():
+        for name, frame in releasable.items():
             self._connection.unregister(name)
-            del loan.table
+            del frame.table
 
     def frame(self, sql: str, **parameters: object) -> pl.DataFrame:
         frame: pl.DataFrame = self._connection.sql(sql, params=parameters or None).pl()
@@ -148,13 +152,16 @@ class Database:
         return next(iter(self.records(kind, sql, **parameters)), None)
 
     def insert(self, table: str, row: Mapping[str, object]) -> None:
-        columns = ", ".join(f'${name} AS "{name}"' for name in row)
-        self.run(f"INSERT INTO {table} BY NAME SELECT {columns}", **row)
+        self.run(f"INSERT INTO {table} BY NAME {_select(row)}", **row)
+
+    def upsert(self, table: str, row: Mapping[str, object]) -> None:
+        """Insert the row, or update the one that has its primary key."""
+        self.run(f"INSERT OR REPLACE INTO {table} BY NAME {_select(row)}", **row)
 
     def append(self, table: str, frame: pl.DataFrame, **constants: object) -> None:
         """Insert a frame by its column names, with the same `constants` in every row."""
         columns = "".join(f', ${name} AS "{name}"' for name in constants)
-        with self.seeing(incoming=frame):
+        with self.registered(incoming=frame):
             self.run(f"INSERT INTO {table} BY NAME SELECT *{columns} FROM incoming", **constants)
 
     def next_id(self, table: str, column: str) -> int:

@@ -1,6 +1,5 @@
 """Removes a patient from the warehouse, down to the bytes, and keeps them out."""
 
-import contextlib
 import hashlib
 import json
 import secrets
@@ -9,8 +8,8 @@ from typing import Any
 
 import polars as pl
 
-from cad_tasks.atomic import replacing
-from cad_tasks.warehouse.database import Database, literal, sql_file
+from cad_tasks.core.atomic import replacing
+from cad_tasks.warehouse.database import Database, sql_file
 from cad_tasks.warehouse.definitions import all_definitions
 from cad_tasks.warehouse.files import save_file, select_files
 from cad_tasks.warehouse.rows import recounted
@@ -36,7 +35,7 @@ class Forgotten:
         """The row numbers of those `rows` whose patient_id was erased."""
         if not self._record["digests"]:
             return []
-        with db.seeing(candidates=rows):
+        with db.registered(candidates=rows):
             return db.column(
                 "SELECT row_number FROM candidates WHERE sha256($salt || patient_id) IN $digests",
                 **self._record,
@@ -54,7 +53,7 @@ def rows_of_patient(db: Database, patient_id: str) -> pl.DataFrame:
 
 def models_holding(db: Database, rows: pl.DataFrame) -> list[int]:
     """The models that keep their training rows, and were fitted on any of `rows`."""
-    with db.seeing(erased=rows):
+    with db.registered(erased=rows):
         return db.column(
             """SELECT model_id FROM store.models WHERE holds_patients AND suite_id IN (
                 SELECT suite_id FROM store.training_rows JOIN erased USING (file_id, row_number))"""
@@ -64,7 +63,7 @@ def models_holding(db: Database, rows: pl.DataFrame) -> list[int]:
 def erase_rows(db: Database, rows: pl.DataFrame) -> None:
     """Each row becomes a quarantined one with no id or value, so the counts still add up."""
     inputs = [each.inputs_table for versions in all_definitions(db).values() for each in versions]
-    with db.seeing(erased=rows):
+    with db.registered(erased=rows):
         for table in (
             "store.rows",
             "store.quarantine",
@@ -79,18 +78,3 @@ def erase_rows(db: Database, rows: pl.DataFrame) -> None:
         db.run(sql_file("queries/after_erasure"), message=ERASED)
     for file in select_files(db, "file_id IN $ids", ids=rows["file_id"].to_list()):
         save_file(db, recounted(db, file))
-
-
-def rewrite(db: Database) -> None:
-    """DuckDB leaves deleted values in its file, so copy what is left into a new one."""
-    with db.closed(), replacing(db.path) as partial:
-        fresh_path = partial.with_stem("rewritten")
-        fresh_path.unlink(missing_ok=True)
-        with contextlib.closing(Database(fresh_path)) as fresh:
-            fresh.run(
-                f"ATTACH {literal(str(db.path))} AS old (READ_ONLY);"
-                "COPY FROM DATABASE old TO rewritten;"
-                # Views are copied without their columns' comments.
-                "UPDATE store.format SET views_digest = NULL"
-            )
-        fresh_path.replace(partial)

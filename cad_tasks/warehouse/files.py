@@ -7,7 +7,7 @@ from typing import Literal
 
 import polars as pl
 
-from cad_tasks.study.definition import Role
+from cad_tasks.core.workspace import Role
 from cad_tasks.warehouse.database import Database
 
 
@@ -127,8 +127,7 @@ def files_not_typed_under(
 
 
 def save_file(db: Database, file: FileRecord) -> None:
-    db.run("DELETE FROM store.files WHERE file_id = $id", id=file.file_id)
-    db.insert("store.files", dataclasses.asdict(file))
+    db.upsert("store.files", dataclasses.asdict(file))
 
 
 def cells_in_use(db: Database) -> set[str]:

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from filelock import FileLock, Timeout
 
-from cad_tasks.errors import CadriskError
-from cad_tasks.progress import Progress
+from cad_tasks.core.errors import CadriskError
+from cad_tasks.core.progress import Progress
+from cad_tasks.core.workspace import Workspace
 from cad_tasks.warehouse.database import now
-from cad_tasks.workspace import Workspace
 
 
 @contextlib.contextmanager

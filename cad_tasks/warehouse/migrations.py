@@ -1,65 +1,100 @@
 """Brings a warehouse to the format that this version reads, or refuses to touch it.
 
-`sql/schema.sql` makes format 1, and `sql/migrations/N_what_it_does.sql` takes format N - 1 to N.
+DuckDB cannot add a constraint to a table, so an upgrade copies every row into a new file made from
+`sql/schema.sql`. Each `sql/migrations/N_what_it_does.sql` then gives the rows of format N - 1 what
+they lack. A new table, or a new column with a default, needs nothing more.
 """
 
 import contextlib
 import shutil
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from cad_tasks.atomic import replacing
-from cad_tasks.errors import CadriskError, describe
-from cad_tasks.warehouse.database import SQL, Database, sql_file
+from cad_tasks.core.atomic import replacing
+from cad_tasks.core.errors import CadriskError, describe
+from cad_tasks.warehouse.database import SQL, Database, literal, sql_file
 
 MIGRATIONS = SQL / "migrations"
 
 
 def open_migrated(path: Path, backups: Path, migrations: Path = MIGRATIONS) -> Database:
     """Open the warehouse for writing, making it first if there is none."""
-    steps = {int(step.name.partition("_")[0]): step for step in migrations.glob("*.sql")}
-    is_new = not path.exists()
-    if is_new:
-        _create(path)
-    version = _stored_format(path)
-    if version > (newest := max(steps, default=1)):
+    steps = _steps(migrations)
+    newest = max(steps)
+    if not path.exists():
+        with _new_file(path, newest):
+            pass
+    # Read-only, as merely closing a writer may rewrite the file.
+    with contextlib.closing(Database(path, read_only=True)) as db:
+        version = format_of(db)
+    if version > newest:
         raise CadriskError(
             f"This workspace is in format {version}, and this cadrisk reads formats up to "
             f"{newest}. Nothing was changed. Upgrade cadrisk, or restore a backup."
         )
     db = Database(path)
     if version < newest:
-        if not is_new:
-            _back_up(db, backups / f"format-{version}.duckdb")
-        _migrate(db, [steps[number] for number in range(version + 1, newest + 1)], newest)
+        _upgrade(db, backups, [steps[number] for number in range(version + 1, newest + 1)], newest)
     return db
 
 
-def _create(path: Path) -> None:
-    with replacing(path) as partial, contextlib.closing(Database(partial)) as db, db.transaction():
-        db.run(sql_file("schema"))
-        db.insert("store.format", {"version": 1})
+def format_of(db: Database) -> int:
+    return int(db.value("SELECT version FROM store.format"))
 
 
-def _stored_format(path: Path) -> int:
-    # Read-only, as merely closing a writer may rewrite the file.
-    with contextlib.closing(Database(path, read_only=True)) as db:
-        return int(db.value("SELECT version FROM store.format"))
+def is_outdated(db: Database) -> bool:
+    return format_of(db) < max(_steps(MIGRATIONS))
 
 
-def _back_up(db: Database, backup: Path) -> None:
-    backup.parent.mkdir(exist_ok=True)
-    with db.closed(), replacing(backup) as partial:
-        shutil.copyfile(db.path, partial)
+def rewrite(db: Database) -> None:
+    """DuckDB leaves deleted values in its file, so copy what is left into a new one."""
+    version = format_of(db)
+    with db.closed():
+        _copy_to_new_file(db.path, version)
 
 
-def _migrate(db: Database, steps: list[Path], version: int) -> None:
+def _steps(migrations: Path) -> dict[int, Path]:
+    return {int(step.name.partition("_")[0]): step for step in migrations.glob("*.sql")}
+
+
+def _upgrade(db: Database, backups: Path, steps: Sequence[Path], version: int) -> None:
+    backup = backups / f"format-{format_of(db)}.duckdb"
+    backups.mkdir(exist_ok=True)
     try:
-        with db.transaction():
-            for step in steps:
-                db.run(step.read_text("utf-8"))
-            db.run("UPDATE store.format SET version = $to, views_digest = NULL", to=version)
+        with db.closed():
+            with replacing(backup) as partial:
+                shutil.copyfile(db.path, partial)
+            _copy_to_new_file(db.path, version, steps)
     except Exception as error:
         db.close()
         raise CadriskError(
             f"The upgrade to format {version} failed and was undone: {describe(error)}."
         ) from None
+
+
+@contextlib.contextmanager
+def _new_file(path: Path, version: int) -> Iterator[Database]:
+    """Empty tables, which take the place of `path` if the block ends well."""
+    with replacing(path) as partial:
+        # Left by a crash, it would be replayed into the new file.
+        partial.with_name(f"{partial.name}.wal").unlink(missing_ok=True)
+        with contextlib.closing(Database(partial)) as db:
+            db.run(sql_file("schema"))
+            db.insert("store.format", {"version": version})
+            yield db
+            db.run("CHECKPOINT")
+
+
+def _copy_to_new_file(path: Path, version: int, steps: Sequence[Path] = ()) -> None:
+    with _new_file(path, version) as new:
+        new.run(f"ATTACH {literal(str(path))} AS old (READ_ONLY)")
+        for schema, table, creation in new.rows(
+            """SELECT schema_name, table_name, sql FROM duckdb_tables()
+            WHERE database_name = 'old' AND table_name <> 'format'"""
+        ):
+            if schema == "inputs":
+                new.run(creation)
+            new.run(f"INSERT INTO {schema}.{table} BY NAME FROM old.{schema}.{table}")
+        new.run("DETACH old")
+        for step in steps:
+            new.run(step.read_text("utf-8"))

@@ -37,7 +37,7 @@ class ModelRecord:
 
 
 @dataclass(frozen=True)
-class Reign:
+class ChampionRecord:
     """A row of `store.champions`, where the columns are explained."""
 
     study: str
@@ -50,13 +50,13 @@ def model_by_id(db: Database, model_id: int | None) -> ModelRecord | None:
     return db.record(ModelRecord, "FROM store.models WHERE model_id = $id", id=model_id)
 
 
-def reign_of(db: Database, study: str) -> Reign | None:
-    return db.record(Reign, "FROM store.champions WHERE study = $study", study=study)
+def champion_record(db: Database, study: str) -> ChampionRecord | None:
+    return db.record(ChampionRecord, "FROM store.champions WHERE study = $study", study=study)
 
 
 def champion_of(db: Database, study: str) -> ModelRecord | None:
-    reign = reign_of(db, study)
-    return model_by_id(db, reign.model_id) if reign else None
+    champion = champion_record(db, study)
+    return model_by_id(db, champion.model_id) if champion else None
 
 
 def next_model_id(db: Database) -> int:
@@ -71,12 +71,11 @@ def add_model(db: Database, model: ModelRecord) -> None:
     db.insert("store.models", asdict(model))
 
 
-def save_reign(db: Database, reign: Reign) -> None:
-    db.run("DELETE FROM store.champions WHERE study = $study", study=reign.study)
-    db.insert("store.champions", asdict(reign))
+def save_champion(db: Database, champion: ChampionRecord) -> None:
+    db.upsert("store.champions", asdict(champion))
 
 
-def note_succession(db: Database, model_id: int, replaced_model_id: int | None) -> None:
+def record_replacement(db: Database, model_id: int, replaced_model_id: int | None) -> None:
     db.run(
         "UPDATE store.models SET replaced_model_id = $replaced WHERE model_id = $id",
         replaced=replaced_model_id,
@@ -84,7 +83,7 @@ def note_succession(db: Database, model_id: int, replaced_model_id: int | None) 
     )
 
 
-def stand_in(db: Database, old_model_id: int, new_model_id: int) -> None:
+def substitute_champion(db: Database, old_model_id: int, new_model_id: int) -> None:
     """The new model takes the old one's place as champion, and as the gate's choice if it was."""
     db.run(
         """UPDATE store.champions

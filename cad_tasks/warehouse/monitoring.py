@@ -77,7 +77,7 @@ def scores_to_follow(db: Database, study: str) -> pl.DataFrame:
 
 
 def corrected_rows(db: Database, study: str, known: pl.DataFrame) -> pl.DataFrame:
-    with db.seeing(known=known):
+    with db.registered(known=known):
         return db.frame(sql_file("queries/corrected_rows"), study=study)
 
 

@@ -88,7 +88,7 @@ class Staging:
 
 def add_inputs(db: Database, definition: Definition, file_id: int, rows: pl.DataFrame) -> None:
     """Store a loaded file's inputs under one more version, and leave the rest of it as it is."""
-    with db.seeing(typed=rows.select("row_number", *definition.study.columns)):
+    with db.registered(typed=rows.select("row_number", *definition.study.columns)):
         db.run(
             f"""INSERT INTO {definition.inputs_table} BY NAME SELECT $id AS file_id, * FROM typed
             WHERE row_number NOT IN (

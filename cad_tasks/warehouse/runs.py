@@ -47,8 +47,7 @@ def record_mail(db: Database, run_id: int, status: str, problem: str | None) -> 
 
 def record_verdict(db: Database, study: str, run_id: int, verdict: str, reasons: str) -> None:
     row = {"study": study, "run_id": run_id, "verdict": verdict, "reasons": reasons}
-    db.run("DELETE FROM store.verdicts WHERE study = $study AND run_id = $run_id", **row)
-    db.insert("store.verdicts", row)
+    db.upsert("store.verdicts", row)
 
 
 def mark_delivered(db: Database, run_id: int, studies: list[str]) -> None:

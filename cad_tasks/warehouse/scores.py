@@ -52,7 +52,7 @@ def add_scores(
     scored: pl.DataFrame,
     wordings: pl.DataFrame,
 ) -> None:
-    with db.seeing(scored=scored, wordings=wordings):
+    with db.registered(scored=scored, wordings=wordings):
         db.run(
             sql_file("queries/add_scores"),
             definition_id=model.definition_id,

@@ -9,8 +9,8 @@ from typing import Any
 
 import duckdb
 
-from cad_tasks.atomic import replacing
-from cad_tasks.errors import CadriskError
+from cad_tasks.core.atomic import replacing
+from cad_tasks.core.errors import CadriskError
 from cad_tasks.warehouse.database import Database
 
 OWNER_MAY_READ = 0o400

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 if TYPE_CHECKING:
-    from cad_tasks.gate.decision import Ground
+    from cad_tasks.evaluate.gate.decision import Ground
 
 from cad_tasks.warehouse.database import Database, sql_file
 from cad_tasks.warehouse.definitions import Definition
@@ -45,7 +45,7 @@ def rows_of_file(db: Database, definition: Definition, file_id: int) -> pl.DataF
 
 def rows_with_outcomes(db: Database, definition: Definition, known: pl.DataFrame) -> pl.DataFrame:
     """The typed rows that `known` names by file_id and row_number, each with its outcome."""
-    with db.seeing(known=known.select("file_id", "row_number", "outcome")):
+    with db.registered(known=known.select("file_id", "row_number", "outcome")):
         rows = db.frame(
             f"""SELECT rows.patient_id, rows.examined_on, rows.centre, known.outcome,
                 NULL::DATE AS outcome_on, rows.digest, inputs.*
@@ -104,7 +104,7 @@ def suites_in_use(db: Database) -> list[int]:
 
 def replace_replications(db: Database, figures: pl.DataFrame) -> None:
     """A rerun replaces the figures of its own papers and cohorts, and leaves the others."""
-    with db.transaction(), db.seeing(figures=figures):
+    with db.transaction(), db.registered(figures=figures):
         db.run(
             """DELETE FROM store.replications AS old USING figures
             WHERE old.paper = figures.paper AND old.cohort = figures.cohort;

@@ -2,13 +2,13 @@
 
 import contextlib
 from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import UTC, date, datetime
+from typing import Any
 
 import polars as pl
 
-from cad_tasks.report import facts
 from cad_tasks.warehouse.database import Database, now, sql_file
-from cad_tasks.warehouse.monitoring import drift_of_night
 
 
 def local(stored: datetime) -> datetime:
@@ -19,10 +19,9 @@ def scorings(db: Database, study: str, run_id: int) -> pl.DataFrame:
     return db.frame(sql_file("queries/scorings"), study=study, run_id=run_id)
 
 
-def nights(db: Database, study: str, run_id: int, scored: pl.DataFrame) -> list[facts.Night]:
-    with db.seeing(scorings=scored):
-        rows = db.rows(sql_file("queries/nights"), study=study, run_id=run_id)
-    return [facts.Night(study, night, local(started), *rest) for night, started, *rest in rows]
+def nights(db: Database, study: str, run_id: int, scored: pl.DataFrame) -> list[tuple[Any, ...]]:
+    with db.registered(scorings=scored):
+        return db.rows(sql_file("queries/nights"), study=study, run_id=run_id)
 
 
 def reported_studies(db: Database) -> dict[str, int]:
@@ -32,51 +31,44 @@ def reported_studies(db: Database) -> dict[str, int]:
 
 @contextlib.contextmanager
 def _cohort_table(db: Database, scored: pl.DataFrame) -> Iterator[None]:
-    with db.seeing(scorings=scored):
+    with db.registered(scorings=scored):
         db.run(sql_file("queries/cohort"))
     yield
     db.run("DROP TABLE cohort")
 
 
-def cohort(db: Database, study: str, scored: pl.DataFrame) -> facts.Cohort:
+@dataclass(frozen=True)
+class ScoreCounts:
+    bands: dict[str, int]
+    histogram: dict[int, int]
+    # Each column and direction, with how often it was a reason.
+    reasons: list[tuple[str, bool, int]]
+    n_with_missing_inputs: int
+    n_unusual: int
+
+
+def count_scores(db: Database, scored: pl.DataFrame, n_bins: int) -> ScoreCounts:
     """`scored` holds the scorings of one night."""
-    last = scored.sort("run_id").row(-1, named=True)
     with _cohort_table(db, scored):
         bands = db.rows("SELECT band, count(*) FROM cohort GROUP BY ALL")
         histogram = db.rows(
-            "SELECT least(floor(risk * $n), $n - 1)::INT, count(*) FROM cohort GROUP BY 1",
-            n=facts.RISK_BINS,
+            "SELECT least(floor(risk * $n), $n - 1)::INT, count(*) FROM cohort GROUP BY 1", n=n_bins
         )
-        drivers = db.rows(
+        reasons = db.rows(
             """SELECT column_name, raises, count(*)
             FROM (SELECT unnest([reason_1, reason_2, reason_3]) AS reason_id FROM cohort)
             JOIN store.reasons USING (reason_id) GROUP BY ALL ORDER BY 3 DESC, 1, 2"""
         )
         (marked,) = db.rows("SELECT count(missing_inputs), count(unusual_inputs) FROM cohort")
-    drift = drift_of_night(db, study, last["night_id"], scored["file_id"].to_list())
-    return facts.Cohort(
-        run_id=last["night_id"],
-        scored_at=local(last["scored_at"]),
-        model_id=last["model_id"],
-        bands=dict(bands),
-        histogram=dict(histogram),
-        drivers=tuple(facts.Driver(*driver) for driver in drivers),
-        n_with_missing_inputs=marked[0],
-        n_unusual=marked[1],
-        is_by_public_model=db.value(
-            "SELECT is_public FROM store.models WHERE model_id = $id", id=last["model_id"]
-        ),
-        drift=None if drift.is_empty() else drift,
-    )
+    return ScoreCounts(dict(bands), dict(histogram), reasons, *marked)
 
 
-def broken_rules(db: Database, file_ids: list[int]) -> tuple[facts.BrokenRule, ...]:
-    rows = db.rows(
+def broken_rules(db: Database, file_ids: list[int]) -> list[tuple[str | None, str, int]]:
+    return db.rows(
         """SELECT column_name, message, count(*) FROM store.quarantine
         WHERE file_id IN $ids GROUP BY ALL ORDER BY 3 DESC, 1, 2""",
         ids=file_ids,
     )
-    return tuple(facts.BrokenRule(*row) for row in rows)
 
 
 def feed(db: Database, study: str) -> tuple[datetime | None, bool]:
@@ -87,13 +79,12 @@ def feed(db: Database, study: str) -> tuple[datetime | None, bool]:
     return None, False
 
 
-def sources(db: Database, suite_id: int) -> tuple[facts.Source, ...]:
-    rows = db.rows(
+def training_files(db: Database, suite_id: int) -> list[tuple[str, str]]:
+    return db.rows(
         """SELECT file_name, sha256 FROM store.files WHERE file_id IN (
             SELECT file_id FROM store.training_rows WHERE suite_id = $id) ORDER BY file_id""",
         id=suite_id,
     )
-    return tuple(facts.Source(*row) for row in rows)
 
 
 def examined_between(db: Database, suite_id: int) -> tuple[date, date] | None:

@@ -4,8 +4,9 @@ from typing import Annotated
 
 import typer
 
-from cad_tasks.progress import printable, to_standard_error
-from cad_tasks.workspace import Workspace
+from cad_tasks.core.escaping import printable
+from cad_tasks.core.progress import to_standard_error
+from cad_tasks.core.workspace import Workspace
 
 from .options import HERE, Folder, Reason
 
@@ -17,18 +18,18 @@ FileId = Annotated[int, typer.Argument(help="As in the `files` view.")]
 @app.command()
 def withdraw(file_id: FileId, reason: Reason = "", workspace: Folder = HERE) -> None:
     """Take a file out of training, monitoring and latest_scores."""
-    from cad_tasks.night import curation
-    from cad_tasks.night.run import open_run
+    from cad_tasks.admin import files
+    from cad_tasks.pipeline.run import open_run
 
     with open_run(Workspace.existing(workspace), "files withdraw", to_standard_error) as run:
-        print(printable(curation.withdraw(run, file_id, reason)))
+        print(printable(files.withdraw(run, file_id, reason)))
 
 
 @app.command()
 def accept(file_id: FileId, reason: Reason = "", workspace: Folder = HERE) -> None:
     """Restore a withdrawn file, or overrule a refusal for contradicting earlier data."""
-    from cad_tasks.night import curation
-    from cad_tasks.night.run import open_run
+    from cad_tasks.admin import files
+    from cad_tasks.pipeline.run import open_run
 
     with open_run(Workspace.existing(workspace), "files accept", to_standard_error) as run:
-        print(printable(curation.accept(run, file_id, reason)))
+        print(printable(files.accept(run, file_id, reason)))

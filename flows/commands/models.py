@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from cad_tasks.progress import to_standard_error
+from cad_tasks.core.progress import to_standard_error
 
 from .options import HERE, Folder, Reason, StudyName, workspace_with
 from .printing import print_table
@@ -40,28 +40,28 @@ def promote(
     workspace: Folder = HERE,
 ) -> None:
     """Make a model or a learner champion, until `models release`."""
-    from cad_tasks.night import champions
-    from cad_tasks.night.run import open_run
+    from cad_tasks.admin import models
+    from cad_tasks.pipeline.run import open_run
 
     with open_run(workspace_with(workspace, study), "models promote", to_standard_error) as run:
-        print(champions.promote(run, study, choice, smote, reason))
+        print(models.promote(run, study, choice, smote, reason))
 
 
 @app.command()
 def rollback(study: StudyName, reason: Reason = "", workspace: Folder = HERE) -> None:
     """Bring back the previous champion, until `models release`."""
-    from cad_tasks.night import champions
-    from cad_tasks.night.run import open_run
+    from cad_tasks.admin import models
+    from cad_tasks.pipeline.run import open_run
 
     with open_run(workspace_with(workspace, study), "models rollback", to_standard_error) as run:
-        print(champions.roll_back(run, study, reason))
+        print(models.roll_back(run, study, reason))
 
 
 @app.command()
 def release(study: StudyName, reason: Reason = "", workspace: Folder = HERE) -> None:
     """Hand the choice of champion back to the gate."""
-    from cad_tasks.night import champions
-    from cad_tasks.night.run import open_run
+    from cad_tasks.admin import models
+    from cad_tasks.pipeline.run import open_run
 
     with open_run(workspace_with(workspace, study), "models release", to_standard_error) as run:
-        print(champions.release(run, study, reason))
+        print(models.release(run, study, reason))

@@ -9,9 +9,9 @@ from typing import Annotated
 
 import typer
 
-from cad_tasks.errors import UsageError
-from cad_tasks.progress import to_standard_error
-from cad_tasks.workspace import Workspace
+from cad_tasks.core.errors import UsageError
+from cad_tasks.core.progress import to_standard_error
+from cad_tasks.core.workspace import Workspace
 
 from .options import HERE, Folder, workspace_with
 
@@ -23,7 +23,7 @@ def demo(
     workspace: Annotated[Path | None, typer.Option(metavar="DIR", help="The same as DIR.")] = None,
 ) -> None:
     """Play three nights on synthetic patients, and say where to look."""
-    from cad_tasks.night.setting_up import make_workspace
+    from cad_tasks.admin.init import make_workspace
 
     root = folder or workspace or _unused("cadrisk-demo")
     if root.exists() and any(root.iterdir()):
@@ -54,7 +54,7 @@ def init(
     folder: Annotated[Path | None, typer.Argument(metavar="DIR")] = None, workspace: Folder = HERE
 ) -> None:
     """Make a workspace, with inbox folders for the built-in studies."""
-    from cad_tasks.night.setting_up import make_workspace
+    from cad_tasks.admin.init import make_workspace
 
     place = make_workspace(folder or workspace)
     print(
@@ -81,7 +81,7 @@ def run(
     """Run the nightly flow now."""
     place = workspace_with(workspace, study)
     if learners:
-        from cad_tasks.night.training import learners_listed
+        from cad_tasks.pipeline.training import learners_listed
 
         learners_listed(learners)  # A misspelt name should not wait for a server to start.
     _connect(place, "nightly")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from cad_tasks.workspace import Workspace
+from cad_tasks.core.workspace import Workspace
 
 HERE = Path()
 

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from cad_tasks.progress import printable
+from cad_tasks.core.escaping import printable
 
 from .printing import print_table
 
 if TYPE_CHECKING:
-    from cad_tasks.night.checking import Check
-    from cad_tasks.night.explaining import Visit
+    from cad_tasks.admin.check import Check
+    from cad_tasks.admin.explain import Visit
 
 
 def print_check(check: Check) -> None:

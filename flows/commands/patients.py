@@ -6,8 +6,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from cad_tasks.progress import printable, to_standard_error
-from cad_tasks.workspace import Workspace
+from cad_tasks.core.escaping import printable
+from cad_tasks.core.progress import to_standard_error
+from cad_tasks.core.workspace import Workspace
 
 from .options import HERE, Folder, InputFile, Reason, StudyName, workspace_with
 
@@ -24,10 +25,10 @@ def check(
     workspace: Folder = HERE,
 ) -> None:
     """Say what loading a file would do. Stores nothing."""
-    from cad_tasks.validate.judge import warm_up
+    from cad_tasks.ingest.validation.judge import warm_up
 
     warm_up()
-    from cad_tasks.night.checking import check_file
+    from cad_tasks.admin.check import check_file
 
     from .patient_views import print_check
 
@@ -50,12 +51,12 @@ def score(
     workspace: Folder = HERE,
 ) -> None:
     """Load, score and record one file now."""
-    from cad_tasks.validate.judge import warm_up
+    from cad_tasks.ingest.validation.judge import warm_up
 
     warm_up()
-    from cad_tasks import export
-    from cad_tasks.night.on_demand import results_of, score_file
-    from cad_tasks.night.run import open_run
+    from cad_tasks.pipeline.on_demand import results_of, score_file
+    from cad_tasks.pipeline.run import open_run
+    from cad_tasks.report import export
 
     place = workspace_with(workspace, study)
     if out:
@@ -71,7 +72,7 @@ def score(
 
 def explain(patient_id: PatientId, study: StudyName, workspace: Folder = HERE) -> None:
     """Show one patient's visits: inputs, source row, model, risk and every effect."""
-    from cad_tasks.night.explaining import explain_patient
+    from cad_tasks.admin.explain import explain_patient
 
     from .patient_views import print_visits
 
@@ -80,11 +81,11 @@ def explain(patient_id: PatientId, study: StudyName, workspace: Folder = HERE) -
 
 def forget(patient_id: PatientId, reason: Reason = "", workspace: Folder = HERE) -> None:
     """Erase a patient from every study, and keep later files from loading them again."""
-    from cad_tasks.night import forgetting
-    from cad_tasks.night.run import open_run
+    from cad_tasks.admin.forget import forget_patient
+    from cad_tasks.pipeline.run import open_run
 
     with open_run(Workspace.existing(workspace), "forget", to_standard_error) as run:
-        erasure = forgetting.forget(run, patient_id, reason)
+        erasure = forget_patient(run, patient_id, reason)
     print(
         f"Erased {erasure.n_rows} row(s). The next run trains without them."
         if erasure.n_rows

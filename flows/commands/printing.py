@@ -9,8 +9,8 @@ from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from itertools import islice
 
-from cad_tasks.formulas import FORMULA
-from cad_tasks.progress import printable, to_standard_error
+from cad_tasks.core.escaping import FORMULA, printable
+from cad_tasks.core.progress import to_standard_error
 
 Rows = Iterable[Sequence[object]]
 

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from cad_tasks.progress import printable
-from cad_tasks.workspace import Workspace
+from cad_tasks.core.escaping import printable
+from cad_tasks.core.workspace import Workspace
 
 from .options import HERE, Folder
 from .printing import print_csv, print_json, print_table
@@ -29,7 +29,7 @@ def sql(
 
 def status(workspace: Folder = HERE) -> None:
     """Show the last run, each champion, and what is waiting, refused or overdue."""
-    from cad_tasks.night.status import status_lines
+    from cad_tasks.admin.status import status_lines
 
     for line in status_lines(Workspace.existing(workspace)):
         print(printable(line))

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from cad_tasks.errors import CadriskError
-from cad_tasks.workspace import Workspace
+from cad_tasks.core.errors import CadriskError
+from cad_tasks.core.workspace import Workspace
 
 from .options import HERE, Folder, InputFile
 from .printing import print_table
@@ -53,7 +53,7 @@ def new(
     workspace: Folder = HERE,
 ) -> None:
     """Draft a definition from a training file."""
-    from cad_tasks.study.draft import draft_definition
+    from cad_tasks.ingest.drafting.draft import draft_definition
 
     place = Workspace.existing(workspace)
     draft = draft_definition(name, file, outcome, disease)

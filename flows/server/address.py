@@ -5,8 +5,8 @@ import secrets
 
 from filelock import FileLock, Timeout
 
-from cad_tasks.errors import CadriskError
-from cad_tasks.workspace import Workspace
+from cad_tasks.core.errors import CadriskError
+from cad_tasks.core.workspace import Workspace
 
 LOOPBACK = "127.0.0.1"
 USER = "cadrisk"

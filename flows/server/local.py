@@ -10,12 +10,12 @@ from collections.abc import Callable, Iterator
 
 from filelock import FileLock
 
-from cad_tasks.errors import CadriskError
-from cad_tasks.progress import Progress
-from cad_tasks.workspace import Workspace
+from cad_tasks.core.errors import CadriskError
+from cad_tasks.core.progress import Progress
+from cad_tasks.core.workspace import Workspace
 
 from . import address
-from .tethered import tethered
+from .child_process import child_process
 
 START_SECONDS = 300
 
@@ -75,7 +75,7 @@ def local_server(
     with contextlib.ExitStack() as running:
         # Two servers must not make Prefect's tables at once.
         with FileLock(workspace.prefect_home / "start.lock"):
-            server = running.enter_context(tethered(arguments, environment, log))
+            server = running.enter_context(child_process(arguments, environment, log))
             meanwhile()
             if not _comes_up(server, port):
                 raise CadriskError(f"The Prefect server did not start. Its output is in {log}.")

@@ -13,14 +13,14 @@ import yaml
 from filelock import Timeout
 
 from cad_tasks import SHIPPED
-from cad_tasks.errors import CadriskError
-from cad_tasks.progress import Progress
-from cad_tasks.settings import Schedule, read_settings
-from cad_tasks.workspace import Workspace
+from cad_tasks.core.errors import CadriskError
+from cad_tasks.core.progress import Progress
+from cad_tasks.core.settings import Schedule, read_settings
+from cad_tasks.core.workspace import Workspace
 
 from . import address
+from .child_process import child_process
 from .local import free_port, local_server, require_answer
-from .tethered import tethered
 
 Variables = dict[str, str]
 
@@ -42,7 +42,7 @@ def serve(workspace: Workspace, progress: Progress, ready: Callable[[Variables],
         progress("Applying the deployments")
         pool = _deploy(workspace, schedule)
         worker = ["worker", "start", "--pool", pool, "--install-policy", "never"]
-        children["worker"] = running.enter_context(tethered(worker, os.environ))
+        children["worker"] = running.enter_context(child_process(worker, os.environ))
         ready(variables)
         while not (
             stopped := [name for name, child in children.items() if child.poll() is not None]

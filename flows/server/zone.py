@@ -1,6 +1,6 @@
 """The step of `prefect.yaml` that tells a schedule this machine's time zone."""
 
-from cad_tasks.settings import Schedule
+from cad_tasks.core.settings import Schedule
 
 
 def local_zone() -> dict[str, str]:

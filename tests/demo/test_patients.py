@@ -2,10 +2,10 @@ import polars as pl
 import pytest
 
 from benchmarks.error_rates.cohorts import read_rows
-from cad_tasks.clinical import clinical_risk
 from cad_tasks.demo.patients import synthetic_patients
 from cad_tasks.evaluate.performance import assess
 from cad_tasks.study.catalogue import load_study
+from cad_tasks.study.equations import clinical_risk
 from cad_tasks.study.frames import input_schema
 
 STUDIES = ["framingham", "alizadeh", "uci", "heart"]

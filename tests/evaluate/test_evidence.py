@@ -8,14 +8,14 @@ from scipy.special import expit
 from sklearn.metrics import log_loss, roc_auc_score
 
 from benchmarks.error_rates.cohorts import invented_rows
-from cad_tasks.clinical import clinical_risk
-from cad_tasks.cross_validate.folds import assign_folds
-from cad_tasks.cross_validate.suite import Suite, Trial
+from cad_tasks.core.settings import Compute, Training
+from cad_tasks.core.workers.pool import open_workers
+from cad_tasks.evaluate.cross_validation.folds import assign_folds
+from cad_tasks.evaluate.cross_validation.suite import Suite, Trial
 from cad_tasks.evaluate.evidence import gather_evidence
 from cad_tasks.evaluate.records import Evidence
-from cad_tasks.settings import Compute, Training
 from cad_tasks.study.catalogue import load_study
-from cad_tasks.workers.pool import open_workers
+from cad_tasks.study.equations import clinical_risk
 
 
 @pytest.fixture(scope="module")

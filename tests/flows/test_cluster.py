@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
+from tests.core.workers.cluster import dask_cluster
 from tests.hospital import Hospital, patients
-from tests.workers.cluster import dask_cluster
 
 RESULTS = (
     "SELECT row_number, risk, risk_low, reason_1, clinical_risk FROM scores ORDER BY 1",

@@ -7,7 +7,7 @@ import openpyxl
 import polars as pl
 import pytest
 
-from cad_tasks.settings import Settings, read_settings
+from cad_tasks.core.settings import Settings, read_settings
 from tests.hospital import changed, patients
 
 HEART = ("--study", "heart")

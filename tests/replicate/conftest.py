@@ -1,9 +1,9 @@
 import polars as pl
 import pytest
 
+from cad_tasks.core.settings import Compute
+from cad_tasks.core.workers.pool import open_workers
 from cad_tasks.demo.patients import synthetic_patients
-from cad_tasks.settings import Compute
-from cad_tasks.workers.pool import open_workers
 
 
 @pytest.fixture(scope="session")

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from cad_tasks.progress import silent
+from cad_tasks.core.progress import silent
+from cad_tasks.core.workers.pool import Failure
 from cad_tasks.replicate.cache import run_once
-from cad_tasks.workers.pool import Failure
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from cad_tasks.errors import UsageError
+from cad_tasks.core.errors import UsageError
 from cad_tasks.evaluate.metrics import METRICS
 from cad_tasks.replicate.declarations import stacking
 from cad_tasks.replicate.downloads import read_source

@@ -2,8 +2,8 @@ import polars as pl
 import pytest
 from pypdf import PdfReader
 
-from cad_tasks.errors import UsageError
-from cad_tasks.progress import silent
+from cad_tasks.core.errors import UsageError
+from cad_tasks.core.progress import silent
 from cad_tasks.replicate.figures import FIGURES_SCHEMA
 from cad_tasks.replicate.report import write_replication_report
 from cad_tasks.replicate.run import replicate

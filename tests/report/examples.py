@@ -6,8 +6,9 @@ from datetime import UTC, datetime, timedelta
 
 import polars as pl
 
-from cad_tasks.cohort.description import describe_cohort
+from cad_tasks.core.settings import Training
 from cad_tasks.demo.patients import synthetic_patients
+from cad_tasks.evaluate.cohort.description import describe_cohort
 from cad_tasks.evaluate.records import (
     CalibrationBin,
     ClinicalComparison,
@@ -31,9 +32,8 @@ from cad_tasks.report.facts import (
     Failure,
     File,
     Night,
-    Source,
+    TrainingFile,
 )
-from cad_tasks.settings import Training
 from cad_tasks.study.catalogue import load_study
 
 TONIGHT = datetime(2026, 3, 9, 2, tzinfo=UTC)
@@ -170,7 +170,7 @@ def good_night(study_name="framingham", **changes):
         n_events=800,
         decision="Blend passed its checks, and is the first champion.",
         evidence=EVIDENCE,
-        sources=(Source("history.csv", "ab" * 32),),
+        sources=(TrainingFile("history.csv", "ab" * 32),),
         settings=Training(),
         library_versions={"scikit-learn": "1.9.0"},
     )
@@ -255,4 +255,4 @@ def awkward_night(text):
         nights=(),
     )
     facts = with_cohort(facts, drift=drift("age_years").with_columns(file_name=pl.lit(text)))
-    return with_champion(facts, study=study, decision=text, sources=(Source(text, "0" * 64),))
+    return with_champion(facts, study=study, decision=text, sources=(TrainingFile(text, "0" * 64),))

@@ -4,7 +4,7 @@ from datetime import date
 
 import pytest
 
-from cad_tasks.cohort.description import CohortDescription
+from cad_tasks.evaluate.cohort.description import CohortDescription
 from cad_tasks.evaluate.records import Curves, Performance
 from cad_tasks.report.facts import Counts, Facts, Failure, File
 from cad_tasks.report.pages import card_page

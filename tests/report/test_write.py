@@ -8,7 +8,7 @@ from dataclasses import replace
 import pypdf
 import pytest
 
-from cad_tasks.errors import CadriskError
+from cad_tasks.core.errors import CadriskError
 from cad_tasks.evaluate.records import Curves
 from cad_tasks.report import render, write
 from cad_tasks.report.facts import Counts, Failure, Night

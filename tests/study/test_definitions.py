@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from cad_tasks import SHIPPED
-from cad_tasks.errors import CadriskError
+from cad_tasks.core.errors import CadriskError
 from cad_tasks.study.catalogue import definition_paths, load_study
 from cad_tasks.study.definition import (
     Band,
@@ -17,7 +17,7 @@ from cad_tasks.study.definition import (
     Study,
 )
 from cad_tasks.study.dictionary import data_dictionary, dictionary_page
-from tests.load.cohort_files import COLUMNS, small_study
+from tests.ingest.cohort_files import COLUMNS, small_study
 
 DOCS = Path(__file__).parents[2] / "docs"
 FRAMINGHAM = (SHIPPED / "expectations" / "framingham.toml").read_text("utf-8")

@@ -3,15 +3,16 @@ import contextlib
 import duckdb
 import pytest
 
-from cad_tasks.errors import CadriskError
+from cad_tasks.core.errors import CadriskError
 from cad_tasks.warehouse.migrations import open_migrated
 
 
 @pytest.fixture
 def paths(tmp_path):
-    """A format 1 warehouse with one row in it, a folder for backups, and one for migrations."""
+    """A format 2 warehouse with one row in it, a folder for backups, and one for migrations."""
     database, backups, migrations = tmp_path / "w.duckdb", tmp_path / "backups", tmp_path / "steps"
     migrations.mkdir()
+    (migrations / "2_nothing.sql").touch()
     with contextlib.closing(open_migrated(database, backups, migrations)) as db:
         db.run("INSERT INTO store.verdicts VALUES ('heart', 1, 'use', '', true)")
     return database, backups, migrations
@@ -24,22 +25,22 @@ def read(database):
 
 def test_migrations_run_in_order_after_a_backup(paths):
     database, backups, migrations = paths
-    (migrations / "2_add.sql").write_text("ALTER TABLE store.verdicts ADD COLUMN n INT DEFAULT 5")
-    (migrations / "3_double.sql").write_text("UPDATE store.verdicts SET n = n * 2")
+    (migrations / "3_add.sql").write_text("UPDATE store.verdicts SET run_id = run_id + 4")
+    (migrations / "4_double.sql").write_text("UPDATE store.verdicts SET run_id = run_id * 2")
     for _ in range(2):
         open_migrated(*paths).close()
 
-    assert read(database) == (3, "heart", 1, "use", "", True, 10)
-    assert read(backups / "format-1.duckdb") == (1, "heart", 1, "use", "", True)
+    assert read(database) == (4, "heart", 10, "use", "", True)
+    assert read(backups / "format-2.duckdb") == (2, "heart", 1, "use", "", True)
 
 
 def test_a_migration_that_fails_changes_nothing(paths):
     database, _, migrations = paths
-    (migrations / "2_empty.sql").write_text("DELETE FROM store.verdicts")
-    (migrations / "3_broken.sql").write_text("SELECT * FROM nowhere")
-    with pytest.raises(CadriskError, match="format 3 failed and was undone"):
+    (migrations / "3_empty.sql").write_text("DELETE FROM store.verdicts")
+    (migrations / "4_broken.sql").write_text("SELECT * FROM nowhere")
+    with pytest.raises(CadriskError, match="format 4 failed and was undone"):
         open_migrated(*paths)
-    assert read(database) == (1, "heart", 1, "use", "", True)
+    assert read(database) == (2, "heart", 1, "use", "", True)
 
 
 def test_a_newer_format_is_refused_untouched(paths):
@@ -50,3 +51,9 @@ def test_a_newer_format_is_refused_untouched(paths):
     with pytest.raises(CadriskError, match="format 9"):
         open_migrated(*paths)
     assert database.read_bytes() == before
+
+
+@pytest.mark.parametrize("row", ["'heart', 1, 'use'", "'heart', 2, 'maybe'"])
+def test_a_small_table_refuses_a_second_key_and_an_unknown_value(paths, row):
+    with contextlib.closing(open_migrated(*paths)) as db, pytest.raises(duckdb.ConstraintException):
+        db.run(f"INSERT INTO store.verdicts VALUES ({row}, '', true)")

@@ -12,11 +12,11 @@ from matplotlib.patches import Patch
 from matplotlib.path import Path
 from matplotlib.transforms import Affine2D
 
-from cad_tasks.cohort.characteristics import NOT_RECORDED, CategorySummary, NumberSummary
-from cad_tasks.cohort.correlation import Correlations
-from cad_tasks.cohort.description import CohortDescription
-from cad_tasks.cohort.groups import Box
-from cad_tasks.cohort.importance import Effect
+from cad_tasks.core.small_groups import Box
+from cad_tasks.evaluate.cohort.characteristics import NOT_RECORDED, CategorySummary, NumberSummary
+from cad_tasks.evaluate.cohort.correlation import Correlations
+from cad_tasks.evaluate.cohort.description import CohortDescription
+from cad_tasks.evaluate.cohort.importance import Effect
 from cad_tasks.report.charts.canvas import (
     BLUE,
     GREY,

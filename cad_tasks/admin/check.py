@@ -1,0 +1,83 @@
+"""Says what loading a file would do, by loading it into a copy of the workspace."""
+
+import shutil
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from cad_tasks.core.errors import RefusalError
+from cad_tasks.core.progress import Progress
+from cad_tasks.core.workspace import ROLES, Role, Workspace
+from cad_tasks.ingest.formats.read import read_table
+from cad_tasks.ingest.validation.columns import match_columns
+from cad_tasks.pipeline import loading
+from cad_tasks.pipeline.inboxes import Arrival
+from cad_tasks.pipeline.run import Run, open_run
+from cad_tasks.pipeline.studies import define
+from cad_tasks.study.catalogue import load_study
+from cad_tasks.study.definition import Study
+from cad_tasks.study.fields import Vocabulary
+from cad_tasks.warehouse import definitions, files, models, rows
+from cad_tasks.warehouse.files import FileRecord
+
+MAX_PROBLEMS = 1000
+
+
+@dataclass(frozen=True)
+class Check:
+    file: FileRecord
+    # The same content, if the workspace has had it before.
+    known: FileRecord | None
+    # The first `MAX_PROBLEMS`.
+    problems: pl.DataFrame
+
+
+def check_file(
+    workspace: Workspace, study: str, role: Role | None, path: Path, progress: Progress
+) -> Check:
+    role = role or _likely_role(load_study(study, workspace.studies), path)
+    parent = workspace.scratch if workspace.scratch.is_dir() else None
+    with tempfile.TemporaryDirectory(dir=parent) as folder:
+        copy = _copy_of(workspace, Path(folder))
+        with open_run(copy, "check", progress) as run:
+            return _check(run, study, role, Arrival.at(path))
+
+
+def _copy_of(workspace: Workspace, folder: Path) -> Workspace:
+    """Made from the snapshot, so it need not wait for a run to end."""
+    copy = Workspace(folder)
+    copy.make_folders()
+    copy.studies, copy.forgotten = workspace.studies, workspace.forgotten
+    if workspace.snapshot.exists():
+        shutil.copyfile(workspace.snapshot, copy.database)
+    return copy
+
+
+def _check(run: Run, study: str, role: Role, arrival: Arrival) -> Check:
+    known = files.file_by_content(run.db, study, role, arrival.sha256)
+    # As in a run, a file to score is typed under the champion's version of the study, unless
+    # the run would first replace that champion.
+    current, definition = models.champion_record(run.db, study), define(run, study)
+    champion = models.champion_of(run.db, study)
+    if role == "scoring" and current and current.is_pinned and champion:
+        definition = definitions.definition_by_id(run.db, champion.definition_id)
+    file = loading.load_arrival(run, definition, role, arrival)
+    return Check(file, known, rows.problems_of(run.db, file.file_id, MAX_PROBLEMS))
+
+
+def _likely_role(study: Study, path: Path) -> Role:
+    """That of the inbox that it lies in, or else the first role whose columns it has."""
+    for role in ROLES:
+        if path.resolve().parent.name == role:
+            return role
+    for role in ROLES:
+        try:
+            match_columns(
+                Vocabulary(study, role), role, read_table(path, study, role).layout.labels
+            )
+        except RefusalError:
+            continue
+        return role
+    return "scoring"

@@ -1,0 +1,76 @@
+"""Changes of champion that an analyst makes."""
+
+import dataclasses
+
+from cad_tasks.core.errors import CadriskError, UsageError
+from cad_tasks.evaluate.gate.checks import failed_check
+from cad_tasks.pipeline import loading
+from cad_tasks.pipeline.fitting import TrainingRun
+from cad_tasks.pipeline.run import Run
+from cad_tasks.pipeline.studies import define
+from cad_tasks.pipeline.training import learners_named, training_rows
+from cad_tasks.warehouse import files, models, runs, suites
+from cad_tasks.warehouse.models import ChampionRecord, ModelRecord
+
+CHOSEN = "An analyst chose it."
+
+
+def promote(run: Run, study: str, choice: str, smote: bool, reason: str) -> str:
+    """Pin a stored model, named by its id, or a learner fitted now on the training rows."""
+    if not choice.isdecimal():
+        return _promote_learner(run, study, choice, smote, reason)
+    model = models.model_by_id(run.db, int(choice))
+    if model is None or model.study != study:
+        raise UsageError(f"`{study}` has no model {choice}. `cadrisk models list` shows them.")
+    with run.db.transaction():
+        return _pin(run, model, "promote", reason)
+
+
+def _promote_learner(run: Run, study: str, learner: str, smote: bool, reason: str) -> str:
+    learners_named([learner])
+    definition = define(run, study)
+    for file in files.files_to_retype(run.db, study, "training", definition.definition_id):
+        loading.announce(run, loading.retype(run, definition, file))
+    training = training_rows(run, definition)
+    training_run = TrainingRun(run, definition, training, [learner])
+    risks = training_run.trial(learner, smote).calibrated
+    assert risks is not None
+    if lacking := failed_check(training["outcome"].to_numpy(), risks):
+        raise CadriskError(f"`{learner}` cannot be champion, as {lacking}.")
+    model = training_run.fit(learner, smote, f"{CHOSEN} {reason}".strip())
+    with run.db.transaction():
+        training_run.store(training_run.record(model.decision), model)
+        return _pin(run, model, "promote", reason)
+
+
+def roll_back(run: Run, study: str, reason: str) -> str:
+    """Pin the model that the champion replaced."""
+    champion = models.champion_of(run.db, study)
+    earlier = models.model_by_id(run.db, champion.replaced_model_id) if champion else None
+    if earlier is None:
+        raise CadriskError(f"`{study}` has no earlier champion to go back to.")
+    with run.db.transaction():
+        return _pin(run, earlier, "rollback", reason)
+
+
+def release(run: Run, study: str, reason: str) -> str:
+    current = models.champion_record(run.db, study)
+    if current is None or not current.is_pinned:
+        return f"No champion of `{study}` is pinned, so the gate already chooses."
+    account = f"Model {current.model_id} is no longer pinned, and the gate chooses at the next run."
+    with run.db.transaction():
+        models.save_champion(run.db, dataclasses.replace(current, is_pinned=False))
+        suites.reopen_decision(run.db, study)
+        runs.audit(run.db, "release", study, f"{account} {reason}".strip())
+    return account
+
+
+def _pin(run: Run, model: ModelRecord, action: str, reason: str) -> str:
+    current = models.champion_record(run.db, model.study)
+    if action == "promote" and current and current.model_id != model.model_id:
+        models.record_replacement(run.db, model.model_id, current.model_id)
+    gate_model_id = current.gate_model_id if current else None
+    models.save_champion(run.db, ChampionRecord(model.study, model.model_id, True, gate_model_id))
+    account = f"Model {model.model_id} (`{model.learner}`) is champion until `models release`."
+    runs.audit(run.db, action, model.study, f"{account} {reason}".strip())
+    return account

@@ -1,0 +1,73 @@
+"""How a workspace stands, in lines for a person. It reads the snapshot, so it never waits."""
+
+import os
+from collections.abc import Iterator
+from itertools import product
+from pathlib import Path
+
+from cad_tasks.core.workspace import ROLES, Workspace
+from cad_tasks.ingest.inbox import inbox_files, sha256_of, stamp_of
+from cad_tasks.warehouse import status
+from cad_tasks.warehouse.database import Database
+from cad_tasks.warehouse.snapshot import open_snapshot
+
+
+def status_lines(workspace: Workspace) -> list[str]:
+    with open_snapshot(workspace.snapshot) as db:
+        unread = _unread_files(workspace, db)
+        lines = list(_last_run(db))
+        known = {study.study: study for study in status.studies(db)}
+        for name in sorted({*known, *unread}):
+            lines += ["", name]
+            if study := known.get(name):
+                lines += [f"  {line}" for line in _study(study)]
+            lines += [f"  Waiting in the inbox: {path}" for path in unread.get(name, [])]
+    return lines
+
+
+def _last_run(db: Database) -> Iterator[str]:
+    run = status.last_night(db)
+    if run is None:
+        yield "No night has run yet. Put files in the inboxes, then `cadrisk run`."
+        return
+    yield f"Last night: run {run.run_id}, started {run.started_at:%Y-%m-%d %H:%M} UTC, {run.status}"
+    yield from (f"  {problem}" for problem in (run.problems or "").splitlines())
+    if run.mail_status:
+        yield f"  E-mail {run.mail_status}. {run.mail_problem or ''}".rstrip()
+
+
+def _study(study: status.StudyStatus) -> Iterator[str]:
+    if study.verdict:
+        yield f"Verdict: {study.verdict.replace('_', ' ')}. {study.reasons}".rstrip()
+    if study.model_id is None:
+        yield f"Champion: none. {study.decision or 'There are no training rows yet.'}"
+    else:
+        pinned = ", pinned" if study.is_pinned else ""
+        yield (
+            f"Champion: model {study.model_id} ({study.learner}{pinned}), fitted on "
+            f"{study.n_rows:,} patients, cross-validated AUC {study.auc or float('nan'):.3f}"
+        )
+    if study.rows_waiting:
+        yield f"Waiting for a score: {study.rows_waiting:,} rows"
+    if study.is_overdue:
+        yield f"Overdue: no file to score since {study.newest_data_at:%Y-%m-%d %H:%M} UTC"
+    yield from (f"Refused: {refusal}" for refusal in study.refusals or [])
+
+
+def _unread_files(workspace: Workspace, db: Database) -> dict[str, list[str]]:
+    received, known = status.contents_received(db), status.contents_by_stamp(db)
+
+    def is_received(study: str, role: str, path: Path) -> bool:
+        try:
+            return (study, role, known.get(stamp_of(path)) or sha256_of(path)) in received
+        except OSError:
+            return False
+
+    # An analyst may be given the snapshot and not the inboxes.
+    inboxes = workspace.inbox.iterdir() if os.access(workspace.inbox, os.R_OK) else []
+    unread: dict[str, list[str]] = {}
+    for inbox, role in product(inboxes, ROLES):
+        for path in inbox_files(inbox / role):
+            if not is_received(inbox.name, role, path):
+                unread.setdefault(inbox.name, []).append(str(path.relative_to(inbox)))
+    return unread

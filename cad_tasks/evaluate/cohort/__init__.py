@@ -1,0 +1,1 @@
+"""The training cohort, described in aggregates."""

@@ -1,0 +1,190 @@
+"""Cross-validates the learners on the same folds, each with and without SMOTE."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from cad_tasks.core.arrays import Floats
+from cad_tasks.core.progress import Progress, silent
+from cad_tasks.core.settings import Training
+from cad_tasks.core.workers.pool import Failure, Workers
+from cad_tasks.evaluate.cross_validation.fold_fits import (
+    Fold,
+    FoldFit,
+    FoldJob,
+    fit_family,
+    prepare,
+)
+from cad_tasks.evaluate.cross_validation.folds import Folds, assign_folds
+from cad_tasks.evaluate.cross_validation.limits import (
+    sampling_note,
+    too_few_patients,
+    too_little_for,
+)
+from cad_tasks.models.calibration import calibrate_across_folds
+from cad_tasks.models.learners.learner import SelfContained
+from cad_tasks.models.learners.registry import LEARNERS
+from cad_tasks.study.definition import Study
+from cad_tasks.study.frames import feature_matrix
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One learner, with or without SMOTE. It has risks or else a problem."""
+
+    learner: str
+    smote: bool
+    # Out of fold, as the learner gave them.
+    risks: Floats | None = None
+    # The same, after a calibration fitted on the other folds.
+    calibrated: Floats | None = None
+    # CPU time of its fits and predictions, over all folds.
+    seconds: float = 0.0
+    note: str | None = None
+    problem: str | None = None
+
+
+@dataclass(frozen=True)
+class Suite:
+    folds: Folds
+    trials: list[Trial]
+
+
+def cross_validate(
+    study: Study,
+    training: pl.DataFrame,
+    learners: Sequence[str],
+    settings: Training,
+    workers: Workers,
+    progress: Progress = silent,
+) -> Suite:
+    """One trial for each learner and resampling. A learner's failure is recorded, never raised."""
+    run = _Run(study, training, learners, settings, workers)
+    reported = 0
+    for job, fits in workers.as_finished(fit_family, run.jobs(), settings.fit_timeout_seconds):
+        run.record(job, fits)
+        done, total = run.count_fits()
+        if (tenths := 10 * done // total) > reported:
+            progress(f"{study.name}: cross-validated {done} of {total} fits")
+            reported = tenths
+    return Suite(run.folds, run.trials())
+
+
+@dataclass
+class _Tally:
+    """A trial in progress."""
+
+    problem: str | None
+    fits: dict[int, FoldFit] = field(default_factory=dict)
+
+
+class _Run:
+    """Hands out jobs as workers fall free, so a trial that has failed is given no more folds."""
+
+    def __init__(
+        self,
+        study: Study,
+        training: pl.DataFrame,
+        learners: Sequence[str],
+        settings: Training,
+        workers: Workers,
+    ) -> None:
+        self._study, self._settings, self._workers = study, settings, workers
+        self._matrix = feature_matrix(study, training)
+        self._outcomes = training["outcome"].to_numpy()
+        self.folds = assign_folds(training, settings.folds, settings.seed)
+        shortage = too_few_patients(training, settings.folds)
+        self._tallies = {
+            (name, smote): _Tally(
+                shortage or too_little_for(LEARNERS[name], self._matrix, self.folds)
+            )
+            for name in learners
+            for smote in ((False,) if _is_self_contained(name) else (False, True))
+        }
+
+    def jobs(self) -> Iterator[FoldJob]:
+        # The default champion goes first, so that no other learner can keep it waiting.
+        for number in range(self._settings.folds):
+            for name in self._alive(smote=False, self_contained=True):
+                yield FoldJob(self._fold(number, smote=False), {name: LEARNERS[name]})
+        for smote in (False, True):
+            for fold in self._prepared_folds(smote):
+                for names in _families(self._alive(smote)):
+                    if alive := [name for name in names if name in self._alive(smote)]:
+                        yield FoldJob(fold, {name: LEARNERS[name] for name in alive})
+
+    def record(self, job: FoldJob, fits: dict[str, FoldFit | Failure] | Failure) -> None:
+        if isinstance(fits, Failure) and len(job.family) > 1:
+            fits = Failure(f"{fits.problem} ({', '.join(job.family)} are fitted as one job)")
+        for name in job.family:
+            tally = self._tallies[name, job.fold.smote]
+            fit = fits if isinstance(fits, Failure) else fits[name]
+            if isinstance(fit, Failure):
+                tally.problem = tally.problem or fit.problem
+            else:
+                tally.fits[job.fold.number] = fit
+
+    def count_fits(self) -> tuple[int, int]:
+        """How many fits are done or given up, and how many there are."""
+        each = self._settings.folds
+        done = sum(each if tally.problem else len(tally.fits) for tally in self._tallies.values())
+        return done, each * len(self._tallies)
+
+    def trials(self) -> list[Trial]:
+        return [self._trial(name, smote, tally) for (name, smote), tally in self._tallies.items()]
+
+    def _alive(self, smote: bool, self_contained: bool = False) -> list[str]:
+        return [
+            name
+            for (name, with_smote), tally in self._tallies.items()
+            if with_smote == smote
+            and _is_self_contained(name) == self_contained
+            and not tally.problem
+        ]
+
+    def _fold(self, number: int, smote: bool) -> Fold:
+        held_out = self.folds == number
+        X, y = self._matrix[~held_out], self._outcomes[~held_out].astype(np.int64)
+        seed = self._settings.seed
+        return Fold(number, self._study, seed, X, y, self._matrix[held_out], len(y), smote)
+
+    def _prepared_folds(self, smote: bool) -> Iterator[Fold]:
+        raw = (self._fold(n, smote) for n in range(self._settings.folds) if self._alive(smote))
+        for fold in self._workers.run(prepare, raw, self._settings.fit_timeout_seconds):
+            if isinstance(fold, Failure):
+                for name in self._alive(smote):
+                    self._tallies[name, smote].problem = f"preparing a fold failed: {fold.problem}"
+            else:
+                yield fold
+
+    def _trial(self, name: str, smote: bool, tally: _Tally) -> Trial:
+        seconds = sum(fit.seconds for fit in tally.fits.values())
+        if tally.problem:
+            return Trial(name, smote, seconds=seconds, problem=tally.problem)
+        risks = np.empty(len(self.folds))
+        for number, fit in tally.fits.items():
+            risks[self.folds == number] = fit.risks
+        calibrated = (
+            risks
+            if _is_self_contained(name)
+            else calibrate_across_folds(risks, self._outcomes, self.folds)
+        )
+        note = sampling_note(LEARNERS[name], smote, self._outcomes, self.folds)
+        return Trial(name, smote, risks, calibrated, seconds, note)
+
+
+def _is_self_contained(name: str) -> bool:
+    return isinstance(LEARNERS[name], SelfContained)
+
+
+def _families(names: list[str]) -> list[list[str]]:
+    """Each ensemble together with its members and their other ensembles; the rest each alone."""
+    families = [[name] for name in names if not LEARNERS[name].members]
+    for name in names:
+        if members := set(LEARNERS[name].members):
+            kin = [other for family in families if members & set(family) for other in family]
+            # The largest jobs go first, so that the last to finish is a short one.
+            families = [[*kin, name], *(family for family in families if family[0] not in kin)]
+    return families

@@ -1,0 +1,1 @@
+"""Drafts a study's definition from a file that no study declares yet."""

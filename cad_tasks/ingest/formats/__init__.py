@@ -1,0 +1,1 @@
+"""A file of any accepted format becomes batches of cells, as text and as received."""

@@ -1,0 +1,116 @@
+"""An xlsx workbook: the one sheet that holds the patients."""
+
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+from xml.etree.ElementTree import ParseError
+
+import fastexcel
+import polars as pl
+
+from cad_tasks.core.errors import RefusalError
+from cad_tasks.ingest.formats import limits
+from cad_tasks.ingest.formats.header import HEAD_ROWS, Header, HeaderFinder
+from cad_tasks.ingest.formats.number_formats import ERROR, as_shown, column_number
+from cad_tasks.ingest.formats.table import Layout, Table, as_batch, batch_rows
+
+_FILLED_CELL = re.compile(rb'r="([A-Z]+)([0-9]+)"[^>/]*>')
+
+
+def read_workbook(path: Path, finder: HeaderFinder) -> Table:
+    try:
+        _check_limits(path)
+        # From bytes, since by path the library would go by the name's extension.
+        workbook = fastexcel.read_excel(path.read_bytes())
+        index, first_column, header, cells = _choose_sheet(workbook, finder)
+        with zipfile.ZipFile(path) as archive:
+            cells = as_shown(archive, index, cells, first_column)
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, ParseError):
+        raise RefusalError("The workbook is damaged or cut short. Send it again.") from None
+
+    def batches() -> Iterator[pl.DataFrame]:
+        size = batch_rows(cells.width)
+        for start in range(header.rows_above, cells.height, size):
+            yield as_batch(cells.slice(start, size), first_row=start + 1)
+
+    n_sheets = len(workbook.sheet_names)
+    notes = (f"Sheet {index + 1} of {n_sheets} was read.",) if n_sheets > 1 else ()
+    return Table(Layout(labels=header.labels, notes=notes + header.notes), batches)
+
+
+def _choose_sheet(
+    workbook: fastexcel.ExcelReader, finder: HeaderFinder
+) -> tuple[int, int, Header, pl.DataFrame]:
+    """Its index, first filled column, header and cells. Its name is free text, so is not told."""
+    best, best_fit, with_patients = None, (False, False, -1), []
+    for index in range(len(workbook.sheet_names)):
+        sheet = workbook.load_sheet(index, header_row=None, skip_rows=0, dtypes="string")
+        cells = _cells(sheet)
+        if header := finder.find(cells.head(HEAD_ROWS).fill_null("").rows()):
+            is_usable = header.is_complete and cells.height > header.rows_above
+            fit = (is_usable, sheet.visible == "visible", header.fields_named)
+            if fit[:2] == (True, True):
+                with_patients.append(str(index + 1))
+            if fit > best_fit:
+                first_column = sheet.selected_columns[0].absolute_index
+                best, best_fit = (index, first_column, header, cells), fit
+    if len(with_patients) > 1:
+        raise RefusalError(
+            f"Sheets {' and '.join(with_patients)} each hold patients of this study. "
+            "Put them on one sheet, or send each as a file of its own."
+        )
+    if best is None:
+        raise finder.not_found()
+    return best
+
+
+def _cells(sheet: fastexcel.ExcelSheet) -> pl.DataFrame:
+    """The library gives a formula's error as a blank, which would pass for a missing value."""
+    if not sheet.width:
+        return pl.DataFrame()
+    values, errors = sheet.to_arrow_with_errors()
+    cells = pl.DataFrame(values)
+    places: dict[tuple[int, str], list[int]] = {}
+    for error in errors.errors if errors else []:
+        row, column = error.offset_position
+        shown = "#N/A" if "Error(NA)" in error.detail else ERROR
+        places.setdefault((column, shown), []).append(row)
+    for (column, shown), rows in places.items():
+        cells = cells.with_columns(cells.to_series(column).scatter(rows, shown))
+    return cells
+
+
+def _check_limits(path: Path) -> None:
+    with zipfile.ZipFile(path) as archive:
+        parts = archive.infolist()
+        if "xl/workbook.xml" not in archive.namelist() or any(p.flag_bits & 1 for p in parts):
+            raise RefusalError(
+                "The file is a zip archive but not an xlsx workbook. "
+                "Unpack it, or save it as xlsx or CSV."
+            )
+        unpacked = sum(part.file_size for part in parts)
+        limits.check_size(path.stat().st_size, unpacked, limits.MAX_WORKBOOK_BYTES)
+        for part in parts:
+            if part.filename.startswith("xl/worksheets/"):
+                with archive.open(part) as sheet:
+                    _check_extent(sheet)
+
+
+def _check_extent(sheet: IO[bytes]) -> None:
+    """The reader sets memory aside for every cell up to the furthest, however few are filled."""
+    rows = columns = 0
+    overlap = b""
+    while block := sheet.read(2**20):
+        if filled := _FILLED_CELL.findall(overlap + block):
+            rows = max(rows, int(filled[-1][1]))
+            columns = max(columns, *map(column_number, {letters for letters, _ in filled}))
+        overlap = block[-200:]
+        limits.check_shape(rows, columns)
+        if rows * columns > limits.MAX_SHEET_CELLS:
+            raise RefusalError(
+                f"A sheet spans more than {limits.MAX_SHEET_CELLS:,} cells. "
+                "Clear any stray cell far from the table, or save it as CSV."
+            )

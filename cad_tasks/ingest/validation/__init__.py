@@ -1,0 +1,1 @@
+"""Cells become typed rows, or problems that say why they could not."""

@@ -1,0 +1,107 @@
+"""Which of a file's columns each field is read from."""
+
+import difflib
+from dataclasses import dataclass
+
+import polars as pl
+
+from cad_tasks.core.errors import RefusalError
+from cad_tasks.core.workspace import Role
+from cad_tasks.ingest.formats.table import cell_name
+from cad_tasks.study.fields import Claim, Field, Vocabulary
+from cad_tasks.study.spelling import header_key
+
+# How many different rows of words, in one batch, are looked at as possible headers.
+_HEADERS = 100
+
+
+@dataclass(frozen=True)
+class Source:
+    """A column of the file, and the field that it holds."""
+
+    position: int
+    label: str
+    claim: Claim
+
+    @property
+    def field(self) -> Field:
+        return self.claim.field
+
+    @property
+    def cell(self) -> str:
+        return cell_name(self.position)
+
+
+def match_columns(
+    vocabulary: Vocabulary, role: Role, labels: tuple[str, ...]
+) -> tuple[dict[str, Source], list[str]]:
+    """Each field's source, and the headers that are left over. Refuses a gap or a clash."""
+    claimants: dict[str, list[Source]] = {}
+    for position, label in enumerate(labels):
+        if claim := vocabulary.claim(label):
+            claimants.setdefault(claim.field.name, []).append(Source(position, label, claim))
+    unread = ("outcome", "outcome_on") if role == "scoring" else ()
+    known = {source.position for name in unread for source in claimants.pop(name, [])}
+
+    sources, reasons = {}, []
+    for name, rivals in claimants.items():
+        first_rank = min(rival.claim.rank for rival in rivals)
+        sources[name], *others = (rival for rival in rivals if rival.claim.rank == first_rank)
+        if others:
+            both = " and ".join(f"`{rival.label.strip()}`" for rival in (sources[name], *others))
+            reasons.append(f"The columns {both} each stand for `{name}`. Remove or rename one.")
+    known |= {source.position for source in sources.values()}
+    extra = [label.strip() for at, label in enumerate(labels) if at not in known and label.strip()]
+    if absent := [field for field in vocabulary.required if field.name not in sources]:
+        reasons.append(_lacks(absent, extra))
+    if reasons:
+        raise RefusalError(" ".join(reasons))
+    return sources, extra
+
+
+def refuse_another_header(
+    vocabulary: Vocabulary, sources: dict[str, Source], bad_rows: pl.DataFrame
+) -> None:
+    """Exports pasted together may differ in column order or unit, and still look valid."""
+    cells = pl.exclude("row_number", "fault")
+    wordy = bad_rows.filter(
+        ~pl.any_horizontal(cells.str.contains(r"^\s*[\d.,]+\s*$").fill_null(False))
+    )
+    expected = {source.cell: (name, source.claim.factor) for name, source in sources.items()}
+    for row in wordy.unique(cells, keep="first", maintain_order=True).head(_HEADERS).to_dicts():
+        claims = {cell: vocabulary.claim(row[cell] or "") for cell in expected}
+        named = {cell: (claim.field.name, claim.factor) for cell, claim in claims.items() if claim}
+        # A blank may be the lower half of a merged cell. Any other word heads another column.
+        differs = any(named.get(c) != expected[c] for c in expected if (row[c] or "").strip())
+        if 2 * len(named) > len(expected) and differs:
+            raise RefusalError(
+                f"Row {row['row_number']} is a second header, with other columns or units than "
+                "the first. Send each table as a file of its own."
+            )
+
+
+def _lacks(absent: list[Field], extra: list[str]) -> str:
+    names = []
+    for field in absent:
+        similar = _look_alike(field, extra)
+        hint = f" (`{similar}` looks like it)" if similar else ""
+        aliases = f" or `{field.headers[1]}`" if len(field.headers) > 1 else ""
+        names.append(f"`{field.headers[0]}`{aliases}{hint}")
+    return (
+        f"The file lacks {'a column' if len(absent) == 1 else f'{len(absent)} columns'}: "
+        f"{'; '.join(names)}. Add what is absent, or, where a column is there under another "
+        "header, rename it or add that header to its `aliases` in the study."
+    )
+
+
+def _look_alike(field: Field, extra: list[str]) -> str | None:
+    def likeness(label: str) -> float:
+        key = header_key(label)
+        return max(
+            difflib.SequenceMatcher(None, known, key).ratio()
+            + (len(known) > 2 and key.startswith(known))
+            for known in map(header_key, field.headers)
+        )
+
+    best = max(extra, key=likeness, default=None)
+    return best if best and likeness(best) >= 0.7 else None

@@ -1,1 +1,0 @@
-"""Load: a file of any accepted format becomes batches of cells, as text and as received."""

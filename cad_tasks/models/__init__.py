@@ -1,0 +1,1 @@
+"""Learners, and fitted models: their risks, intervals and reasons, and their files."""

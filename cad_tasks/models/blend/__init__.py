@@ -1,0 +1,1 @@
+"""The default learner, and the lookup tables that it is fitted into."""

@@ -1,0 +1,1 @@
+"""Every named, unfitted pipeline, and the parts that they are made of."""

@@ -1,0 +1,1 @@
+"""The steps of a night, each joining a stage to the warehouse."""

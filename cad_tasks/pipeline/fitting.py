@@ -1,0 +1,124 @@
+"""From training rows to a cross-validated suite, and from one of its trials to a stored model."""
+
+import json
+from collections.abc import Callable, Sequence
+from functools import partial
+from operator import call
+from typing import Any
+
+import polars as pl
+
+from cad_tasks.core.atomic import replacing
+from cad_tasks.core.errors import CadriskError
+from cad_tasks.core.workers.jobs import Failure
+from cad_tasks.evaluate.cohort.description import describe_cohort
+from cad_tasks.evaluate.cross_validation.leaderboard import leaderboard
+from cad_tasks.evaluate.cross_validation.suite import Trial, cross_validate
+from cad_tasks.evaluate.evidence import gather_evidence
+from cad_tasks.models.fit import fit_model
+from cad_tasks.models.learners.registry import LEARNERS
+from cad_tasks.models.store import library_versions, save_model
+from cad_tasks.pipeline.predictions import predictions_frame
+from cad_tasks.pipeline.run import Run
+from cad_tasks.pipeline.training_rows import digest_of
+from cad_tasks.study.public import is_public_cohort
+from cad_tasks.warehouse import models, suites
+from cad_tasks.warehouse.database import now
+from cad_tasks.warehouse.definitions import Definition
+from cad_tasks.warehouse.models import ModelRecord
+from cad_tasks.warehouse.suites import SuiteRecord
+
+# The ids of the patients that `cadrisk demo` makes up, wherever their files are copied to.
+SYNTHETIC_ID_PREFIX = "SYNTHETIC-"
+
+
+class TrainingRun:
+    """Some learners, cross-validated on one set of training rows."""
+
+    def __init__(
+        self, run: Run, definition: Definition, training: pl.DataFrame, learners: Sequence[str]
+    ) -> None:
+        self._run, self._definition, self._training = run, definition, training
+        self._study, self._settings = definition.study, run.settings.training
+        self._suite_id = suites.next_suite_id(run.db)
+        self.rows_digest = digest_of(self._study, training)
+        self._say(f"cross-validating {len(learners)} learner(s) on {training.height:,} patients")
+        self.suite = cross_validate(
+            self._study, training, learners, self._settings, run.workers, run.progress
+        )
+
+    def trial(self, learner: str, smote: bool) -> Trial:
+        """One that ran."""
+        for trial in self.suite.trials:
+            if (trial.learner, trial.smote) == (learner, smote) and trial.problem:
+                raise CadriskError(f"`{learner}` could not be cross-validated: {trial.problem}")
+            if (trial.learner, trial.smote) == (learner, smote):
+                return trial
+        raise CadriskError(f"`{learner}` does not run with SMOTE.")
+
+    def record(self, decision: str) -> SuiteRecord:
+        definition_id = self._definition.definition_id
+        return SuiteRecord(
+            self._suite_id, self._study.name, self._run.run_id, definition_id, decision
+        )
+
+    def fit(self, learner: str, smote: bool, decision: str) -> ModelRecord:
+        """Fit on all the rows. The model is on disk on return, before its row can commit."""
+        run, study, training = self._run, self._study, self._training
+        trial, seed = self.trial(learner, smote), self._settings.seed
+        self._say(f"fitting and evaluating `{learner}`")
+        assert trial.risks is not None
+        fitting = partial(fit_model, study, training, learner, smote, trial.risks, seed)
+        model, description = self._in_workers(
+            fitting, partial(describe_cohort, study, training, seed)
+        )
+        evidence = gather_evidence(study, training, self.suite, trial, run.workers, self._settings)
+        auc, log_loss = evidence.performance.auc, evidence.performance.log_loss
+        model_id = models.next_model_id(run.db)
+        return ModelRecord(
+            model_id=model_id,
+            study=study.name,
+            suite_id=self._suite_id,
+            definition_id=self._definition.definition_id,
+            run_id=run.run_id,
+            fitted_at=now(),
+            learner=learner,
+            smote=smote,
+            is_rebuilt=False,
+            decision=decision,
+            sha256=save_model(model, run.workspace.model_file(model_id)),
+            holds_patients=LEARNERS[learner].holds_patients,
+            is_public=is_public_cohort(study, training),
+            is_synthetic=bool(training["patient_id"].str.starts_with(SYNTHETIC_ID_PREFIX).any()),
+            n_rows=training.height,
+            n_events=int(training["outcome"].sum()),
+            auc=auc.value if auc else None,
+            log_loss=log_loss.value if log_loss else None,
+            evidence=evidence.model_dump_json(),
+            description=description.model_dump_json(),
+            settings=self._settings.model_dump_json(),
+            libraries=json.dumps(library_versions()),
+            rows_digest=self.rows_digest,
+        )
+
+    def store(self, suite: SuiteRecord, model: ModelRecord | None) -> None:
+        """Call it inside the transaction that acts on the result."""
+        with replacing(self._run.workspace.predictions_file(suite.suite_id)) as partial_file:
+            predictions_frame(self.suite, self._training).write_parquet(partial_file)
+        board = leaderboard(self.suite, self._training)
+        suites.add_suite(self._run.db, suite, self._training, board)
+        if model:
+            models.add_model(self._run.db, model)
+
+    def _in_workers(self, *jobs: Callable[[], Any]) -> list[Any]:
+        """Side by side, and where they can be stopped."""
+        results: list[Any] = list(
+            self._run.workers.run(call, jobs, self._settings.fit_timeout_seconds)
+        )
+        for result in results:
+            if isinstance(result, Failure):
+                raise CadriskError(f"The fit on all the training rows failed: {result.problem}")
+        return results
+
+    def _say(self, message: str) -> None:
+        self._run.progress(f"{self._study.name}: {message}")

@@ -1,0 +1,188 @@
+"""Loads one file in one transaction: read, validate, sort its rows, and weigh its outcomes."""
+
+import dataclasses
+
+import polars as pl
+
+from cad_tasks.core.errors import CadriskError, RefusalError
+from cad_tasks.core.workspace import Role
+from cad_tasks.ingest.formats.read import read_table
+from cad_tasks.ingest.formats.table import Table
+from cad_tasks.ingest.inbox import stamp_of
+from cad_tasks.ingest.validation.rows import Batch, Validation
+from cad_tasks.pipeline.inboxes import Arrival
+from cad_tasks.pipeline.run import Run
+from cad_tasks.warehouse import files, runs
+from cad_tasks.warehouse.cells import CellWriter, kept_table
+from cad_tasks.warehouse.database import now
+from cad_tasks.warehouse.definitions import Definition
+from cad_tasks.warehouse.erasure import ERASED, Forgotten
+from cad_tasks.warehouse.files import FileRecord
+from cad_tasks.warehouse.rows import Staging, add_inputs
+
+# A file smaller than this is over before its progress could be read.
+ROWS_WORTH_PROGRESS = 100_000
+
+
+def load_arrival(run: Run, definition: Definition, role: Role, arrival: Arrival) -> FileRecord:
+    """Load a file from disk, or record why it is refused."""
+    study = definition.study
+    before = files.file_by_content(run.db, study.name, role, arrival.sha256)
+    file = before or FileRecord(
+        file_id=files.next_file_id(run.db),
+        study=study.name,
+        role=role,
+        file_name=arrival.name,
+        sha256=arrival.sha256,
+        received_at=now(),
+        run_id=run.run_id,
+        definition_id=definition.definition_id,
+    )
+
+    def require_unchanged() -> None:
+        if stamp_of(arrival.path) != arrival.stamp:
+            raise CadriskError(f"{arrival.name} changed while it was read, so it was not loaded.")
+
+    try:
+        table = read_table(arrival.path, study, role)
+        with run.db.transaction():
+            writer = CellWriter(run.workspace.cells, table.layout)
+            file = dataclasses.replace(file, cells=writer.folder.name)
+            loaded = _load(run, definition, file, table, writer)
+            require_unchanged()
+            return _record(run, before, loaded)
+    except RefusalError as refusal:
+        require_unchanged()
+        return _refuse(run, definition, before, dataclasses.replace(file, cells=None), refusal)
+
+
+def load_again(run: Run, definition: Definition, file: FileRecord) -> FileRecord:
+    """Type a file's kept cells under `definition`. A refusal is raised, and changes nothing."""
+    assert file.cells is not None
+    table = kept_table(run.workspace.cells / file.cells)
+    with run.db.transaction():
+        return _record(run, file, _load(run, definition, file, table, writer=None))
+
+
+def retype(run: Run, definition: Definition, file: FileRecord) -> FileRecord:
+    """Load a file again under a new version of its study, or record why it is now refused."""
+    try:
+        return load_again(run, definition, file)
+    except RefusalError as refusal:
+        return _refuse(run, definition, file, file, refusal)
+
+
+def type_for_training(run: Run, definition: Definition, file: FileRecord) -> None:
+    """Rows that were scored under one version of a study may train under another."""
+    assert file.cells is not None
+    table = kept_table(run.workspace.cells / file.cells)
+    tried = dataclasses.replace(
+        file, also_typed_under=[*file.also_typed_under, definition.definition_id]
+    )
+    try:
+        with run.db.transaction():
+            for batch in Validation(definition.study, file.role, table, file.file_name):
+                add_inputs(run.db, definition, file.file_id, batch.rows)
+            files.save_file(run.db, tried)
+    except RefusalError as refusal:
+        run.progress(f"{file.study}: {file.file_name} gives no training rows: {refusal}")
+
+
+def _load(
+    run: Run,
+    definition: Definition,
+    file: FileRecord,
+    table: Table,
+    writer: CellWriter | None,
+) -> FileRecord:
+    """With no `writer`, the table is of cells that are kept already."""
+    validation = Validation(definition.study, file.role, table, file.file_name)
+    staging = Staging(run.db, definition, file, from_cells=writer is None)
+    forgotten = Forgotten(run.workspace.forgotten)
+    n_read = 0
+    for batch in validation:
+        batch = _without_forgotten(run, forgotten, batch)
+        # Nobody can tell whose a ragged line is, so `forget` could not find it again.
+        cells = batch.cells.filter(pl.col("fault").is_null())
+        if writer:
+            writer.add(cells)
+        has_cells = pl.col("row_number").is_in(cells["row_number"].implode())
+        staging.add(batch.rows, batch.problems.with_columns(has_cells=has_cells))
+        if (n_read := n_read + batch.cells.height) >= ROWS_WORTH_PROGRESS:
+            run.progress(f"{file.study}: {file.file_name}: {n_read:,} rows read")
+    stored = staging.store()
+    contradiction = _contradiction(run, definition, stored)
+    is_withdrawn = file.status == "withdrawn"
+    return dataclasses.replace(
+        stored,
+        definition_id=definition.definition_id,
+        status="refused" if contradiction else "withdrawn" if is_withdrawn else "loaded",
+        problem=contradiction,
+        is_contradictory=contradiction is not None,
+        is_scored=False,
+        extra_columns=validation.extra_columns,
+        notes=validation.notes + stored.notes,
+    )
+
+
+def _without_forgotten(run: Run, forgotten: Forgotten, batch: Batch) -> Batch:
+    """An erased patient's row is counted as quarantined, and nothing else of it is kept."""
+    named = pl.concat(
+        each.select("row_number", "patient_id") for each in (batch.rows, batch.problems)
+    )
+    erased = forgotten.among(run.db, named)
+    if not erased:
+        return batch
+    kept = ~pl.col("row_number").is_in(erased)
+    blanks = pl.DataFrame({"row_number": sorted(set(erased))}).with_columns(message=pl.lit(ERASED))
+    problems = pl.concat([batch.problems.filter(kept), blanks], how="diagonal_relaxed")
+    return Batch(batch.cells.filter(kept), batch.rows.filter(kept), problems)
+
+
+def _contradiction(run: Run, definition: Definition, file: FileRecord) -> str | None:
+    if file.role == "scoring" or file.is_overruled:
+        return None
+    # Imported late, as scoring a file has no use for SciPy and should not wait for it.
+    from cad_tasks.pipeline.contradictions import contradiction_in
+
+    return contradiction_in(run, definition, file)
+
+
+def _refuse(
+    run: Run,
+    definition: Definition,
+    before: FileRecord | None,
+    file: FileRecord,
+    refusal: RefusalError,
+) -> FileRecord:
+    refused = dataclasses.replace(
+        file,
+        definition_id=definition.definition_id,
+        status="refused",
+        problem=str(refusal),
+        is_contradictory=False,
+    )
+    with run.db.transaction():
+        return _record(run, before, refused)
+
+
+def _record(run: Run, before: FileRecord | None, file: FileRecord) -> FileRecord:
+    """A change of status is news: it is audited, and belongs in this run's report."""
+    if before is None or before.status != file.status:
+        file = dataclasses.replace(file, run_id=run.run_id)
+        if file.status == "refused":
+            runs.audit(run.db, "refuse", file.study, f"{file.title}: {file.problem}")
+        elif before:
+            runs.audit(run.db, "load", file.study, f"{file.title}, loads under the new definition.")
+    files.save_file(run.db, file)
+    return file
+
+
+def announce(run: Run, file: FileRecord) -> None:
+    """Say how a load went. A refusal counts against the run on its first night only."""
+    if file.status != "refused":
+        run.progress(f"{file.study}: {file.file_name} ({file.role}): {file.counts}")
+    elif file.run_id == run.run_id:
+        run.add_problem(file.study, file.refusal)
+    else:
+        run.progress(f"{file.study}: {file.refusal}")

@@ -1,0 +1,75 @@
+"""Scores one file now, and gives its results back row for row."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from cad_tasks.core.errors import CadriskError, RefusalError
+from cad_tasks.pipeline import loading
+from cad_tasks.pipeline.inboxes import Arrival
+from cad_tasks.pipeline.run import Run
+from cad_tasks.pipeline.scoring import Champion, ready_champion, score_every_row
+from cad_tasks.pipeline.studies import define
+from cad_tasks.warehouse import files, scores
+from cad_tasks.warehouse.definitions import Definition
+from cad_tasks.warehouse.files import FileRecord
+from cad_tasks.warehouse.snapshot import open_snapshot
+
+
+@dataclass(frozen=True)
+class Scored:
+    file: FileRecord
+    champion: Champion
+
+
+def score_file(run: Run, study: str, path: Path) -> Scored:
+    champion = ready_champion(run, study)
+    file = _loaded(run, champion.definition if champion else define(run, study), Arrival.at(path))
+    if file.status == "refused":
+        raise RefusalError(file.refusal)
+    if file.status == "withdrawn":
+        raise CadriskError(
+            f"{file.title}, has this content and was withdrawn. "
+            f"`cadrisk files accept {file.file_id}` restores it."
+        )
+    loading.announce(run, file)
+    if champion is None:
+        raise CadriskError(
+            f"`{study}` has no champion yet, so the file is loaded and waits for one. Put patients "
+            f"with outcomes in inbox/{study}/training, then `cadrisk run`."
+        )
+    score_every_row(run, champion, file)
+    return Scored(file, champion)
+
+
+def _loaded(run: Run, definition: Definition, arrival: Arrival) -> FileRecord:
+    known = files.file_by_content(run.db, definition.study.name, "scoring", arrival.sha256)
+    if known is None or known.cells is None:
+        return loading.load_arrival(run, definition, "scoring", arrival)
+    if known.definition_id == definition.definition_id:
+        return known
+    return loading.load_again(run, definition, known)
+
+
+def results_of(scored: Scored, snapshot: Path, explain: bool) -> Iterator[pl.DataFrame]:
+    """From the snapshot, so that a slow reader of the results keeps no writer waiting."""
+    champion = scored.champion
+    with open_snapshot(snapshot) as db, ThreadPoolExecutor(1) as reader:
+        db.bound_memory()
+        batches = scores.file_results(
+            db, champion.definition, scored.file, champion.record.model_id, with_inputs=explain
+        )
+        # The next batch is read while the caller writes this one.
+        coming = reader.submit(next, batches, None)
+        while (results := coming.result()) is not None:
+            coming = reader.submit(next, batches, None)
+            yield _explained(champion, results) if explain else results
+
+
+def _explained(champion: Champion, results: pl.DataFrame) -> pl.DataFrame:
+    effects = champion.model.effects(champion.definition.typed(results))
+    of_scored_rows = effects.select(pl.when(results["risk"].is_not_null()).then(pl.all()))
+    return results.drop(*champion.definition.study.columns).hstack(of_scored_rows)

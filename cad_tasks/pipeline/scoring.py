@@ -1,0 +1,77 @@
+"""Scores a file with the champion, in one transaction and in bounded batches."""
+
+import dataclasses
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+
+import polars as pl
+
+from cad_tasks.models.model import Model
+from cad_tasks.models.scoring import score_batch
+from cad_tasks.models.store import UnusableModelError, load_model
+from cad_tasks.pipeline import loading
+from cad_tasks.pipeline.run import Run
+from cad_tasks.warehouse import definitions, files, models, scores
+from cad_tasks.warehouse.database import now
+from cad_tasks.warehouse.definitions import Definition
+from cad_tasks.warehouse.files import FileRecord
+from cad_tasks.warehouse.models import ModelRecord
+
+
+@dataclass(frozen=True)
+class Champion:
+    """A model that has passed its check, with the version of the study that it scores under."""
+
+    record: ModelRecord
+    definition: Definition
+    model: Model
+
+
+def ready_champion(run: Run, study: str) -> Champion | None:
+    """The study's champion, rebuilt first if its file is damaged or no longer scores as it did."""
+    record = models.champion_of(run.db, study)
+    if record is None:
+        return None
+    try:
+        model = load_model(run.workspace.model_file(record.model_id), record.sha256)
+    except UnusableModelError as fault:
+        # Imported late, as it brings every library that training needs.
+        from cad_tasks.pipeline.training import rebuild
+
+        run.progress(f"{study}: model {record.model_id} must be rebuilt. {fault}")
+        record = rebuild(run, record, str(fault))
+        model = load_model(run.workspace.model_file(record.model_id), record.sha256)
+    return Champion(record, definitions.definition_by_id(run.db, record.definition_id), model)
+
+
+def score_new_rows(run: Run, champion: Champion, file: FileRecord) -> None:
+    """Score each accepted row that no model has scored."""
+    definition = champion.definition
+    if file.definition_id != definition.definition_id:
+        file = loading.retype(run, definition, file)
+        loading.announce(run, file)
+    if file.status != "refused":
+        _score(run, champion, file, [scores.unscored_rows(run.db, definition, file)])
+
+
+def score_every_row(run: Run, champion: Champion, file: FileRecord) -> None:
+    """Score each row, a duplicate's source included, that this model has not scored."""
+    unscored = partial(scores.unscored_rows, run.db, champion.definition, file, champion.record)
+    # In two passes, so that a row which the file repeats is found scored by the second.
+    _score(run, champion, file, [unscored(), unscored(of_duplicates=True)])
+
+
+def _score(
+    run: Run, champion: Champion, file: FileRecord, passes: list[Iterable[pl.DataFrame]]
+) -> None:
+    scored_at, n_scored = now(), 0
+    with run.db.transaction():
+        for batches in passes:
+            for scored, wordings in run.workers.stream(
+                partial(score_batch, champion.model), batches
+            ):
+                scores.add_scores(run.db, champion.record, run.run_id, scored_at, scored, wordings)
+                n_scored += scored.height
+                run.progress(f"{file.study}: {file.file_name}: {n_scored:,} scored")
+        files.save_file(run.db, dataclasses.replace(file, is_scored=True))

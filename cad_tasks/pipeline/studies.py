@@ -1,0 +1,39 @@
+"""Which studies a run covers, and the version of each that it works under."""
+
+from cad_tasks.core.workspace import ROLES
+from cad_tasks.pipeline.run import Run
+from cad_tasks.study.catalogue import definition_paths, load_study
+from cad_tasks.warehouse import definitions, files, runs
+from cad_tasks.warehouse.definitions import Definition
+
+
+def active_studies(run: Run) -> list[str]:
+    """Those that have ever been sent a file. Each defined study gets its inbox on the way."""
+    workspace = run.workspace
+    for name in definition_paths(workspace.studies):
+        workspace.make_inbox(name)
+    sent = {
+        path.parent.parent.name
+        for role in ROLES
+        for path in workspace.inbox.glob(f"*/{role}/[!.]*")
+    }
+    for stray in (*workspace.inbox.glob("[!.]*"), *workspace.inbox.glob("*/[!.]*")):
+        if stray.is_file():
+            run.progress(
+                f"Passing over {stray.relative_to(workspace.root)}: files are read from "
+                "inbox/STUDY/training, scoring and outcomes"
+            )
+    own = {path.stem for path in workspace.studies.glob("[!.]*.toml")}
+    return sorted(sent | own | set(files.studies_with_files(run.db)))
+
+
+def define(run: Run, name: str) -> Definition:
+    """Read the study's file, and record a new version if it has changed."""
+    study = load_study(name, run.workspace.studies)
+    known = definitions.newest_definition(run.db, name)
+    if known and known.study.digest == study.digest:
+        return known
+    version = known.version + 1 if known else 1
+    with run.db.transaction():
+        runs.audit(run.db, "define", name, f"Version {version} of the definition was first used.")
+        return definitions.add_definition(run.db, study, version)

@@ -1,0 +1,150 @@
+"""Cross-validates a study's suite when its rows have changed, and does as the gate decides."""
+
+import dataclasses
+import hashlib
+from collections.abc import Sequence
+
+import polars as pl
+
+from cad_tasks.core.errors import CadriskError, UsageError, nearest
+from cad_tasks.evaluate.gate.champion import decide
+from cad_tasks.evaluate.gate.decision import Decision
+from cad_tasks.models.learners.registry import BLEND, LEARNERS
+from cad_tasks.monitor.observed import outcomes_for_training
+from cad_tasks.pipeline import loading
+from cad_tasks.pipeline.fitting import TrainingRun
+from cad_tasks.pipeline.run import Run
+from cad_tasks.pipeline.training_rows import choose_training_rows, digest_of, follow_up, today
+from cad_tasks.warehouse import definitions, files, models, monitoring, runs, suites
+from cad_tasks.warehouse.definitions import Definition
+from cad_tasks.warehouse.models import ChampionRecord, ModelRecord
+
+
+def learners_named(names: Sequence[str]) -> list[str]:
+    """The suite that `names` asks for: all learners if none, and always the default one."""
+    for name in names:
+        if name not in LEARNERS:
+            raise UsageError(f"There is no learner `{name}`: {nearest(name, list(LEARNERS))}")
+    return [name for name in LEARNERS if not names or name in (BLEND, *names)]
+
+
+def learners_listed(text: str) -> list[str]:
+    """Names with commas between them. No name at all leaves the choice to the settings."""
+    names = text.replace(",", " ").split()
+    return learners_named(names) if names else []
+
+
+def training_rows(run: Run, definition: Definition) -> pl.DataFrame:
+    visits = suites.current_visits(run.db, definition)
+    followed = visits.clear()
+    if patients := follow_up(run, definition.study):
+        scored = outcomes_for_training(definition.study, patients)
+        known = monitoring.corrected_rows(run.db, definition.study.name, scored)
+        file_ids = known["file_id"].unique().to_list()
+        for file in files.files_not_typed_under(run.db, definition.definition_id, file_ids):
+            loading.type_for_training(run, definition, file)
+        followed = suites.rows_with_outcomes(run.db, definition, known)
+    return choose_training_rows(definition.study, visits, followed, today(run))
+
+
+def retrain(run: Run, definition: Definition, learners: Sequence[str], is_forced: bool) -> None:
+    name, settings = definition.study.name, run.settings.training
+    learners = learners_named(learners or settings.learners)
+    training = training_rows(run, definition)
+    previous = suites.latest_suite(run.db, name)
+    if training.is_empty() and previous is None:
+        run.progress(f"{name}: there are no training rows yet")
+        return
+    ingredients = digest_of(definition.study, training), learners, settings.folds, settings.seed
+    recipe = hashlib.sha256(repr(ingredients).encode()).hexdigest()
+    if previous and previous.recipe == recipe and not is_forced:
+        run.progress(
+            f"{name}: nothing has changed, so the results of run {previous.run_id} are reused"
+        )
+        return
+
+    current = models.champion_record(run.db, name)
+    is_pinned = bool(current and current.is_pinned)
+    incumbent = _incumbent(run, current)
+    if incumbent and not is_pinned:
+        learners = learners_named([*learners, incumbent.learner])
+    training_run = TrainingRun(run, definition, training, learners)
+    entrant = (incumbent.learner, incumbent.smote) if incumbent else None
+    decision = decide(training_run.suite, training, entrant, is_pinned)
+    run.progress(f"{name}: {decision.reason}")
+    _carry_out(run, training_run, decision, recipe, None if is_forced else incumbent)
+
+
+def _incumbent(run: Run, current: ChampionRecord | None) -> ModelRecord | None:
+    """Once an analyst has let go, the gate goes on from its own last choice."""
+    if current is None:
+        return None
+    return models.model_by_id(
+        run.db, current.model_id if current.is_pinned else current.gate_model_id
+    )
+
+
+def _carry_out(
+    run: Run,
+    training_run: TrainingRun,
+    decision: Decision,
+    recipe: str,
+    incumbent: ModelRecord | None,
+) -> None:
+    suite = dataclasses.replace(
+        training_run.record(decision.reason), is_nightly=True, recipe=recipe, ground=decision.ground
+    )
+    try:
+        if decision.ground == "failed_to_run":
+            raise CadriskError(decision.reason)
+        winner = _winner(training_run, decision, incumbent)
+    except CadriskError as error:
+        # The leaderboard is kept, but not as a result to reuse: the next run tries again.
+        with run.db.transaction():
+            training_run.store(dataclasses.replace(suite, recipe=None, decision=str(error)), None)
+        raise
+    with run.db.transaction():
+        training_run.store(suite, None if winner is incumbent else winner)
+        if winner:
+            _make_champion(run, winner, decision.reason)
+
+
+def _winner(
+    training_run: TrainingRun, decision: Decision, incumbent: ModelRecord | None
+) -> ModelRecord | None:
+    if decision.learner is None:
+        return None
+    chosen = decision.learner, decision.smote, training_run.rows_digest
+    if incumbent and (incumbent.learner, incumbent.smote, incumbent.rows_digest) == chosen:
+        return incumbent
+    return training_run.fit(decision.learner, decision.smote, decision.reason)
+
+
+def _make_champion(run: Run, winner: ModelRecord, reason: str) -> None:
+    current = models.champion_record(run.db, winner.study)
+    if current and current.model_id == winner.model_id:
+        return
+    models.record_replacement(run.db, winner.model_id, current.model_id if current else None)
+    models.save_champion(
+        run.db, ChampionRecord(winner.study, winner.model_id, False, winner.model_id)
+    )
+    runs.audit(run.db, "champion", winner.study, f"Model {winner.model_id}: {reason}", by_gate=True)
+
+
+def rebuild(run: Run, broken: ModelRecord, fault: str) -> ModelRecord:
+    """Fit the champion's learner again, on its own rows and version, as a new model."""
+    db = run.db
+    reason = f"It stands in for model {broken.model_id}, and was rebuilt from its rows. {fault}"
+    definition = definitions.definition_by_id(db, broken.definition_id)
+    training = suites.training_rows_of(db, definition, broken.suite_id)
+    training_run = TrainingRun(run, definition, training, [broken.learner])
+    model = dataclasses.replace(
+        training_run.fit(broken.learner, broken.smote, reason),
+        is_rebuilt=True,
+        replaced_model_id=broken.replaced_model_id,
+    )
+    with db.transaction():
+        training_run.store(training_run.record(reason), model)
+        models.substitute_champion(db, broken.model_id, model.model_id)
+        runs.audit(db, "champion", model.study, f"Model {model.model_id}: {reason}", by_gate=True)
+    return model

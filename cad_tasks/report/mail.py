@@ -1,0 +1,142 @@
+"""The morning e-mail: one message for a run, over SMTP with a verified certificate."""
+
+import smtplib
+import ssl
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from email.message import EmailMessage
+from email.utils import formatdate, make_msgid, parseaddr
+from pathlib import Path
+
+from cad_tasks.core.errors import CadriskError, describe
+from cad_tasks.core.settings import Email
+from cad_tasks.report.facts import Level
+from cad_tasks.report.formats import day, listed
+from cad_tasks.report.verdict import WORDS
+
+TIMEOUT_SECONDS = 30
+
+
+class PartlySentError(CadriskError):
+    """Some recipients got the message, so sending it again would give them two."""
+
+
+@dataclass(frozen=True)
+class StudyReport:
+    """One study's part of the message."""
+
+    study: str
+    verdict: Level
+    # `Verdict.summary`
+    reasons: str
+    # Attached if it exists; otherwise the message says that there is none.
+    pdf: Path
+
+
+def send_report(
+    reports: Sequence[StudyReport], night: date, settings: Email, password: str | None
+) -> None:
+    """Send one message, or raise a CadriskError that says what to check."""
+    if settings.username and not password:
+        raise CadriskError(
+            "The e-mail was not sent: `email.username` is set, but there is no password. "
+            "Set CADRISK_SMTP_PASSWORD or `email.password_secret`."
+        )
+    try:
+        refused = _deliver(_compose(reports, night, settings), settings, password or "")
+    except (OSError, ValueError) as error:
+        raise CadriskError(
+            f"The e-mail was not sent through {settings.host}:{settings.port}: {_cause(error)}."
+        ) from None
+    if refused:
+        raise PartlySentError(f"The e-mail was sent, but the server refused {listed(refused)}.")
+
+
+def _compose(reports: Sequence[StudyReport], night: date, settings: Email) -> EmailMessage:
+    gravest_first = sorted(reports, key=lambda report: -list(WORDS).index(report.verdict))
+    message = EmailMessage()
+    message["Subject"] = f"cadrisk, {day(night)}: {_verdicts(gravest_first)}"
+    message["From"] = settings.sender
+    message["To"] = ", ".join(settings.recipients)
+    message["Date"] = formatdate(localtime=True)
+    message["Message-ID"] = make_msgid(domain=parseaddr(settings.sender)[1].rpartition("@")[2])
+    message["Auto-Submitted"] = "auto-generated"
+    notice = "cadrisk supports research and service planning. It is not a certified medical device."
+    message.set_content(
+        "\n\n".join([*map(_paragraph, gravest_first), notice]), cte="quoted-printable"
+    )
+    for report in gravest_first:
+        if report.pdf.exists():
+            message.add_attachment(
+                report.pdf.read_bytes(),
+                maintype="application",
+                subtype="pdf",
+                filename=f"{report.study}-{night:%Y-%m-%d}.pdf",
+            )
+    return message
+
+
+def _verdicts(reports: Sequence[StudyReport]) -> str:
+    studies: dict[Level, list[str]] = {}
+    for report in reports:
+        studies.setdefault(report.verdict, []).append(report.study)
+    return "; ".join(f"{WORDS[level]} ({', '.join(names)})" for level, names in studies.items())
+
+
+def _paragraph(report: StudyReport) -> str:
+    lines = [f"{report.study}: {WORDS[report.verdict]}", report.reasons]
+    if not report.pdf.exists():
+        lines.append(f"There is no PDF. Open reports/{report.study}/latest.html in the workspace.")
+    return "\n".join(filter(None, lines))
+
+
+def _deliver(message: EmailMessage, settings: Email, password: str) -> list[str]:
+    """Returns the recipients that the server refused while it took the others."""
+    context = _tls_context(settings)
+    server = (
+        smtplib.SMTP_SSL(settings.host, settings.port, timeout=TIMEOUT_SECONDS, context=context)
+        if settings.security == "tls"
+        else smtplib.SMTP(settings.host, settings.port, timeout=TIMEOUT_SECONDS)
+    )
+    with server:
+        if settings.security == "starttls":
+            server.starttls(context=context)
+        if settings.username:
+            server.login(settings.username, password)
+        return list(server.send_message(message))
+
+
+def _tls_context(settings: Email) -> ssl.SSLContext:
+    try:
+        return ssl.create_default_context(cafile=settings.ca_file or None)
+    except OSError:
+        raise CadriskError(
+            f"The e-mail was not sent: no certificate could be read from `email.ca_file`, "
+            f"{settings.ca_file}."
+        ) from None
+
+
+def _cause(error: Exception) -> str:
+    """In our words, since a server's reply may quote what it was sent."""
+    match error:
+        case ssl.SSLCertVerificationError():
+            return (
+                f"its certificate could not be verified ({error.verify_message.rstrip('.')}). "
+                "Check `email.host`, or name the hospital's authority in `email.ca_file`"
+            )
+        case ssl.SSLError() | smtplib.SMTPNotSupportedError():
+            return "it does not offer TLS or a login as asked. Check `email.security` and the port"
+        case smtplib.SMTPAuthenticationError():
+            return "it refused the login. Check `email.username` and the password"
+        case smtplib.SMTPRecipientsRefused():
+            return "it refused every recipient. Check `email.recipients`"
+        case smtplib.SMTPResponseException():
+            return f"it answered with code {error.smtp_code}. Check `email.sender` and the login"
+        case TimeoutError() | smtplib.SMTPServerDisconnected():
+            return "it did not answer. Check `email.security` and the port"
+        case ValueError():
+            return "an address or the login holds a character that SMTP cannot carry"
+        case OSError(strerror=str(reason)):
+            return reason
+    return describe(error)

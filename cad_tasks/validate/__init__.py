@@ -1,1 +1,0 @@
-"""Validate: cells become typed rows, or problems that say why they could not."""

@@ -1,0 +1,1 @@
+-- Format 1 to 2. The old rows are already in today's tables; this gives them what they lack.

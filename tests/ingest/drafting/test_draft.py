@@ -1,0 +1,156 @@
+import re
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.model_selection import cross_val_score
+
+from cad_tasks.core.errors import UsageError
+from cad_tasks.ingest.drafting.draft import draft_definition
+from cad_tasks.study.catalogue import read_study
+from cad_tasks.study.frames import feature_matrix
+from tests.ingest.cohort_files import load
+
+N = 200
+
+
+def drafted(folder, path, outcome, disease=None):
+    text = draft_definition("own", path, outcome, disease)
+    (folder / "own.toml").write_text(text, "utf-8")
+    return text, read_study(folder / "own.toml")
+
+
+@pytest.fixture(scope="module")
+def clinic(tmp_path_factory):
+    rng, folder = np.random.default_rng(0), tmp_path_factory.mktemp("clinic")
+    is_ill = rng.random(N) < 0.4
+    pl.DataFrame(
+        {
+            "Hospital No": [f"{n:06}" for n in rng.permutation(N)],
+            "Surname": rng.choice(["Marker-A", "Marker-B"], N),
+            "Ref": rng.permutation(N) + 10**6,
+            "DOB": pl.Series(rng.integers(-9_000, 3_000, N)).cast(pl.Date),
+            "Visit date": [date(2024, 3, 14)] * N,
+            "Site": rng.choice(["North", "South"], N),
+            "Sex": rng.choice(["M", "F"], N),
+            "Smoker": rng.choice(["Y", "N", "NA"], N),
+            "Valve": rng.choice(["None", "mild", "severe"], N),
+            "Cholesterol (mmol/L)": rng.normal(5.5, 0.8, N).round(1),
+            "CRP": [999.0, *rng.lognormal(1, 0.9, N - 1).round(1)],
+            "Risk": rng.random(N).round(2),
+            'Давление "x"\n[rules]': rng.normal(0, 1, N).round(2),
+            "History": [f"Marker, seen {n} times" for n in range(N)],
+            "Stenosis": np.where(is_ill, 70, 10) + rng.integers(0, 25, N),
+            "Stent": is_ill & (rng.random(N) < 0.7),
+            "Dose": pl.Series(np.where(is_ill, rng.random(N).round(2), np.nan), nan_to_null=True),
+            "Country": ["UK"] * N,
+            "Angiogram": np.where(is_ill, "Abnormal", "Normal"),
+        }
+    ).write_csv(path := folder / "clinic.csv", separator=";", decimal_comma=True)
+    return path, *drafted(folder, path, "angiogram")
+
+
+def test_types_codes_and_identity_are_guessed(clinic):
+    _, _, study = clinic
+    assert {name: column.type for name, column in study.predictors.items()} == {
+        "age_years": "number",
+        "sex": "category",
+        "smoker": "flag",
+        "valve": "category",
+        "cholesterol_mmol_l": "number",
+        "crp": "number",
+        "risk_input": "number",
+        "column_7": "number",
+    }
+    assert study.columns["valve"].levels == ("none", "mild", "severe")
+    assert study.columns["cholesterol_mmol_l"].unit == "mmol/L"
+    assert study.outcome.disease == ("Abnormal",)
+    identity = study.identity
+    assert identity.patient_id + identity.examined_on + identity.centre == (
+        *("Hospital No", "Visit date", "Site"),
+    )
+
+
+@pytest.mark.parametrize(
+    ("header", "why"),
+    [
+        *((header, "it looks like an identifier") for header in ("Surname", "Ref")),
+        ("History", "it looks like free text"),
+        *((header, "it gives away the outcome") for header in ("Stenosis", "Stent", "Dose")),
+        ("Country", "it has one value"),
+    ],
+)
+def test_columns_are_left_out_with_the_reason(clinic, header, why):
+    _, text, _ = clinic
+    assert f'Left out: "{header}", because {why}' in text
+    assert "Marker" not in text
+
+
+def test_the_draft_loads_its_own_file_but_for_the_stray_value(clinic):
+    path, _, study = clinic
+    assert load(path, study).broken == [(2, "crp", "999,0")]
+
+
+@pytest.mark.parametrize(("header", "values"), [("result", "12"), ("disease free", "01")])
+def test_it_asks_which_value_is_disease(tmp_path, header, values):
+    rows = "".join(f"{n},{40 + n},{values[n % 2]}\n" for n in range(1, 9))
+    (path := tmp_path / "a.csv").write_text(f"id,age,{header}\n{rows}")
+    for unhelpful in (None, "7"):
+        with pytest.raises(UsageError, match="--disease"):
+            draft_definition("own", path, header, unhelpful)
+    loaded = load(path, drafted(tmp_path, path, header, disease=values[0])[1])
+    assert loaded["outcome"] == [False, True] * 4
+    assert loaded["patient_id"] == [None] * 8
+
+
+def test_an_unexplained_outcome_is_not_taken_for_health(tmp_path):
+    rows = "".join(f"{40 + n},{result}\n" for n, result in enumerate("00112209"))
+    (path := tmp_path / "a.csv").write_text(f"age,result\n{rows}")
+    text, study = drafted(tmp_path, path, "result", disease="1,2")
+    assert 'Add each of ["9"]' in text
+    assert load(path, study).broken == [(9, "outcome", "9")]
+
+
+@pytest.mark.parametrize(
+    ("name", "outcome", "told"),
+    [
+        ("My Study", "angiogram", "cannot be called"),
+        ("own", "angio", "No column is headed"),
+        ("own", "CRP", "An outcome needs 2 to 20"),
+    ],
+)
+def test_wrong_usage(clinic, name, outcome, told):
+    with pytest.raises(UsageError, match=told):
+        draft_definition(name, clinic[0], outcome)
+
+
+def test_the_documented_walk_through(public_data, tmp_path):
+    path = public_data / "cardio_train.csv"
+    text, _ = drafted(tmp_path, path, "cardio")
+    page = (Path(__file__).parents[3] / "docs" / "studies.md").read_text("utf-8")
+    edit = re.search(r"```toml\s+(\[columns.gender].*?)```", page, re.DOTALL)[1]
+    edited = re.sub(r"\[columns.gender].*?\n\n", edit + "\n", text, flags=re.DOTALL)
+    (tmp_path / "own.toml").write_text(edited, "utf-8")
+    study = read_study(tmp_path / "own.toml")
+    rows = load(path, study).rows
+
+    assert f"{rows.height:,} rows" in page
+    assert rows.select("patient_id", "age_years", "gender").row(0) == ("0", 50.35729, "male")
+    assert rows.select(
+        (pl.col("ap_lo").is_between(30, "ap_hi") & (pl.col("ap_hi") <= 300)).all()
+    ).item()
+    learner = HistGradientBoostingClassifier(max_iter=30, random_state=0)
+    outcomes = rows["outcome"].to_numpy()
+    aucs = cross_val_score(learner, feature_matrix(study, rows), outcomes, cv=2, scoring="roc_auc")
+    assert aucs.mean() == pytest.approx(0.80, abs=0.01)
+
+
+def test_cells_with_percent_signs_are_drafted_as_percentages(tmp_path):
+    lines = ["EF,outcome", *(f"{30 + n % 35}%,{n % 2}" for n in range(70))]
+    (path := tmp_path / "echo.csv").write_text("\n".join(lines), "utf-8")
+    _, study = drafted(tmp_path, path, "outcome")
+    assert study.columns["ef"].unit == "%"
+    assert load(path, study)["ef"][:2] == [30, 31]

@@ -1,0 +1,150 @@
+import zipfile
+from datetime import date, datetime
+from decimal import Decimal
+
+import polars as pl
+import pytest
+import xlsxwriter
+
+from cad_tasks.core.errors import RefusalError
+from tests.ingest.cohort_files import HEADER, LINES, load, load_lines, small_study, write_workbook
+
+LABELS = HEADER.split(",")
+ROWS = [
+    ["A1", 61, "M", True, 240.5, 1],
+    ["A2", "47", "F", False, None, 0],
+    ["A3", 55.0, "F", "yes", 199, 0],
+]
+
+
+def test_a_later_sheet_with_titles_gives_the_same_patients(tmp_path):
+    sheet = [[], [None, "Clinic export"], *([None, *row] for row in [LABELS, *ROWS])]
+    glossary = [["column", "meaning"], *([label, "as usual"] for label in LABELS)]
+    loaded = load(write_workbook(tmp_path / "cohort.csv", glossary, [], sheet))
+    assert loaded.patients == load_lines(tmp_path, [HEADER, *LINES]).patients
+    assert loaded["row_number"] == [4, 5, 6]
+    assert "Sheet 3 of 3 was read." in loaded.notes
+
+
+def test_patients_on_two_sheets_are_refused(tmp_path):
+    path = write_workbook(tmp_path / "a.xlsx", [LABELS, *ROWS], [LABELS], [LABELS, *ROWS])
+    with pytest.raises(RefusalError, match="Sheets 1 and 3"):
+        load(path)
+
+
+def test_charts_and_hidden_sheets_are_passed_over_and_errors_are_not(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "a.xlsx") as workbook:
+        chart = workbook.add_chart({"type": "line"})
+        chart.add_series({"values": "=Sheet1!$B$2:$B$4"})
+        workbook.add_chartsheet().set_chart(chart)
+        sheet, old = workbook.add_worksheet("Sheet1"), workbook.add_worksheet("old")
+        for position, row in enumerate([LABELS, *ROWS]):
+            sheet.write_row(position + 1, 2, row)
+            old.write_row(position, 0, row)
+        old.hide()
+        sheet.write_formula("G3", "=1/0", None, "#DIV/0!")
+        sheet.write_formula("G5", "=NA()", None, "#N/A")
+    loaded = load(path)
+    assert loaded.broken == [(3, "cholesterol_mg_dl", "#ERROR")]
+    assert loaded["cholesterol_mg_dl"] == [None, None]
+
+
+def test_stored_ids_numbers_and_dates_beside_text_ones(tmp_path):
+    rows = [
+        [7, 61, "M", 1, 240.125, 1, date(2024, 3, 4)],
+        ["007", 61, "M", 1, "199,5", 1, "2024-03-05"],
+        [4857773456, 61, "M", 1, 200, 1, datetime(2024, 3, 6, 23, 59)],  # noqa: DTZ001
+    ]
+    loaded = load(write_workbook(tmp_path / "a.xlsx", [[*LABELS, "examined_on"], *rows]))
+    assert loaded["patient_id"] == ["7", "007", "4857773456"]
+    assert loaded["cholesterol_mg_dl"] == [240.125, 199.5, 200]
+    assert loaded["examined_on"] == [date(2024, 3, day) for day in (4, 5, 6)]
+
+
+def test_dates_that_a_spreadsheet_half_understood_are_refused(tmp_path):
+    days = [date(2024, 4, 3), date(2024, 5, 3), "13/03/2024"]
+    rows = [[*row, day] for row, day in zip(ROWS, days, strict=True)]
+    with pytest.raises(RefusalError, match="swapped day and month"):
+        load(write_workbook(tmp_path / "a.xlsx", [[*LABELS, "examined_on"], *rows]))
+
+
+def test_a_far_off_cell_is_refused_before_memory_is_set_aside(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "a.xlsx") as workbook:
+        sheet = workbook.add_worksheet()
+        sheet.write_row(0, 0, LABELS)
+        sheet.write(1_000_000, 99, "stray")
+    with pytest.raises(RefusalError, match="stray cell"):
+        load(path)
+
+
+@pytest.mark.parametrize(
+    ("member", "size", "cause"),
+    [("cohort.csv", 10, "not an xlsx"), ("xl/workbook.xml", 51_000_000, "unpacks to over")],
+)
+def test_archives_that_are_no_cohort(tmp_path, member, size, cause):
+    with zipfile.ZipFile(path := tmp_path / "a.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(member, b" " * size)
+    with pytest.raises(RefusalError, match=cause):
+        load(path)
+
+
+def test_parquet_of_any_types(tmp_path):
+    frame = pl.DataFrame(
+        {
+            "patient_id": [7.0, None],
+            "age": [Decimal("61.50"), Decimal("47.00")],
+            "sex": pl.Series(["M", "F"], dtype=pl.Categorical),
+            "smoker": [True, None],
+            "chol": pl.Series([240.1, float("nan")], dtype=pl.Float32),
+            "outcome": pl.Series([1, 0], dtype=pl.Int8),
+            "examined_on": pl.Series(["2024-03-04 23:30"] * 2).str.to_datetime(
+                time_zone="America/New_York"
+            ),
+            "drugs": [["a"], []],
+            "scan": [b"\xff", None],
+        }
+    )
+    frame.write_parquet(path := tmp_path / "a.parquet")
+    loaded = load(path)
+    assert loaded.rows.drop("centre", "outcome_on", "digest").rows() == [
+        (2, "7", date(2024, 3, 4), True, 61.5, "male", True, 240.1),
+        (3, None, date(2024, 3, 4), False, 47, "female", None, None),
+    ]
+    assert loaded.extra_columns == ["drugs", "scan"]
+
+
+@pytest.mark.parametrize("write", [pl.DataFrame.write_parquet, pl.DataFrame.write_excel])
+def test_a_half_copied_file_is_refused(tmp_path, write):
+    write(pl.DataFrame({label: [1] for label in LABELS}), path := tmp_path / "a.xlsx")
+    path.write_bytes(path.read_bytes()[:-200])
+    with pytest.raises(RefusalError, match="damaged or cut short"):
+        load(path)
+
+
+def test_percentages_and_padded_ids_are_read_as_they_are_shown(tmp_path):
+    share = {"label": "lymphocytes", "unit": "%", "range": [0, 100]}
+    study = small_study(more_columns={"lymph": share})
+    with xlsxwriter.Workbook(path := tmp_path / "a.xlsx") as workbook:
+        workbook.add_worksheet().write("A1", 0.5, workbook.add_format({"num_format": 9}))
+        sheet = workbook.add_worksheet()
+        sheet.write_row("C2", [*LABELS, "Lymph (%)"])
+        shares = [(0.3, 9), (0.285, "0.0%"), (41, '0"%"'), ("0.5", 9), (None, 9)]
+        for row, (value, code) in enumerate(shares, start=2):
+            sheet.write_row(row, 2, ROWS[0])
+            sheet.write(row, 2, row + 5, workbook.add_format({"num_format": "0000"}))
+            sheet.write(row, 8, value, workbook.add_format({"num_format": code}))
+    loaded = load(path, study)
+    assert loaded["lymph"] == [30, 28.5, 41, 0.5, None]
+    assert loaded["patient_id"] == ["0007", "0008", "0009", "0010", "0011"]
+
+
+def test_a_formula_that_was_never_calculated_is_not_a_blank(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "a.xlsx") as workbook:
+        sheet = workbook.add_worksheet()
+        for position, row in enumerate([LABELS, *ROWS]):
+            sheet.write_row(position, 0, row)
+        sheet.write_formula("E2", "=6*38.67", None, "")
+        sheet.write_formula("E4", "=100+99", None, 199)
+    loaded = load(path)
+    assert loaded.broken == [(2, "cholesterol_mg_dl", "#ERROR")]
+    assert loaded["cholesterol_mg_dl"] == [None, 199]

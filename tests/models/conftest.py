@@ -1,0 +1,15 @@
+import pytest
+
+from tests.models.invented import model_of, patients
+
+
+@pytest.fixture(scope="session")
+def training():
+    return patients(3000, seed=1, blank_share=0.05)
+
+
+@pytest.fixture(scope="session")
+def blend(training):
+    model = model_of(training)
+    assert model.scorer.pairs, "these tests are meant to cover the trees too"
+    return model
