@@ -102,6 +102,16 @@ CREATE TABLE store.quarantine (
     has_cells BOOLEAN NOT NULL DEFAULT true
 );
 
+-- One row per file and expectation of its study's suite. A file with none is yet to be judged.
+CREATE TABLE store.expectation_results (
+    file_id INTEGER NOT NULL,
+    expectation VARCHAR NOT NULL,        -- its type, as Great Expectations spells it
+    column_name VARCHAR,
+    success BOOLEAN NOT NULL,
+    severity VARCHAR NOT NULL CHECK (severity IN ('info', 'warning', 'critical')),
+    message VARCHAR NOT NULL             -- a sentence that holds no patient's value
+);
+
 -- One row per cross-validation. A run that arrives at the same `recipe` reuses it.
 CREATE TABLE store.suites (
     suite_id INTEGER PRIMARY KEY,

@@ -12,7 +12,7 @@ from cad_tasks.warehouse.definitions import Definition, all_definitions
 # In the order of making, as a view may read an earlier one.
 VIEWS = (
     *("runs", "verdicts", "audit", "files", "quarantine", "scores", "latest_scores", "models"),
-    *("leaderboard", "drift", "observed_performance", "replications"),
+    *("leaderboard", "drift", "observed_performance", "expectation_results", "replications"),
 )
 
 
