@@ -91,11 +91,11 @@ def _search_inboxes(run: Run, patient_id: str) -> Iterator[tuple[Path, bool | No
 def _holds(run: Run, name: str, role: Role, path: Path, patient_id: str) -> bool:
     study = load_study(name, run.workspace.studies)
     table = read_table(path, study, role)
-    claims = map(Vocabulary(study, role).claim, table.layout.labels)
+    matches = map(Vocabulary(study, role).match, table.layout.labels)
     id_cells = [
         cell_name(position)
-        for position, claim in enumerate(claims)
-        if claim and claim.field.name == "patient_id"
+        for position, match in enumerate(matches)
+        if match and match.field.name == "patient_id"
     ]
     return any(
         patient_id in read_names(batch[cell]) for batch in table.batches() for cell in id_cells

@@ -59,8 +59,8 @@ class Field:
 
 
 @dataclass(frozen=True)
-class Claim:
-    """A header's claim to be a field, with what it says of the cells below it."""
+class HeaderMatch:
+    """The field that a header names, with what the header says of the cells below it."""
 
     field: Field
     rank: int = 0
@@ -111,14 +111,18 @@ class Vocabulary:
         self.fields = fields_of(study, role)
         self.required = [field for field in self.fields if not field.column.may_be_absent]
         declared = {
-            header_key(header): Claim(_as_headed(field, header), rank * field.headers_are_ranked)
+            header_key(header): HeaderMatch(
+                _as_headed(field, header), rank * field.headers_are_ranked
+            )
             for field in reversed(self.fields)
             for rank, header in reversed(list(enumerate(field.headers)))
         }
-        self._named = {header_key(field.stem): Claim(field) for field in self.fields if field.units}
+        self._named = {
+            header_key(field.stem): HeaderMatch(field) for field in self.fields if field.units
+        }
         self._named |= declared
 
-    def claim(self, label: str) -> Claim | None:
+    def match(self, label: str) -> HeaderMatch | None:
         """The field that `label` names, alone or followed by a unit or a hint."""
         key = header_key(label)
         if not key:
@@ -128,15 +132,15 @@ class Vocabulary:
         hinted = _with_hint(named, parts[2]) if parts and named else None
         return hinted or self._named.get(key) or self._with_unit(key)
 
-    def _with_unit(self, key: str) -> Claim | None:
+    def _with_unit(self, key: str) -> HeaderMatch | None:
         """`weight_g` and `weight_in` may be other columns, so such units count only in brackets."""
         for end in range(max(1, len(key) - _LONGEST_UNIT), len(key) - 1):
-            claim, suffix = self._named.get(key[:end]), key[end:]
-            if not claim or suffix == "in":
+            match, suffix = self._named.get(key[:end]), key[end:]
+            if not match or suffix == "in":
                 continue
             for spelling in (suffix, suffix.removeprefix("in")):  # as in `Age in years`
-                if unit := find_unit(spelling, claim.field.units):
-                    return replace(claim, unit=unit)
+                if unit := find_unit(spelling, match.field.units):
+                    return replace(match, unit=unit)
         return None
 
 
@@ -157,16 +161,16 @@ def _as_headed(field: Field, header: str) -> Field:
     return replace(field, levels=known)
 
 
-def _with_hint(claim: Claim, hint: str) -> Claim | None:
-    """Brackets that are not understood may change the meaning, so they void the claim."""
-    field, key = claim.field, header_key(hint)
+def _with_hint(match: HeaderMatch, hint: str) -> HeaderMatch | None:
+    """Brackets that are not understood may change the meaning, so they void the match."""
+    field, key = match.field, header_key(hint)
     if unit := find_unit(hint, field.units):
-        return replace(claim, unit=unit)
+        return replace(match, unit=unit)
     if field.column.type == "date" and key in (*_DAY_FIRST, "yyyymmdd"):
-        return replace(claim, day_first=_DAY_FIRST.get(key))
+        return replace(match, day_first=_DAY_FIRST.get(key))
     if field.levels and set(code_keys(tuple(hint.split("/")))) <= field.levels.keys():
-        return claim
-    return claim if _gives_the_same_codes(field, hint) else None
+        return match
+    return match if _gives_the_same_codes(field, hint) else None
 
 
 def _gives_the_same_codes(field: Field, hint: str) -> bool:

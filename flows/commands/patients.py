@@ -25,9 +25,6 @@ def check(
     workspace: Folder = HERE,
 ) -> None:
     """Say what loading a file would do. Stores nothing."""
-    from cad_tasks.ingest.validation.judge import warm_up
-
-    warm_up()
     from cad_tasks.admin.check import check_file
 
     from .patient_views import print_check
@@ -51,9 +48,6 @@ def score(
     workspace: Folder = HERE,
 ) -> None:
     """Load, score and record one file now."""
-    from cad_tasks.ingest.validation.judge import warm_up
-
-    warm_up()
     from cad_tasks.pipeline.on_demand import results_of, score_file
     from cad_tasks.pipeline.run import open_run
     from cad_tasks.report import export

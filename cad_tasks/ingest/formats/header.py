@@ -54,7 +54,7 @@ class StudyHeader:
         best: Header | None = None
         for position in range(len(rows)):
             row = self._with_merged_cells(rows, position)
-            named = {claim.field.name for cell in row if (claim := self._vocabulary.claim(cell))}
+            named = {match.field.name for cell in row if (match := self._vocabulary.match(cell))}
             # A patient's cells can name a field or two by chance: `male`, or `NA` for sodium.
             is_header = required <= named or len(named) >= (4 if _has_numbers(row) else 2)
             if is_header and (best is None or len(named) > best.fields_named):
@@ -73,14 +73,14 @@ class StudyHeader:
         )
 
     def _has_unit(self, label: str) -> bool:
-        claim = self._vocabulary.claim(label)
-        return claim is not None and claim.field.column.type == "number"
+        match = self._vocabulary.match(label)
+        return match is not None and match.field.column.type == "number"
 
     def _with_merged_cells(self, rows: Rows, position: int) -> list[str]:
         """In a header of two rows, a name whose cell spans both is written in the upper one."""
         row = list(rows[position])
         for column, above in enumerate(rows[position - 1][: len(row)] if position else []):
-            if not row[column].strip() and self._vocabulary.claim(above):
+            if not row[column].strip() and self._vocabulary.match(above):
                 row[column] = above
         return row
 

@@ -8,7 +8,7 @@ import polars as pl
 from cad_tasks.core.errors import RefusalError
 from cad_tasks.core.workspace import Role
 from cad_tasks.ingest.formats.table import cell_name
-from cad_tasks.study.fields import Claim, Field, Vocabulary
+from cad_tasks.study.fields import Field, HeaderMatch, Vocabulary
 from cad_tasks.study.spelling import header_key
 
 # How many different rows of words, in one batch, are looked at as possible headers.
@@ -16,16 +16,16 @@ _HEADERS = 100
 
 
 @dataclass(frozen=True)
-class Source:
+class FileColumn:
     """A column of the file, and the field that it holds."""
 
     position: int
     label: str
-    claim: Claim
+    match: HeaderMatch
 
     @property
     def field(self) -> Field:
-        return self.claim.field
+        return self.match.field
 
     @property
     def cell(self) -> str:
@@ -34,43 +34,43 @@ class Source:
 
 def match_columns(
     vocabulary: Vocabulary, role: Role, labels: tuple[str, ...]
-) -> tuple[dict[str, Source], list[str]]:
-    """Each field's source, and the headers that are left over. Refuses a gap or a clash."""
-    claimants: dict[str, list[Source]] = {}
+) -> tuple[dict[str, FileColumn], list[str]]:
+    """Each field's column, and the headers that are left over. Refuses a gap or a clash."""
+    candidates: dict[str, list[FileColumn]] = {}
     for position, label in enumerate(labels):
-        if claim := vocabulary.claim(label):
-            claimants.setdefault(claim.field.name, []).append(Source(position, label, claim))
+        if match := vocabulary.match(label):
+            candidates.setdefault(match.field.name, []).append(FileColumn(position, label, match))
     unread = ("outcome", "outcome_on") if role == "scoring" else ()
-    known = {source.position for name in unread for source in claimants.pop(name, [])}
+    known = {column.position for name in unread for column in candidates.pop(name, [])}
 
-    sources, reasons = {}, []
-    for name, rivals in claimants.items():
-        first_rank = min(rival.claim.rank for rival in rivals)
-        sources[name], *others = (rival for rival in rivals if rival.claim.rank == first_rank)
+    found, reasons = {}, []
+    for name, rivals in candidates.items():
+        first_rank = min(rival.match.rank for rival in rivals)
+        found[name], *others = (rival for rival in rivals if rival.match.rank == first_rank)
         if others:
-            both = " and ".join(f"`{rival.label.strip()}`" for rival in (sources[name], *others))
+            both = " and ".join(f"`{rival.label.strip()}`" for rival in (found[name], *others))
             reasons.append(f"The columns {both} each stand for `{name}`. Remove or rename one.")
-    known |= {source.position for source in sources.values()}
+    known |= {column.position for column in found.values()}
     extra = [label.strip() for at, label in enumerate(labels) if at not in known and label.strip()]
-    if absent := [field for field in vocabulary.required if field.name not in sources]:
+    if absent := [field for field in vocabulary.required if field.name not in found]:
         reasons.append(_lacks(absent, extra))
     if reasons:
         raise RefusalError(" ".join(reasons))
-    return sources, extra
+    return found, extra
 
 
 def refuse_another_header(
-    vocabulary: Vocabulary, sources: dict[str, Source], bad_rows: pl.DataFrame
+    vocabulary: Vocabulary, found: dict[str, FileColumn], bad_rows: pl.DataFrame
 ) -> None:
     """Exports pasted together may differ in column order or unit, and still look valid."""
     cells = pl.exclude("row_number", "fault")
     wordy = bad_rows.filter(
         ~pl.any_horizontal(cells.str.contains(r"^\s*[\d.,]+\s*$").fill_null(False))
     )
-    expected = {source.cell: (name, source.claim.factor) for name, source in sources.items()}
+    expected = {column.cell: (name, column.match.factor) for name, column in found.items()}
     for row in wordy.unique(cells, keep="first", maintain_order=True).head(_HEADERS).to_dicts():
-        claims = {cell: vocabulary.claim(row[cell] or "") for cell in expected}
-        named = {cell: (claim.field.name, claim.factor) for cell, claim in claims.items() if claim}
+        matches = {cell: vocabulary.match(row[cell] or "") for cell in expected}
+        named = {cell: (match.field.name, match.factor) for cell, match in matches.items() if match}
         # A blank may be the lower half of a merged cell. Any other word heads another column.
         differs = any(named.get(c) != expected[c] for c in expected if (row[c] or "").strip())
         if 2 * len(named) > len(expected) and differs:

@@ -12,7 +12,7 @@ import polars as pl
 from cad_tasks.core.errors import RefusalError
 from cad_tasks.ingest.formats.table import Table
 from cad_tasks.ingest.validation import dates, numbers
-from cad_tasks.ingest.validation.columns import Source
+from cad_tasks.ingest.validation.columns import FileColumn
 from cad_tasks.study.definition import Study
 from cad_tasks.study.spelling import tidy
 
@@ -22,10 +22,10 @@ _ROWS_AT_A_TIME = 1_000
 
 
 class Conventions:
-    def __init__(self, study: Study, table: Table, sources: dict[str, Source]) -> None:
+    def __init__(self, study: Study, table: Table, found: dict[str, FileColumn]) -> None:
         self._study = study
         self._table = table
-        self._sources = sources
+        self._found = found
         self.numbers_are_typed = table.layout.separator is None
 
     @cached_property
@@ -57,7 +57,7 @@ class Conventions:
             return orders.pop()
         if has_points and not orders:
             return True  # Nearly everyone who writes a date with points puts the day first.
-        names = " and ".join(f"`{source.label.strip()}`" for source in self._unordered_dates())
+        names = " and ".join(f"`{column.label.strip()}`" for column in self._unordered_dates())
         cause = "the dates disagree on" if orders else "no date shows"
         raise RefusalError(
             f"Day and month cannot be told apart in {names}, as {cause} which comes first. Write "
@@ -65,9 +65,9 @@ class Conventions:
             "`day_first` in the study."
         )
 
-    def counts_the_rows(self, source: Source) -> bool:
+    def counts_the_rows(self, column: FileColumn) -> bool:
         """Whether a column runs 1, 2, 3 or 0, 1, 2, allowing for lines that could not be read."""
-        text = tidy(pl.col(source.cell)).str.replace(r"[.,]0+$", "")
+        text = tidy(pl.col(column.cell)).str.replace(r"[.,]0+$", "")
         count = pl.when(~text.str.contains("^0.")).then(text.cast(pl.Int64, strict=False))
         follows_on = pl.col("count").diff().is_between(1, pl.col("row_number").diff())
         last = pl.DataFrame(schema={"row_number": pl.Int64, "count": pl.Int64})
@@ -88,29 +88,29 @@ class Conventions:
         """Of the dates that can only be read one way: is the day first, and have they points?"""
         shown: set[tuple[bool, bool]] = set()
         for batch in self._whole_rows():
-            cells = pl.concat([batch[source.cell].unique() for source in self._unordered_dates()])
+            cells = pl.concat([batch[column.cell].unique() for column in self._unordered_dates()])
             text = pl.select(tidy(pl.lit(cells))).to_series()
             by_day, by_month = (order.is_not_null() for order in dates.read_both_ways(text, True))
             kinds = pl.DataFrame({"day_first": by_day, "has_points": dates.has_points(text)})
             shown |= set(kinds.filter(by_day != by_month).unique().rows())
         return shown
 
-    def _unordered_dates(self) -> list[Source]:
-        return [source for source in self._of_type("date") if source.claim.day_first is None]
+    def _unordered_dates(self) -> list[FileColumn]:
+        return [column for column in self._of_type("date") if column.match.day_first is None]
 
-    def _of_type(self, kind: str) -> list[Source]:
-        return [source for source in self._sources.values() if source.field.column.type == kind]
+    def _of_type(self, kind: str) -> list[FileColumn]:
+        return [column for column in self._found.values() if column.field.column.type == kind]
 
     def _whole_rows(self) -> Iterator[pl.DataFrame]:
         return (batch.filter(pl.col("fault").is_null()) for batch in self._table.batches())
 
     def _marked_numbers(self) -> Iterator[pl.DataFrame]:
         """The number cells with a point or a comma, in reading order, each with its vote."""
-        sources = self._of_type("number")
+        found = self._of_type("number")
         columns = pl.DataFrame(
             [
-                (s.cell, s.field.name, s.claim.factor, *(s.field.column.range or (-1e300, 1e300)))
-                for s in sources
+                (s.cell, s.field.name, s.match.factor, *(s.field.column.range or (-1e300, 1e300)))
+                for s in found
             ],
             {"cell": pl.String, "name": pl.String}
             | dict.fromkeys(("factor", "low", "high"), pl.Float64),

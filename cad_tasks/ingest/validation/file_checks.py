@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from cad_tasks.core.errors import RefusalError
-from cad_tasks.ingest.validation.columns import Source
-from cad_tasks.ingest.validation.readings import Reading
+from cad_tasks.ingest.validation.columns import FileColumn
+from cad_tasks.ingest.validation.parsing import ParsedColumn
 from cad_tasks.study.units import Unit
 
 # More unknown codes than both of these are no slips of the hand.
@@ -20,17 +20,17 @@ PLAIN_SHARE = 0.75
 TYPICAL_NEEDS = 10
 
 
-class _Codes:
+class _RecodingCheck:
     """Tells a column that was renumbered."""
 
-    def __init__(self, source: Source) -> None:
-        self._source = source
-        self._levels = source.field.levels
+    def __init__(self, column: FileColumn) -> None:
+        self._column = column
+        self._levels = column.field.levels
         self._filled = self._unknown = 0
         self._numbers: Counter[float] = Counter()
 
-    def add(self, reading: Reading) -> None:
-        for key, count in zip(reading.keys, reading.counts.tolist(), strict=True):
+    def add(self, parsed: ParsedColumn) -> None:
+        for key, count in zip(parsed.keys, parsed.counts.tolist(), strict=True):
             if key is not None:
                 self._filled += count
                 self._unknown += count * (key not in self._levels)
@@ -43,9 +43,9 @@ class _Codes:
         if are_few and not self._is_shifted():
             return None
         return (
-            f"{_named(self._source)} has {self._unknown:,} unknown codes in {n_rows:,} rows, so "
+            f"{_named(self._column)} has {self._unknown:,} unknown codes in {n_rows:,} rows, so "
             "it is coded differently and its other codes may be wrong too. Recode it to "
-            f"{self._source.field.codes_text}, or declare its codes in the study."
+            f"{self._column.field.codes_text}, or declare its codes in the study."
         )
 
     def _is_shifted(self) -> bool:
@@ -57,29 +57,29 @@ class _Codes:
         return any({number + by for number in self._numbers} <= codes for by in (-1, 1))
 
 
-class _Numbers:
+class _UnitCheck:
     """Tells a column that is in another unit."""
 
-    def __init__(self, source: Source) -> None:
-        self._source = source
+    def __init__(self, column: FileColumn) -> None:
+        self._column = column
         self._filled = 0
         # By unit, the values that would be plausible in it, and those that would be typical.
         self._plausible: Counter[Unit] = Counter()
         self._typical: Counter[Unit] = Counter()
 
-    def add(self, reading: Reading) -> None:
-        column = reading.field.column
-        as_written = reading.numbers / self._source.claim.factor
-        self._filled += int(reading.counts[~np.isnan(as_written)].sum())
-        for unit in reading.field.units:
+    def add(self, parsed: ParsedColumn) -> None:
+        column = parsed.field.column
+        as_written = parsed.numbers / self._column.match.factor
+        self._filled += int(parsed.counts[~np.isnan(as_written)].sum())
+        for unit in parsed.field.units:
             values = as_written * unit.factor
             for fits, bounds in ((self._plausible, column.range), (self._typical, column.typical)):
                 if bounds:
                     is_inside = (values >= bounds[0]) & (values <= bounds[1])
-                    fits[unit] += int(reading.counts[is_inside].sum())
+                    fits[unit] += int(parsed.counts[is_inside].sum())
 
     def fault(self, n_rows: int) -> str | None:
-        field, stated = self._source.field, self._source.claim.unit
+        field, stated = self._column.field, self._column.match.unit
         assumed = stated or field.units[0]
         tests = [(self._plausible, min(3, n_rows))]
         if not stated:  # An untypical cohort is believed once its header states the unit.
@@ -93,58 +93,58 @@ class _Numbers:
             ):
                 unit = max(likely, key=lambda unit: self._typical[unit])
                 return (
-                    f"{_named(self._source)} seems to be in {unit.name}, not {assumed.name}. "
+                    f"{_named(self._column)} seems to be in {unit.name}, not {assumed.name}. "
                     f"State its unit in its header, as in `{field.stem} ({unit.name})`."
                 )
         return None
 
 
-class _Dates:
+class _DateSwapCheck:
     """Tells dates that a spreadsheet half understood.
 
     Set to the other order, it stores 03/04 with day and month swapped and leaves 13/04 as text.
     """
 
-    def __init__(self, source: Source) -> None:
-        self._source = source
+    def __init__(self, column: FileColumn) -> None:
+        self._column = column
         self._seen: set[tuple[bool, bool]] = set()
 
-    def add(self, reading: Reading) -> None:
-        is_stored = reading.cells.str.contains(r"^\d{4}-\d\d-\d\d \d\d:")
-        is_text = reading.cells.str.contains(r"^\d\d?[-/.]\d\d?[-/.]")
-        kinds = pl.DataFrame({"is_stored": is_stored, "is_late": reading.values.dt.day() > 12})
+    def add(self, parsed: ParsedColumn) -> None:
+        is_stored = parsed.cells.str.contains(r"^\d{4}-\d\d-\d\d \d\d:")
+        is_text = parsed.cells.str.contains(r"^\d\d?[-/.]\d\d?[-/.]")
+        kinds = pl.DataFrame({"is_stored": is_stored, "is_late": parsed.values.dt.day() > 12})
         self._seen |= set(kinds.filter(is_stored | is_text).drop_nulls().unique().rows())
 
     def fault(self, n_rows: int) -> str | None:
         if self._seen != {(True, False), (False, True)}:
             return None
         return (
-            f"In {_named(self._source)} the days up to the 12th are stored as dates and the later "
+            f"In {_named(self._column)} the days up to the 12th are stored as dates and the later "
             "ones as text, so a spreadsheet has probably swapped day and month. Export it again "
             "with dates as 2024-01-31."
         )
 
 
-def _watch(source: Source) -> _Codes | _Numbers | _Dates | None:
-    if source.field.levels:
-        return _Codes(source)
-    if source.field.column.type == "date":
-        return _Dates(source)
-    return _Numbers(source) if source.field.units else None
+def _check_of(column: FileColumn) -> _RecodingCheck | _UnitCheck | _DateSwapCheck | None:
+    if column.field.levels:
+        return _RecodingCheck(column)
+    if column.field.column.type == "date":
+        return _DateSwapCheck(column)
+    return _UnitCheck(column) if column.field.units else None
 
 
-class Tally:
-    def __init__(self, sources: Iterable[Source]) -> None:
-        self._columns = {s.field.name: watch for s in sources if (watch := _watch(s))}
+class FileChecks:
+    def __init__(self, found: Iterable[FileColumn]) -> None:
+        self._column_checks = {c.field.name: check for c in found if (check := _check_of(c))}
         self._n_rows = 0
         self._n_bad = 0
         self._broken: Counter[str] = Counter()
         self._first_rows: dict[str, int] = {}
 
-    def add_readings(self, readings: list[Reading]) -> None:
-        for reading in readings:
-            if column := self._columns.get(reading.field.name):
-                column.add(reading)
+    def add_columns(self, columns: list[ParsedColumn]) -> None:
+        for parsed in columns:
+            if check := self._column_checks.get(parsed.field.name):
+                check.add(parsed)
 
     def add_rows(self, n_rows: int, n_good: int, problems: pl.DataFrame) -> None:
         self._n_rows += n_rows
@@ -159,7 +159,7 @@ class Tally:
     def refuse_if_unusable(self) -> None:
         if not self._n_rows:
             raise RefusalError("The file is empty: it has a header and no rows. Export it again.")
-        faults = [column.fault(self._n_rows) for column in self._columns.values()]
+        faults = [check.fault(self._n_rows) for check in self._column_checks.values()]
         if any(faults):
             raise RefusalError(" ".join(fault for fault in faults if fault))
         if self._n_bad > self._n_rows - self._n_bad:
@@ -177,6 +177,6 @@ def _is_whole_number(key: str) -> bool:
     return key.endswith(".0") and key.removeprefix("-").removesuffix(".0").isdecimal()
 
 
-def _named(source: Source) -> str:
-    label, name = source.label.strip(), source.field.name
+def _named(column: FileColumn) -> str:
+    label, name = column.label.strip(), column.field.name
     return f"`{label}`" if label == name else f"`{label}` ({name})"

@@ -1,12 +1,17 @@
-"""Gathers the rules that a batch's rows break."""
+"""The rules that quarantine a row, and the record of those that a batch's rows break."""
+
+from collections.abc import Iterator
+from datetime import date
 
 import numpy as np
 import polars as pl
 
+from cad_tasks.core.arrays import Flags
 from cad_tasks.ingest.validation import identity
-from cad_tasks.ingest.validation.judge import Expectation, NotNull, find_failures
-from cad_tasks.ingest.validation.readings import Reading
-from cad_tasks.ingest.validation.suite import IS_TRUE, checks_of
+from cad_tasks.ingest.validation.parsing import ParsedColumn
+
+# Databases write the first day of 1900, or a day in 9999, where they have no date.
+_DATES = (date(1900, 1, 2), date(2099, 12, 31))
 
 PROBLEM_SCHEMA = pl.Schema(
     {
@@ -20,6 +25,30 @@ PROBLEM_SCHEMA = pl.Schema(
 )
 
 
+def broken_rules(parsed: ParsedColumn) -> Iterator[tuple[Flags, str]]:
+    """Which distinct cells break each rule of their column. No cell breaks more than one."""
+    name, column = parsed.field.name, parsed.field.column
+    if not column.may_be_blank:
+        yield parsed.is_blank, f"{name} is blank"
+    is_unreadable = ~parsed.is_blank & np.isnan(parsed.numbers)
+    if parsed.field.levels:
+        yield is_unreadable, f"{name} is not one of {parsed.field.codes_text}"
+    elif column.type == "date":
+        yield is_unreadable, f"{name} is not a date such as 2024-01-31"
+        yield _is_outside(parsed.values, *_DATES), f"{name} is not from 1900 to 2099"
+    else:
+        yield is_unreadable, f"{name} is not a number, or has another decimal mark than the file"
+        if column.range:
+            yield (
+                _is_outside(parsed.values, *column.range),
+                f"{name} is outside {column.range_text}",
+            )
+
+
+def _is_outside(values: pl.Series, low: float | date, high: float | date) -> Flags:
+    return (~values.is_between(low, high)).fill_null(False).to_numpy()
+
+
 class Problems:
     def __init__(self, row_numbers: pl.Series) -> None:
         self._row_numbers = row_numbers
@@ -30,37 +59,28 @@ class Problems:
         if lines.height:
             self._found.append(lines.select("row_number", message="fault"))
 
-    def check(self, readings: list[Reading], is_derived: bool = False) -> list[pl.Series]:
-        """Each reading's value for each row. A bad one is null, so it breaks nothing further."""
-        checks = [checks_of(reading) for reading in readings]
-        failures = iter(find_failures([(c.expectation, c.subject) for cs in checks for c in cs]))
-        columns = []
-        for reading, own_checks in zip(readings, checks, strict=True):
-            values = reading.values
-            for check, failed in zip(own_checks, failures, strict=False):
-                if failed.any():
-                    is_broken = pl.Series(failed).gather(reading.places)
-                    if is_derived:
-                        is_broken &= ~self._is_broken()
-                    cells = reading.cells.gather(reading.places.filter(is_broken))
-                    self._add(is_broken, reading.field.name, cells, check.message)
-                    values = pl.select(pl.when(pl.Series(~failed)).then(values)).to_series()
-            columns.append(values.gather(reading.places))
-        return columns
+    def check(self, parsed: ParsedColumn, is_derived: bool = False) -> pl.Series:
+        """The column's value for each row. A bad one is null, so it breaks nothing further."""
+        values = parsed.values
+        for failed, message in broken_rules(parsed):
+            if failed.any():
+                is_broken = pl.Series(failed).gather(parsed.places)
+                if is_derived:
+                    is_broken &= ~self._is_broken()
+                cells = parsed.cells.gather(parsed.places.filter(is_broken))
+                self._add(is_broken, parsed.field.name, cells, message)
+                values = pl.select(pl.when(pl.Series(~failed)).then(values)).to_series()
+        return values.gather(parsed.places)
 
     def check_ids(self, ids: pl.Series, are_required: bool) -> None:
-        tests: list[tuple[Expectation, pl.Series, str]] = [
-            (IS_TRUE, identity.is_intact(ids), identity.SHORTENED_ID)
-        ]
+        is_shortened = ~identity.is_intact(ids).fill_null(True)
+        self._add(is_shortened, "patient_id", ids.filter(is_shortened), identity.SHORTENED_ID)
         if are_required:
-            tests.append((NotNull(), ids.str.len_bytes() > 0, identity.BLANK_ID))
-        for expectation, subject, message in tests:
-            is_broken = _breaks(expectation, subject)
-            self._add(is_broken, "patient_id", ids.filter(is_broken), message)
+            self._add(ids.is_null(), "patient_id", ids.filter(ids.is_null()), identity.BLANK_ID)
 
     def check_rule(self, holds: pl.Series, operands: pl.DataFrame, message: str) -> None:
         """The problem is filed under the first column that the rule names."""
-        is_broken = _breaks(IS_TRUE, holds)
+        is_broken = ~holds.fill_null(True)
         if is_broken.any():
             shown = pl.all().cast(pl.String).str.strip_suffix(".0").fill_null("blank")
             values = operands.filter(is_broken).select(pl.concat_str(shown, separator=", "))
@@ -94,9 +114,3 @@ class Problems:
     def _is_broken(self) -> pl.Series:
         broken = [self._row_numbers.clear(), *(found["row_number"] for found in self._found)]
         return self._row_numbers.is_in(pl.concat(broken).implode())
-
-
-def _breaks(expectation: Expectation, subject: pl.Series) -> pl.Series:
-    distinct = subject.unique()
-    (failed,) = find_failures([(expectation, np.array(distinct.to_list(), object))])
-    return subject.is_in(distinct.filter(failed).implode(), nulls_equal=True)

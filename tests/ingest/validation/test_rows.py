@@ -1,13 +1,11 @@
 from datetime import date
 
-import numpy as np
 import polars as pl
 import pytest
 
-from cad_tasks.core.errors import CadriskError, RefusalError
+from cad_tasks.core.errors import RefusalError
 from cad_tasks.ingest.formats.read import read_table
 from cad_tasks.ingest.formats.table import Layout, Table
-from cad_tasks.ingest.validation import judge
 from cad_tasks.ingest.validation.rows import Validation
 from cad_tasks.study.frames import ROW_SCHEMA, input_schema
 from tests.ingest.cohort_files import COLUMNS, HEADER, LINES, load_column, load_lines, small_study
@@ -135,34 +133,3 @@ def test_stored_cells_are_typed_again_under_a_new_definition(tmp_path):
     (batch,) = Validation(wider, "training", kept, "cohort.csv")
     assert batch.rows.select("cholesterol_mg_dl", "weight").rows() == [(240.5, 80.5)]
     assert batch.problems["row_number"].to_list() == [3]
-
-
-class TestJudge:
-    def test_every_failure_is_found_however_many(self):
-        values = np.arange(-3_000.0, 3_000.0)
-        codes = np.array(["a", None, "b"], object)
-        blanks = np.array([None], object)
-        outside, unknown, passing, failing = judge.find_failures(
-            [
-                (judge.Between(0, 10.25), values),
-                (judge.OneOf(("a", "z")), codes),
-                (judge.OneOf(("only blanks",)), blanks),
-                (judge.NotNull(), blanks),
-            ]
-        )
-        assert values[~outside].tolist() == list(range(11))
-        assert (unknown.tolist(), passing.tolist()) == ([False, False, True], [False])
-        assert failing.tolist() == [True]
-
-    def test_a_second_file_like_the_first_costs_no_call(self, tmp_path, monkeypatch):
-        load_lines(tmp_path, [HEADER, *LINES])
-        monkeypatch.delattr(judge, "_validate")
-        assert load_lines(tmp_path, [HEADER, "B1,50,F,no,210,1"])["age_years"] == [50]
-
-    def test_an_expectation_that_cannot_run_passes_nobody(self):
-        with pytest.raises(CadriskError, match="no full verdict"):
-            judge._judge({judge.Between(0, 1): ["text", 1.5]})
-
-    def test_it_says_nothing(self, capfd):
-        judge.find_failures([(judge.Between(-7, 7), np.array([8.0]))])
-        assert capfd.readouterr() == ("", "")

@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from cad_tasks.core.arrays import Flags, Floats
 from cad_tasks.ingest.validation import dates, numbers
 from cad_tasks.ingest.validation.conventions import Conventions
-from cad_tasks.study.fields import Claim, Field
+from cad_tasks.study.fields import Field, HeaderMatch
 from cad_tasks.study.frames import column_dtype
 from cad_tasks.study.spelling import code_key, tidy
 
 
 @dataclass(frozen=True)
-class Reading:
+class ParsedColumn:
     """One column of a batch: its distinct cells, read, and which of them each row holds."""
 
     field: Field
@@ -43,9 +43,9 @@ class Reading:
         return np.bincount(self.places.to_numpy(), minlength=len(self.cells))
 
 
-def read_columns(
-    columns: Sequence[tuple[Claim, pl.Series]], conventions: Conventions | None
-) -> list[Reading]:
+def parse_columns(
+    columns: Sequence[tuple[HeaderMatch, pl.Series]], conventions: Conventions | None
+) -> list[ParsedColumn]:
     """Read text columns as their fields. With no conventions the text is our own, not a file's."""
     if not columns:
         return []
@@ -56,26 +56,26 @@ def read_columns(
     text = pl.col("text")
     parsed = (
         pl.concat(
-            _bare(claim, distinct)
-            for (claim, _), (distinct, _) in zip(columns, encoded, strict=True)
+            _bare(match, distinct)
+            for (match, _), (distinct, _) in zip(columns, encoded, strict=True)
         )
         .to_frame("cell")
         .with_columns(text=tidy(pl.col("cell")))
         .with_columns(key=code_key(text), **numbers.read_both_ways(text, is_typed))
     )
-    readings, start = [], 0
-    for (claim, _), (distinct, places) in zip(columns, encoded, strict=True):
+    results, start = [], 0
+    for (match, _), (distinct, places) in zip(columns, encoded, strict=True):
         own = parsed.slice(start, len(distinct))
         start += len(distinct)
-        keys = [None if key in claim.field.missing else key for key in own["key"].to_list()]
-        values = _values(claim, own, keys, conventions).alias(claim.field.name)
-        readings.append(Reading(claim.field, distinct, keys, values, places))
-    return readings
+        keys = [None if key in match.field.missing else key for key in own["key"].to_list()]
+        values = _values(match, own, keys, conventions).alias(match.field.name)
+        results.append(ParsedColumn(match.field, distinct, keys, values, places))
+    return results
 
 
-def _bare(claim: Claim, cells: pl.Series) -> pl.Series:
+def _bare(match: HeaderMatch, cells: pl.Series) -> pl.Series:
     """A percentage may carry its sign, unless the header has said that it is a fraction."""
-    if claim.field.column.unit != "%" or claim.factor != 1:
+    if match.field.column.unit != "%" or match.factor != 1:
         return cells
     return pl.select(numbers.without_percent_sign(pl.lit(cells))).to_series()
 
@@ -88,31 +88,31 @@ def _encode(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
 
 
 def _values(
-    claim: Claim, cells: pl.DataFrame, keys: list[str | None], conventions: Conventions | None
+    match: HeaderMatch, cells: pl.DataFrame, keys: list[str | None], conventions: Conventions | None
 ) -> pl.Series:
-    field, kind = claim.field, claim.field.column.type
+    field, kind = match.field, match.field.column.type
     if kind in ("flag", "category"):
         levels = pl.Series([key and field.levels.get(key) for key in keys], dtype=pl.String)
         return levels == "yes" if kind == "flag" else levels.cast(column_dtype(field.column))
     if blanks := [place for place, key in enumerate(keys) if key is None]:
         cells = pl.DataFrame([column.scatter(blanks, None) for column in cells])
     if kind == "number":
-        return _numbers(claim, cells, conventions)
-    return _dates(claim, cells["text"], conventions)
+        return _numbers(match, cells, conventions)
+    return _dates(match, cells["text"], conventions)
 
 
-def _numbers(claim: Claim, cells: pl.DataFrame, conventions: Conventions | None) -> pl.Series:
+def _numbers(match: HeaderMatch, cells: pl.DataFrame, conventions: Conventions | None) -> pl.Series:
     values = cells["by_point"]
     if conventions and not values.equals(cells["by_comma"]) and conventions.has_decimal_commas:
         values = cells["by_comma"]
-    return numbers.rounded(values * claim.factor)
+    return numbers.rounded(values * match.factor)
 
 
-def _dates(claim: Claim, text: pl.Series, conventions: Conventions | None) -> pl.Series:
-    is_recent = claim.field.name in ("examined_on", "outcome_on")
+def _dates(match: HeaderMatch, text: pl.Series, conventions: Conventions | None) -> pl.Series:
+    is_recent = match.field.name in ("examined_on", "outcome_on")
     by_day, by_month = dates.read_both_ways(text, short_years=is_recent)
-    if claim.day_first is not None:
-        return by_day if claim.day_first else by_month
+    if match.day_first is not None:
+        return by_day if match.day_first else by_month
     values, has_points = by_day.fill_null(by_month), dates.has_points(text)
     for points in (False, True):
         is_of_form = has_points == points
