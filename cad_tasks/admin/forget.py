@@ -13,7 +13,7 @@ from cad_tasks.core.errors import CadriskError
 from cad_tasks.core.workspace import ROLES, Role
 from cad_tasks.ingest.formats.read import read_table
 from cad_tasks.ingest.formats.table import cell_name
-from cad_tasks.ingest.inbox import inbox_files
+from cad_tasks.ingest.inbox import role_files
 from cad_tasks.ingest.validation.identity import read_names
 from cad_tasks.pipeline.reporting import write_worklist
 from cad_tasks.pipeline.run import Run
@@ -81,7 +81,7 @@ def _remake_worklists(run: Run, patient_id: str) -> None:
 def _search_inboxes(run: Run, patient_id: str) -> Iterator[tuple[Path, bool | None]]:
     for study in definition_paths(run.workspace.studies):
         for role in ROLES:
-            for path in inbox_files(run.workspace.inbox / study / role):
+            for path in role_files(run.workspace.inbox / study, role):
                 try:
                     yield path, _holds(run, study, role, path, patient_id)
                 except (CadriskError, OSError):

@@ -6,7 +6,7 @@ from itertools import product
 from pathlib import Path
 
 from cad_tasks.core.workspace import ROLES, Workspace
-from cad_tasks.ingest.inbox import inbox_files, sha256_of, stamp_of
+from cad_tasks.ingest.inbox import role_files, sha256_of, stamp_of
 from cad_tasks.warehouse import status
 from cad_tasks.warehouse.database import Database
 from cad_tasks.warehouse.snapshot import open_snapshot
@@ -67,7 +67,7 @@ def _unread_files(workspace: Workspace, db: Database) -> dict[str, list[str]]:
     inboxes = workspace.inbox.iterdir() if os.access(workspace.inbox, os.R_OK) else []
     unread: dict[str, list[str]] = {}
     for inbox, role in product(inboxes, ROLES):
-        for path in inbox_files(inbox / role):
+        for path in role_files(inbox, role):
             if not is_received(inbox.name, role, path):
                 unread.setdefault(inbox.name, []).append(str(path.relative_to(inbox)))
     return unread

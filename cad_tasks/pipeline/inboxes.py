@@ -49,7 +49,7 @@ def new_arrivals(run: Run, definition: Definition, role: Role) -> list[Arrival]:
 
 
 def _arrivals(run: Run, study: str, role: Role) -> Iterator[Arrival]:
-    inbox = waiting_files(run.workspace.inbox / study / role)
+    inbox = waiting_files(run.workspace.inbox / study, role)
     for path in inbox.still_being_written:
         run.progress(f"{study}: {path.name} is still being written, and waits for the next run")
     known = files.known_stamps(run.db, study, role)

@@ -1,6 +1,7 @@
 """Which studies a run covers, and the version of each that it works under."""
 
 from cad_tasks.core.workspace import ROLES
+from cad_tasks.ingest.inbox import role_files, stray_files
 from cad_tasks.pipeline.run import Run
 from cad_tasks.study.catalogue import definition_paths, load_study
 from cad_tasks.warehouse import definitions, files, runs
@@ -13,16 +14,15 @@ def active_studies(run: Run) -> list[str]:
     for name in definition_paths(workspace.studies):
         workspace.make_inbox(name)
     sent = {
-        path.parent.parent.name
-        for role in ROLES
-        for path in workspace.inbox.glob(f"*/{role}/[!.]*")
+        inbox.name
+        for inbox in workspace.inbox.glob("[!.]*")
+        if any(role_files(inbox, role) for role in ROLES)
     }
-    for stray in (*workspace.inbox.glob("[!.]*"), *workspace.inbox.glob("*/[!.]*")):
-        if stray.is_file():
-            run.progress(
-                f"Passing over {stray.relative_to(workspace.root)}: files are read from "
-                "inbox/STUDY/training, scoring and outcomes"
-            )
+    for stray in stray_files(workspace.inbox):
+        run.progress(
+            f"Passing over {stray.relative_to(workspace.root)}: files are read from "
+            "inbox/STUDY/training, scoring and outcomes"
+        )
     own = {path.stem for path in workspace.studies.glob("[!.]*.toml")}
     return sorted(sent | own | set(files.studies_with_files(run.db)))
 
