@@ -71,6 +71,7 @@ CREATE TABLE store.files (
     notes VARCHAR[] NOT NULL,
     rows_accepted BIGINT NOT NULL,
     rows_quarantined BIGINT NOT NULL,
+    rows_excluded BIGINT NOT NULL DEFAULT 0,
     rows_duplicate BIGINT NOT NULL
 );
 
@@ -100,6 +101,17 @@ CREATE TABLE store.quarantine (
     message VARCHAR NOT NULL,
     -- A ragged or erased row's cells are not kept, so no later version can judge it again.
     has_cells BOOLEAN NOT NULL DEFAULT true
+);
+
+-- One row per row that its study leaves out, with the first reason.
+CREATE TABLE store.exclusions (
+    file_id INTEGER NOT NULL,
+    row_number BIGINT NOT NULL,
+    patient_id VARCHAR,
+    examined_on DATE,
+    message VARCHAR NOT NULL,
+    -- An ineligible visit supersedes what came before it. Another form's row says nothing.
+    is_visit BOOLEAN NOT NULL
 );
 
 -- One row per file and expectation of its study's suite. A file with none is yet to be judged.

@@ -32,6 +32,8 @@ class Check:
     known: FileRecord | None
     # The first `MAX_PROBLEMS`.
     problems: pl.DataFrame
+    # How many rows each reason excludes.
+    exclusions: dict[str, int]
 
 
 def check_file(
@@ -64,7 +66,8 @@ def _check(run: Run, study: str, role: Role, arrival: Arrival) -> Check:
     if role == "scoring" and current and current.is_pinned and champion:
         definition = definitions.definition_by_id(run.db, champion.definition_id)
     file = loading.load_arrival(run, definition, role, arrival)
-    return Check(file, known, rows.problems_of(run.db, file.file_id, MAX_PROBLEMS))
+    problems = rows.problems_of(run.db, file.file_id, MAX_PROBLEMS)
+    return Check(file, known, problems, rows.exclusion_counts(run.db, [file.file_id]))
 
 
 def _likely_role(study: Study, path: Path) -> Role:

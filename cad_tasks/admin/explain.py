@@ -29,11 +29,11 @@ class Visit:
 def explain_patient(
     workspace: Workspace, study: str, patient_id: str
 ) -> tuple[list[Visit], pl.DataFrame]:
-    """The scored visits, oldest first, and the problems of any rows that were quarantined."""
+    """The scored visits, oldest first, and why any rows were quarantined or excluded."""
     patient_id = as_stored(patient_id)
     with open_snapshot(workspace.snapshot) as db:
         scored = scores.scores_of_patient(db, study, patient_id)
-        set_aside = scores.quarantine_of_patient(db, study, patient_id)
+        set_aside = scores.set_aside_of_patient(db, study, patient_id)
         if scored.is_empty() and set_aside.is_empty():
             raise CadriskError(
                 f"`{study}` has no score and no quarantined row with that id. Ids are text, so "

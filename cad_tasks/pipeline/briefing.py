@@ -12,7 +12,16 @@ from cad_tasks.monitor.records import Observed
 from cad_tasks.pipeline.run import Run
 from cad_tasks.report import facts
 from cad_tasks.study.definition import Study
-from cad_tasks.warehouse import definitions, files, models, monitoring, runs, suites, summaries
+from cad_tasks.warehouse import (
+    definitions,
+    files,
+    models,
+    monitoring,
+    rows,
+    runs,
+    suites,
+    summaries,
+)
 from cad_tasks.warehouse.database import Database
 from cad_tasks.warehouse.files import FileRecord
 
@@ -39,6 +48,7 @@ def gather_facts(
         counts=_counts(db, name, since, scorings.filter(night_id=run.run_id)),
         files=tuple(map(_file, received)),
         broken_rules=tuple(starmap(facts.BrokenRule, broken_rules)),
+        exclusions=rows.exclusion_counts(db, [f.file_id for f in received if not f.problem]),
         newest_data_at=newest_data_at,
         is_overdue=is_overdue,
         cohort=newest,
@@ -105,6 +115,7 @@ def _counts(db: Database, name: str, since: int, scored_tonight: pl.DataFrame) -
         scored=sum(file.rows_accepted for file in tonights if file.is_scored),
         quarantined=sum(file.rows_quarantined for file in tonights),
         duplicate=sum(file.rows_duplicate for file in tonights),
+        excluded=sum(file.rows_excluded for file in tonights),
         waiting=sum(file.rows_accepted for file in tonights if not file.is_scored),
     )
 
@@ -119,6 +130,7 @@ def _file(file: FileRecord) -> facts.File:
         accepted=file.rows_accepted,
         quarantined=file.rows_quarantined,
         duplicate=file.rows_duplicate,
+        excluded=file.rows_excluded,
         extra_columns=tuple(file.extra_columns),
         notes=tuple(file.notes),
     )

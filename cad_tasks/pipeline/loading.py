@@ -107,7 +107,7 @@ def _load(
         if writer:
             writer.add(cells)
         has_cells = pl.col("row_number").is_in(cells["row_number"].implode())
-        staging.add(batch.rows, batch.problems.with_columns(has_cells=has_cells))
+        staging.add(batch.rows, batch.problems.with_columns(has_cells=has_cells), batch.exclusions)
         if (n_read := n_read + batch.cells.height) >= ROWS_WORTH_PROGRESS:
             run.progress(f"{file.study}: {file.file_name}: {n_read:,} rows read")
     stored = staging.store()
@@ -128,7 +128,8 @@ def _load(
 def _without_forgotten(run: Run, forgotten: Forgotten, batch: Batch) -> Batch:
     """An erased patient's row is counted as quarantined, and nothing else of it is kept."""
     named = pl.concat(
-        each.select("row_number", "patient_id") for each in (batch.rows, batch.problems)
+        each.select("row_number", "patient_id")
+        for each in (batch.rows, batch.problems, batch.exclusions)
     )
     erased = forgotten.among(run.db, named)
     if not erased:
@@ -136,7 +137,9 @@ def _without_forgotten(run: Run, forgotten: Forgotten, batch: Batch) -> Batch:
     kept = ~pl.col("row_number").is_in(erased)
     blanks = pl.DataFrame({"row_number": sorted(set(erased))}).with_columns(message=pl.lit(ERASED))
     problems = pl.concat([batch.problems.filter(kept), blanks], how="diagonal_relaxed")
-    return Batch(batch.cells.filter(kept), batch.rows.filter(kept), problems)
+    return Batch(
+        batch.cells.filter(kept), batch.rows.filter(kept), problems, batch.exclusions.filter(kept)
+    )
 
 
 def _contradiction(run: Run, definition: Definition, file: FileRecord) -> str | None:

@@ -48,6 +48,7 @@ class Counts:
     scored: int = 0
     quarantined: int = 0
     duplicate: int = 0
+    excluded: int = 0
     waiting: int = 0
 
 
@@ -61,6 +62,7 @@ class File:
     accepted: int = 0
     quarantined: int = 0
     duplicate: int = 0
+    excluded: int = 0
     # Why it was refused. None means that it was loaded.
     problem: str | None = None
     extra_columns: tuple[str, ...] = ()
@@ -177,6 +179,8 @@ class Facts:
     counts: Counts = Counts()
     files: tuple[File, ...] = ()
     broken_rules: tuple[BrokenRule, ...] = ()
+    # How many rows of tonight's files each reason excluded.
+    exclusions: Mapping[str, int] = field(default_factory=dict)
     # When the newest file to score was received, or failing that the newest of any role.
     newest_data_at: datetime | None = None
     is_overdue: bool = False

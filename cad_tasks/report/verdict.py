@@ -155,7 +155,7 @@ def _refused_files(facts: Facts) -> Iterator[Reason]:
 def _quarantined_rows(facts: Facts) -> Iterator[Reason]:
     counts = facts.counts
     # Duplicates are left out, or a cumulative feed would dilute a bad night.
-    n_new = counts.received - counts.duplicate
+    n_new = counts.received - counts.duplicate - counts.excluded
     if counts.quarantined > MAX_QUARANTINED * n_new:
         yield Reason(
             "caution",

@@ -142,6 +142,8 @@ def _expressions(study: Study) -> Mistakes:
             known[name] = column
     for place, rule in enumerate(study.rules):
         yield from _expression(f"rules.{place}.check", rule.check, "flag", study, known)
+    for place, rule in enumerate(study.eligibility):
+        yield from _expression(f"eligibility.{place}.check", rule.check, "flag", study, known)
     for grouping, groups in study.subgroups.items():
         for group, sql in groups.items():
             yield from _expression(f"subgroups.{grouping}.{group}", sql, "flag", study, known)
@@ -180,7 +182,7 @@ def _expression(key: str, sql: str, kind: str, study: Study, known: dict[str, Co
         return
     if result != kind:
         yield key, f"must give {_KINDS[kind]}."
-    if not names and key.startswith("rules"):
+    if not names and key.startswith(("rules", "eligibility")):
         yield key, "names no column."
     for name in names:
         yield from ((key, mistake) for mistake in _unknown_levels(sql, name, known[name].levels))

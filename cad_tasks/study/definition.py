@@ -130,6 +130,8 @@ class Study(Declared):
     # How to read 03/04/2024. Unset, a file's own dates must show it.
     day_first: bool | None = None
     rules: tuple[Rule, ...] = ()
+    # A row that fails one of these is excluded, where one that fails a rule is quarantined.
+    eligibility: tuple[Rule, ...] = ()
     bands: tuple[Band, ...] = ()
     # Each grouping's name, then a SQL condition for each of its groups.
     subgroups: dict[str, dict[str, str]] = Field(default_factory=dict)

@@ -45,6 +45,8 @@ def dictionary_page() -> str:
         lines += [f"| {' | '.join(row)} |" for row in table]
         for rule in study.rules:
             lines += ["", f"A row is also quarantined when {rule.message}."]
+        for rule in study.eligibility:
+            lines += ["", f"A row is excluded when {rule.message}."]
     return "\n".join(lines) + "\n"
 
 

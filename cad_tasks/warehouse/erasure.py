@@ -46,6 +46,7 @@ def rows_of_patient(db: Database, patient_id: str) -> pl.DataFrame:
     return db.frame(
         """SELECT file_id, row_number FROM store.rows WHERE patient_id = $id
         UNION SELECT file_id, row_number FROM store.quarantine WHERE patient_id = $id
+        UNION SELECT file_id, row_number FROM store.exclusions WHERE patient_id = $id
         UNION SELECT file_id, row_number FROM store.scores WHERE patient_id = $id""",
         id=patient_id,
     )
@@ -67,6 +68,7 @@ def erase_rows(db: Database, rows: pl.DataFrame) -> None:
         for table in (
             "store.rows",
             "store.quarantine",
+            "store.exclusions",
             "store.scores",
             "store.training_rows",
             *inputs,

@@ -35,10 +35,11 @@ class FileRecord:
     rows_accepted: int = 0
     rows_quarantined: int = 0
     rows_duplicate: int = 0
+    rows_excluded: int = 0
 
     @property
     def rows_received(self) -> int:
-        return self.rows_accepted + self.rows_quarantined + self.rows_duplicate
+        return self.rows_accepted + self.rows_quarantined + self.rows_duplicate + self.rows_excluded
 
     @property
     def title(self) -> str:
@@ -54,6 +55,7 @@ class FileRecord:
         return (
             f"{self.rows_received:,} rows: {self.rows_accepted:,} accepted, "
             f"{self.rows_quarantined:,} quarantined, {self.rows_duplicate:,} duplicate"
+            + (f", {self.rows_excluded:,} excluded" if self.rows_excluded else "")
         )
 
 

@@ -24,19 +24,21 @@ class Staging:
         # If it was loaded before, its inputs stay, as scores and models refer to them.
         db.run(
             """DELETE FROM store.rows WHERE file_id = $id;
+            DELETE FROM store.exclusions WHERE file_id = $id;
             DELETE FROM store.quarantine WHERE file_id = $id AND (has_cells OR NOT $from_cells)""",
             id=file.file_id,
             from_cells=from_cells,
         )
         db.run(sql_file("load/stage").format(inputs_table=definition.inputs_table))
 
-    def add(self, rows: pl.DataFrame, problems: pl.DataFrame) -> None:
+    def add(self, rows: pl.DataFrame, problems: pl.DataFrame, exclusions: pl.DataFrame) -> None:
         if self._file.role == "outcomes":
             # Each day of follow-up is a visit of its own, so two of them do not conflict.
             rows = rows.with_columns(examined_on=pl.col("outcome_on"))
         self._db.append("staged", rows.select(*ROW_SCHEMA, *self._inputs))
-        if not problems.is_empty():
-            self._db.append("store.quarantine", problems, file_id=self._file.file_id)
+        for table, set_aside in (("store.quarantine", problems), ("store.exclusions", exclusions)):
+            if not set_aside.is_empty():
+                self._db.append(table, set_aside, file_id=self._file.file_id)
 
     def store(self) -> FileRecord:
         """Move the staged rows into the warehouse, and return the file with its counts."""
@@ -98,10 +100,16 @@ def add_inputs(db: Database, definition: Definition, file_id: int, rows: pl.Data
 
 
 def recounted(db: Database, file: FileRecord) -> FileRecord:
-    ((accepted, duplicate, quarantined),) = db.rows(sql_file("load/count_rows"), id=file.file_id)
-    return dataclasses.replace(
-        file, rows_accepted=accepted, rows_duplicate=duplicate, rows_quarantined=quarantined
-    )
+    (counts,) = db.rows(sql_file("load/count_rows"), id=file.file_id)
+    names = ("rows_accepted", "rows_duplicate", "rows_quarantined", "rows_excluded")
+    return dataclasses.replace(file, **dict(zip(names, counts, strict=True)))
+
+
+def exclusion_counts(db: Database, file_ids: list[int]) -> dict[str, int]:
+    """How many rows of these files each reason excludes, the commonest first."""
+    query = """SELECT message, count(*) FROM store.exclusions
+        WHERE file_id IN $ids GROUP BY ALL ORDER BY 2 DESC, 1"""
+    return dict(db.rows(query, ids=file_ids))
 
 
 def problems_of(db: Database, file_id: int, limit: int) -> pl.DataFrame:

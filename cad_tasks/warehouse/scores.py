@@ -88,6 +88,7 @@ def _stretches(db: Database, definition: Definition, file: FileRecord) -> list[d
     last_row = db.value(
         """SELECT max(row_number) FROM (
             SELECT row_number FROM store.rows WHERE file_id = $id
+            UNION ALL SELECT row_number FROM store.exclusions WHERE file_id = $id
             UNION ALL SELECT row_number FROM store.quarantine WHERE file_id = $id)""",
         id=file.file_id,
     )
@@ -108,9 +109,12 @@ def scores_of_patient(db: Database, study: str, patient_id: str) -> pl.DataFrame
     )
 
 
-def quarantine_of_patient(db: Database, study: str, patient_id: str) -> pl.DataFrame:
+def set_aside_of_patient(db: Database, study: str, patient_id: str) -> pl.DataFrame:
     return db.frame(
-        """SELECT file_name, row_number, column_name, value, message FROM main.quarantine
+        """SELECT file_name, row_number, column_name, value, message FROM (
+            FROM main.quarantine
+            UNION ALL BY NAME
+            SELECT * REPLACE ('excluded: ' || message AS message) FROM main.exclusions)
         WHERE study = $study AND patient_id = $id ORDER BY file_id, row_number""",
         study=study,
         id=patient_id,

@@ -22,6 +22,7 @@ def print_check(check: Check) -> None:
         lines = [f"{as_what} refused: {file.problem}"]
     else:
         lines = [f"{as_what} loaded. {file.counts}.", *file.notes]
+        lines += [f"{n:,} excluded: {reason}." for reason, n in check.exclusions.items()]
         if file.extra_columns:
             lines.append(f"Columns that are not used: {', '.join(file.extra_columns)}.")
     if known and known.status != "refused":
@@ -40,7 +41,7 @@ def print_visits(visits: list[Visit], set_aside: pl.DataFrame) -> None:
         _print_inputs(visit)
         print()
     if not set_aside.is_empty():
-        print("Quarantined, and so not scored:\n")
+        print("Quarantined or excluded, and so not scored:\n")
         print_table(set_aside.columns, set_aside.iter_rows())
 
 

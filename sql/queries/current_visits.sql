@@ -7,6 +7,14 @@ WITH sent AS (
     WHERE study = $study AND role = 'training' AND status = 'loaded' AND file_id <> $without_file
     QUALIFY patient_id IS NULL
         OR file_id = max(file_id) OVER (PARTITION BY patient_id, examined_on)
+),
+
+ineligible AS (
+    SELECT exclusions.*
+    FROM store.exclusions
+    JOIN store.files USING (file_id)
+    WHERE study = $study AND role = 'training' AND status = 'loaded' AND file_id <> $without_file
+        AND is_visit
 )
 
 SELECT DISTINCT ON (inputs.file_id, inputs.row_number)
@@ -15,4 +23,9 @@ SELECT DISTINCT ON (inputs.file_id, inputs.row_number)
 FROM sent
 JOIN {inputs_table} AS inputs
     ON inputs.file_id = sent.source_file_id AND inputs.row_number = sent.source_row_number
+-- A correction may show that the patient was not eligible after all.
+ANTI JOIN ineligible
+    ON ineligible.patient_id = sent.patient_id
+    AND ineligible.examined_on IS NOT DISTINCT FROM sent.examined_on
+    AND ineligible.file_id > sent.file_id
 ORDER BY inputs.file_id, inputs.row_number, sent.file_id, sent.row_number

@@ -13,6 +13,10 @@ set_aside AS (
     FROM store.quarantine
     WHERE file_id = $file_id AND row_number >= $first AND row_number < $last
     GROUP BY row_number
+    UNION ALL
+    SELECT row_number, patient_id, examined_on, 'excluded: ' || message
+    FROM store.exclusions
+    WHERE file_id = $file_id AND row_number >= $first AND row_number < $last
 )
 
 SELECT scores.* EXCLUDE (study, file_id, file_name) REPLACE (stretch.row_number AS row_number)

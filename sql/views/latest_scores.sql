@@ -31,6 +31,19 @@ latest AS (
     GROUP BY ALL
 ),
 
+ineligible AS (
+    -- A patient whom a newer row has put outside the study has no score in force.
+    SELECT latest.study, latest.patient_id
+    FROM store.exclusions AS newer
+    JOIN store.files USING (file_id)
+    JOIN latest ON latest.study = files.study AND latest.patient_id = newer.patient_id
+    WHERE files.status = 'loaded'
+        AND files.role = 'scoring'
+        AND newer.is_visit
+        AND (coalesce(newer.examined_on, latest.visit.examined_on), newer.file_id)
+            > (latest.visit.examined_on, latest.visit.file_id)
+),
+
 stale AS (
     -- Newer is a later visit or, where the dates are equal or unknown, a row sent later.
     SELECT DISTINCT latest.study, latest.patient_id
@@ -62,3 +75,4 @@ JOIN main.scores
 JOIN store.files AS source ON source.file_id = scores.file_id
 JOIN store.files AS resent ON resent.file_id = latest.visit.file_id
 LEFT JOIN stale ON stale.study = latest.study AND stale.patient_id = latest.patient_id
+ANTI JOIN ineligible ON ineligible.study = latest.study AND ineligible.patient_id = latest.patient_id

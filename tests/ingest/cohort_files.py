@@ -32,6 +32,7 @@ class Loaded:
     cells: pl.DataFrame
     rows: pl.DataFrame
     problems: pl.DataFrame
+    exclusions: pl.DataFrame
     notes: list
     extra_columns: list
 
@@ -53,11 +54,18 @@ def load(path, study=None, role="training"):
     validation = Validation(study, role, read_table(path, study, role), path.name)
     batches = list(validation)
     loaded = Loaded(
-        *(pl.concat(getattr(b, part) for b in batches) for part in ("cells", "rows", "problems")),
+        *(
+            pl.concat(getattr(b, part) for b in batches)
+            for part in ("cells", "rows", "problems", "exclusions")
+        ),
         validation.notes,
         validation.extra_columns,
     )
-    each_once = [*loaded["row_number"], *loaded.problems["row_number"].unique()]
+    each_once = [
+        *loaded["row_number"],
+        *loaded.problems["row_number"].unique(),
+        *loaded.exclusions["row_number"],
+    ]
     assert sorted(each_once) == loaded.cells["row_number"].to_list()
     return loaded
 

@@ -17,7 +17,9 @@ PROMISED = {
     "verdicts": "study run_id verdict reasons",
     "audit": "happened_at actor action study reason",
     "files": "file_id study role file_name status problem rows_received rows_accepted "
-    "rows_quarantined rows_duplicate",
+    "rows_quarantined rows_duplicate rows_excluded",
+    "exclusions": "study file_id file_name row_number patient_id message",
+    "expectation_results": "study file_id expectation column_name success",
     "quarantine": "study file_id file_name row_number patient_id column_name value message",
     "scores": SCORES,
     "latest_scores": f"{SCORES} is_stale",

@@ -29,11 +29,13 @@ class _RecodingCheck:
         self._filled = self._unknown = 0
         self._numbers: Counter[float] = Counter()
 
-    def add(self, parsed: ParsedColumn) -> None:
-        for key, count in zip(parsed.keys, parsed.counts.tolist(), strict=True):
+    def add(self, parsed: ParsedColumn, is_excluded: pl.Series) -> None:
+        # An excluded row is never a bad one, but shifted codes may be just what excluded it.
+        counts = zip(parsed.counts.tolist(), parsed.counts_in(~is_excluded).tolist(), strict=True)
+        for key, (count, n_kept) in zip(parsed.keys, counts, strict=True):
             if key is not None:
-                self._filled += count
-                self._unknown += count * (key not in self._levels)
+                self._filled += n_kept
+                self._unknown += n_kept * (key not in self._levels)
                 # Past a hundred different numbers the count of unknown codes speaks for itself.
                 if _is_whole_number(key) and len(self._numbers) < 100:
                     self._numbers[float(key)] += count
@@ -67,7 +69,7 @@ class _UnitCheck:
         self._plausible: Counter[Unit] = Counter()
         self._typical: Counter[Unit] = Counter()
 
-    def add(self, parsed: ParsedColumn) -> None:
+    def add(self, parsed: ParsedColumn, is_excluded: pl.Series) -> None:
         column = parsed.field.column
         as_written = parsed.numbers / self._column.match.factor
         self._filled += int(parsed.counts[~np.isnan(as_written)].sum())
@@ -109,7 +111,7 @@ class _DateSwapCheck:
         self._column = column
         self._seen: set[tuple[bool, bool]] = set()
 
-    def add(self, parsed: ParsedColumn) -> None:
+    def add(self, parsed: ParsedColumn, is_excluded: pl.Series) -> None:
         is_stored = parsed.cells.str.contains(r"^\d{4}-\d\d-\d\d \d\d:")
         is_text = parsed.cells.str.contains(r"^\d\d?[-/.]\d\d?[-/.]")
         kinds = pl.DataFrame({"is_stored": is_stored, "is_late": parsed.values.dt.day() > 12})
@@ -141,14 +143,14 @@ class FileChecks:
         self._broken: Counter[str] = Counter()
         self._first_rows: dict[str, int] = {}
 
-    def add_columns(self, columns: list[ParsedColumn]) -> None:
+    def add_columns(self, columns: list[ParsedColumn], is_excluded: pl.Series) -> None:
         for parsed in columns:
             if check := self._column_checks.get(parsed.field.name):
-                check.add(parsed)
+                check.add(parsed, is_excluded)
 
-    def add_rows(self, n_rows: int, n_good: int, problems: pl.DataFrame) -> None:
+    def add_rows(self, n_rows: int, problems: pl.DataFrame) -> None:
         self._n_rows += n_rows
-        self._n_bad += n_rows - n_good
+        self._n_bad += problems["row_number"].n_unique()
         if problems.is_empty():
             return
         rules = problems.group_by("message", maintain_order=True)

@@ -42,6 +42,12 @@ class ParsedColumn:
         """How many rows hold each distinct cell."""
         return np.bincount(self.places.to_numpy(), minlength=len(self.cells))
 
+    def counts_in(self, rows: pl.Series) -> NDArray[np.intp]:
+        """The same, of those rows alone that are flagged."""
+        if rows.all():
+            return self.counts
+        return np.bincount(self.places.filter(rows).to_numpy(), minlength=len(self.cells))
+
 
 def parse_columns(
     columns: Sequence[tuple[HeaderMatch, pl.Series]], conventions: Conventions | None

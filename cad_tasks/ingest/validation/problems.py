@@ -66,7 +66,7 @@ class Problems:
             if failed.any():
                 is_broken = pl.Series(failed).gather(parsed.places)
                 if is_derived:
-                    is_broken &= ~self._is_broken()
+                    is_broken &= ~self.is_broken()
                 cells = parsed.cells.gather(parsed.places.filter(is_broken))
                 self._add(is_broken, parsed.field.name, cells, message)
                 values = pl.select(pl.when(pl.Series(~failed)).then(values)).to_series()
@@ -86,8 +86,14 @@ class Problems:
             values = operands.filter(is_broken).select(pl.concat_str(shown, separator=", "))
             self._add(is_broken, operands.columns[0], values.to_series(), message)
 
-    def without_broken(self, rows: pl.DataFrame) -> pl.DataFrame:
-        return rows.filter(~self._is_broken()) if self._found else rows
+    def is_broken(self) -> pl.Series:
+        broken = [self._row_numbers.clear(), *(found["row_number"] for found in self._found)]
+        return self._row_numbers.is_in(pl.concat(broken).implode())
+
+    def dismiss(self, is_excluded: pl.Series) -> None:
+        """Nothing is asked of a row that the study leaves out, such as an outcome."""
+        excluded = self._row_numbers.filter(is_excluded).implode()
+        self._found = [found.filter(~pl.col("row_number").is_in(excluded)) for found in self._found]
 
     def frame(self, names: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
         """The problems in row order, each with the visit that it belongs to, where known."""
@@ -110,7 +116,3 @@ class Problems:
             self._found.append(
                 found.with_columns(column_name=pl.lit(column), message=pl.lit(message))
             )
-
-    def _is_broken(self) -> pl.Series:
-        broken = [self._row_numbers.clear(), *(found["row_number"] for found in self._found)]
-        return self._row_numbers.is_in(pl.concat(broken).implode())

@@ -1,4 +1,4 @@
-"""A table's cells become typed rows, or problems. No row is in both, and none is in neither."""
+"""A table's cells become typed rows, problems or exclusions. Each row is in just one of them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ from cad_tasks.ingest.formats.table import Table
 from cad_tasks.ingest.validation import identity
 from cad_tasks.ingest.validation.columns import FileColumn, match_columns, refuse_another_header
 from cad_tasks.ingest.validation.conventions import Conventions
+from cad_tasks.ingest.validation.exclusions import Exclusions
 from cad_tasks.ingest.validation.file_checks import FileChecks
 from cad_tasks.ingest.validation.parsing import ParsedColumn, parse_columns
 from cad_tasks.ingest.validation.problems import Problems
@@ -31,6 +32,7 @@ class Batch:
     cells: pl.DataFrame
     rows: pl.DataFrame
     problems: pl.DataFrame
+    exclusions: pl.DataFrame
 
 
 class Validation:
@@ -59,11 +61,7 @@ class Validation:
         file_checks = FileChecks(self._found.values())
         for cells in self._table.batches():
             if cells.height:
-                parsed = self._parse(cells.filter(pl.col("fault").is_null()))
-                batch = self._validate(cells, parsed)
-                file_checks.add_columns(parsed)
-                file_checks.add_rows(cells.height, batch.rows.height, batch.problems)
-                yield batch
+                yield self._validate(cells, file_checks)
         file_checks.refuse_if_unusable()
 
     def _set_id_aside(self) -> None:
@@ -99,13 +97,32 @@ class Validation:
             ),
         )
 
-    def _validate(self, cells: pl.DataFrame, parsed: list[ParsedColumn]) -> Batch:
+    def _validate(self, cells: pl.DataFrame, file_checks: FileChecks) -> Batch:
         names, is_whole = self._names(cells), cells["fault"].is_null()
-        rows = names.filter(is_whole)
-        problems = Problems(rows["row_number"])
+        whole = cells.filter(is_whole)
+        parsed = self._parse(whole)
+        problems = Problems(whole["row_number"])
         problems.add_faults(cells.filter(~is_whole))
-        rows = rows.with_columns(*map(problems.check, parsed), _digests(parsed))
-        rows = self._with_every_column(rows)
+        rows = names.filter(is_whole).with_columns(*map(problems.check, parsed), _digests(parsed))
+        rows = self._check_rows(self._with_every_column(rows), problems)
+
+        exclusions = Exclusions(whole.height)
+        exclusions.add_other_instruments(self._table.layout.labels, whole, parsed)
+        for criterion in self._study.eligibility if self._inputs else ():
+            exclusions.add_ineligible(criterion, rows, problems.is_broken())
+        problems.dismiss(exclusions.is_excluded)
+
+        found = problems.frame(names, rows)
+        if found.height:
+            bad_rows = cells.filter(pl.col("row_number").is_in(found["row_number"].implode()))
+            refuse_another_header(self._vocabulary, self._found, bad_rows)
+        file_checks.add_columns(parsed, exclusions.is_excluded)
+        file_checks.add_rows(cells.height, found)
+        accepted = rows.filter(~problems.is_broken() & ~exclusions.is_excluded)
+        return Batch(cells, self._finish(accepted), found, exclusions.frame(rows))
+
+    def _check_rows(self, rows: pl.DataFrame, problems: Problems) -> pl.DataFrame:
+        """The rules that no single cell breaks. The rows come back with their derived columns."""
         if "patient_id" in self._found:
             problems.check_ids(rows["patient_id"], self._role == "outcomes")
         if self._inputs:
@@ -113,11 +130,7 @@ class Validation:
             for rule in self._study.rules:
                 operands = rows.select(columns_in(rule.check))
                 problems.check_rule(evaluate(rule.check, rows), operands, rule.message)
-        found = problems.frame(names, rows)
-        if found.height:
-            bad_rows = cells.filter(pl.col("row_number").is_in(found["row_number"].implode()))
-            refuse_another_header(self._vocabulary, self._found, bad_rows)
-        return Batch(cells, self._finish(problems.without_broken(rows)), found)
+        return rows
 
     def _with_every_column(self, rows: pl.DataFrame) -> pl.DataFrame:
         absent = {name: dtype for name, dtype in self._schema.items() if name not in rows.columns}

@@ -1,0 +1,12 @@
+-- One row per row that its study leaves out, through no fault of the file.
+SELECT
+    files.study,
+    file_id,
+    files.file_name,
+    exclusions.row_number,
+    exclusions.patient_id,
+    exclusions.examined_on,
+    exclusions.message
+FROM store.exclusions
+JOIN store.files USING (file_id)
+WHERE files.status <> 'refused'

@@ -1,0 +1,59 @@
+import polars as pl
+import pytest
+
+from tests.hospital import changed, patients
+
+CRITERION = """[[eligibility]]
+check = "age_years < 100"
+message = "the patient is 100 or over"
+
+[outcome]"""
+REASON = "the patient is 100 or over"
+
+
+@pytest.fixture
+def clinic(trained):
+    trained.redefine("[outcome]", CRITERION)
+    return trained
+
+
+def test_excluded_rows_are_counted_everywhere_and_lower_no_verdict(clinic):
+    rows = patients(10, seed=1)
+    for patient in ("P2", "P9", "P10"):
+        rows = changed(rows, patient, age_years=101)
+    path = clinic.send("scoring", "a.csv", rows)
+    checked = clinic.cadrisk("check", path, "--study", "heart").out
+    assert "10 rows: 7 accepted, 0 quarantined, 0 duplicate, 3 excluded" in checked
+    assert f"3 excluded: {REASON}" in checked
+
+    clinic.night(documents=True)
+    assert clinic.one("SELECT rows_received, rows_excluded FROM files WHERE file_id = 2") == (10, 3)
+    assert clinic.verdict[0] == "use"
+    assert "<b>3</b> excluded" in clinic.report()
+    assert REASON.capitalize() in clinic.report()
+
+    scored = clinic.cadrisk("score", path, "--study", "heart").csv
+    assert scored["patient_id"].equals(rows["patient_id"])
+    unscored = scored.filter(pl.col("risk").is_null()).select("patient_id", "problem")
+    assert unscored.rows() == [(each, f"excluded: {REASON}") for each in ("P2", "P9", "P10")]
+    assert REASON in clinic.cadrisk("explain", "P2", "--study", "heart").out
+
+    clinic.cadrisk("forget", "P2")
+    assert clinic.sql("SELECT patient_id FROM exclusions ORDER BY 1") == [("P10",), ("P9",)]
+    clinic.cadrisk("score", clinic.aside(rows.head(3)), "--study", "heart")
+    assert clinic.one("SELECT count(*) FROM exclusions WHERE patient_id = 'P2'") == 0
+    assert clinic.one("SELECT rows_received FROM files WHERE file_id = 2") == 10
+
+
+def test_a_correction_that_makes_a_patient_ineligible_supersedes_the_visit(clinic):
+    rows = patients(3, seed=1)
+    clinic.send("scoring", "a.csv", rows)
+    clinic.send("scoring", "b.csv", changed(rows, "P1", age_years=101))
+    cohort = patients(600, seed=0, prefix="T")
+    clinic.send("training", "mended.csv", changed(cohort, "T1", age_years=101).head(1))
+    clinic.night()
+    assert clinic.sql("SELECT patient_id FROM latest_scores ORDER BY 1") == [("P2",), ("P3",)]
+    assert clinic.one("SELECT n_rows FROM models WHERE is_champion") == 599
+
+    clinic.cadrisk("score", clinic.aside(rows.head(1)), "--study", "heart")
+    assert clinic.one("SELECT count(*) FROM latest_scores") == 3
