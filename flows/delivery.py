@@ -4,38 +4,39 @@ import os
 
 from prefect.blocks.system import Secret
 
-from cad_tasks.core.errors import CadriskError
+from cad_tasks.core.errors import CadriskError, TransientError
 from cad_tasks.core.settings import Email
-from cad_tasks.pipeline.run import Run
+from cad_tasks.pipeline.reporting import Report
 from cad_tasks.report.mail import PartlySentError, StudyReport, send_report
 from cad_tasks.warehouse import runs, summaries
 
-from .steps import as_task
-
-RETRY_DELAYS_SECONDS = [2, 15]
+from .steps import as_task, current_run
 
 
-def send_mail(run: Run, reports: list[StudyReport]) -> None:
-    settings = run.settings.email
-    if not settings.recipients:
+def send_mail(reports: list[Report]) -> None:
+    run = current_run()
+    if not run.settings.email.recipients:
         return
-
-    def send() -> str | None:
-        try:
-            night = summaries.local(run.started_at).date()
-            send_report(reports, night, settings, _password(settings))
-        except PartlySentError as error:
-            return str(error)
-        return None
-
-    delays = RETRY_DELAYS_SECONDS
     try:
-        status = "sent"
-        problem = as_task("send the e-mail", send, retries=len(delays), retry_delay_seconds=delays)
+        status, problem = "sent", send_the_email(reports)
     except CadriskError as error:
         status, problem = "failed", str(error)
     runs.record_mail(run.db, run.run_id, status, problem)
     run.progress(problem or "The e-mail was sent")
+
+
+@as_task
+def send_the_email(reports: list[Report]) -> str | None:
+    """Returns what is to be said if only some of the recipients got it."""
+    run, settings = current_run(), current_run().settings.email
+    parts = [StudyReport(r.study, r.verdict.level, r.verdict.summary, r.pdf) for r in reports]
+    try:
+        send_report(parts, summaries.local(run.started_at).date(), settings, _password(settings))
+    except PartlySentError as error:
+        return str(error)
+    except CadriskError as error:
+        raise TransientError(str(error)) from None
+    return None
 
 
 def _password(settings: Email) -> str | None:

@@ -1,32 +1,20 @@
 """One night: load, validate, cross-validate, gate, score, monitor, report, e-mail."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-
 from prefect import flow
 from prefect.client.schemas.objects import State
 from prefect.states import Completed
 
 from cad_tasks.core.errors import CadriskError, redacted_errors
-from cad_tasks.core.settings import Settings, read_settings
-from cad_tasks.core.workspace import Role
-from cad_tasks.pipeline import inboxes, loading, monitoring, reporting, scoring, studies, training
+from cad_tasks.pipeline import night, reporting, training
+from cad_tasks.pipeline.night import Version
+from cad_tasks.pipeline.reporting import Report
 from cad_tasks.pipeline.run import Run
-from cad_tasks.report.facts import Facts
-from cad_tasks.report.verdict import Verdict
 from cad_tasks.study.catalogue import definition_path
-from cad_tasks.warehouse import files
-from cad_tasks.warehouse.definitions import Definition
 
+from . import night_tasks as tasks
 from .delivery import send_mail
 from .missed_nights import is_superseded
-from .steps import Steps, as_task, open_flow_run, summarise, workspace_of
-
-
-@dataclass(frozen=True)
-class Request:
-    learners: Sequence[str]
-    retrain: bool
+from .steps import failure_recorded, open_flow_run, summarise, workspace_of
 
 
 @flow(name="cad-nightly", persist_result=False)
@@ -50,93 +38,51 @@ def nightly(
         place = workspace_of(workspace)
         if study:
             definition_path(study, place.studies)
-        request = Request(training.learners_listed(learners), retrain)
-        try:
-            settings, mistake = read_settings(place.settings), None
-        except CadriskError as error:
-            # No work is done under settings that nobody chose, but the reports must say so.
-            settings, mistake = Settings(), str(error)
+        names = training.learners_listed(learners)
+        settings, mistake = night.settings_or_defaults(place)
         with open_flow_run(place, "run", settings) as run:
-            names = [study] if study else studies.active_studies(run)
-            if mistake:
-                run.fail(None, "run", mistake, doing="read the settings")
-            versions = {name: None if mistake else _work(run, name, request) for name in names}
-            Steps(run, None).attempt("run", "publish the scores", run.publish)
-            _conclude(run, [_report(run, name, version) for name, version in versions.items()])
+            studies = night.begin(run, study, mistake)
+            # No work is done under settings that nobody chose, but the reports must say so.
+            versions = {} if mistake else {each: tasks.define(each) for each in studies}
+            scored = {each: _score(each, versions[each], names, retrain) for each in versions}
+            with failure_recorded(None, "run", "publish the scores"):
+                tasks.publish_scores(after=list(scored.values()))
+            _deliver(run, [_report(each, versions.get(each), scored.get(each)) for each in studies])
         if run.ledger.problems:
             raise CadriskError("\n".join(run.ledger.problems))
     return None
 
 
-def _work(run: Run, name: str, request: Request) -> Definition | None:
+def _score(
+    study: str, version: Version | None, learners: list[str], is_forced: bool
+) -> list[int] | None:
     """Outcomes are loaded before tonight's patients are scored, so no score can have seen one."""
-    steps = Steps(run, name)
-    definition = steps.attempt("definition", "read the definition", studies.define, run, name)
-    if definition:
-        _load(steps, definition, "training")
-        _load(steps, definition, "outcomes")
-        retrain = training.retrain
-        steps.attempt(
-            "train", "retrain", retrain, run, definition, request.learners, request.retrain
-        )
-    champion = steps.attempt("score", "check the champion", scoring.ready_champion, run, name)
+    trained = None
+    if version:
+        loaded = [tasks.load(study, version, role=role) for role in ("training", "outcomes")]
+        trained = tasks.retrain(study, version, learners, is_forced, after=loaded)
+    champion = tasks.check_champion(study, after=trained)
     # A model scores under the version of the study that it was fitted under.
-    if scoring_version := champion.definition if champion else definition:
-        _load(steps, scoring_version, "scoring")
-    if champion:
-        for file in files.files_to_score(run.db, name):
-            title = f"score {file.file_name}"
-            steps.attempt("score", title, scoring.score_new_rows, run, champion, file)
-    return definition
+    version = champion or version
+    to_score = version and tasks.load(study, version, role="scoring")
+    return tasks.score(study, after=[champion, to_score]) if champion else None
 
 
-def _load(steps: Steps, definition: Definition, role: Role) -> None:
-    run, name = steps.run, definition.study.name
-    for file in files.files_to_retype(run.db, name, role, definition.definition_id):
-        title = f"validate {file.file_name} again"
-        if retyped := steps.attempt("load", title, loading.retype, run, definition, file):
-            loading.announce(run, retyped)
-    new = steps.attempt("load", f"look in {role}", inboxes.new_arrivals, run, definition, role)
-    for arrival in new or []:
-        title = f"load and validate {arrival.name}"
-        if loaded := steps.attempt(
-            "load", title, loading.load_arrival, run, definition, role, arrival
-        ):
-            loading.announce(run, loaded)
+def _report(study: str, version: Version | None, scored: list[int] | None) -> Report | None:
+    drift = version and tasks.measure_drift(study, after=scored)
+    outcomes = version and tasks.join_outcomes(study, version, after=scored)
+    worklist = tasks.write_worklist(study, after=[drift, outcomes])
+    return tasks.write_report(study, after=[drift, outcomes, worklist])
 
 
-def _report(run: Run, name: str, definition: Definition | None) -> tuple[Facts, Verdict]:
-    steps = Steps(run, name)
-    study, observed = None, None
-    if definition:
-        study = definition.study
-        steps.attempt("monitor", "measure drift", monitoring.record_drift, run, name)
-        observed = steps.attempt("monitor", "join outcomes", monitoring.record_observed, run, study)
-    facts, verdict = as_task(
-        f"{name}: reach a verdict", lambda: reporting.reach_verdict(run, name, study, observed)
-    )
-    problems_before = len(run.ledger.problems)
-    steps.attempt("run", "write the report", reporting.write_documents, run, facts, verdict)
-    if len(run.ledger.problems) > problems_before and not reporting.is_written(run, name):
-        notice = steps.attempt("run", "say so instead", reporting.write_failure_notice, run, facts)
-        facts, verdict = notice or (facts, verdict)
-    steps.attempt("run", "write the worklist", reporting.write_worklist, run, name, run.run_id)
-    return facts, verdict
-
-
-def _conclude(run: Run, reports: list[tuple[Facts, Verdict]]) -> None:
-    if not reports:
+def _deliver(run: Run, written: list[Report | None]) -> None:
+    if not written:
         print(f"No study has been sent a file. Put some under {run.workspace.inbox}.")
         return
-    Steps(run, None).attempt("run", "write the index", reporting.write_index, run)
-    send_mail(
-        run, [reporting.for_mail(run, facts.study_name, verdict) for facts, verdict in reports]
-    )
-    reporting.mark_delivered(run, [facts for facts, _ in reports])
-    rows = [reporting.summary(run, facts, verdict) for facts, verdict in reports]
-    for row in rows:
-        print(
-            "{study}: {verdict}. {scored:,} scored, {quarantined:,} quarantined, "
-            "{duplicate:,} duplicate, {waiting:,} waiting. {report}".format(**row)
-        )
-    summarise("night", rows)
+    reports = [report for report in written if report]
+    with failure_recorded(None, "run", "write the index"):
+        tasks.write_index(after=reports)
+    send_mail(reports)
+    reporting.mark_delivered(run, reports)
+    print(*(report.line for report in reports), sep="\n")
+    summarise("night", [report.row for report in reports])

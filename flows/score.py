@@ -1,13 +1,17 @@
 """Scores one file on demand."""
 
+from dataclasses import asdict
+from pathlib import Path
+
 from prefect import flow
 
 from cad_tasks.core.errors import redacted_errors
-from cad_tasks.pipeline.on_demand import results_of, score_file
+from cad_tasks.core.workspace import Workspace
+from cad_tasks.pipeline.on_demand import Scored, results_of, score_file
 from cad_tasks.report.export import check_destination, export
 from cad_tasks.study.catalogue import definition_path
 
-from .steps import as_task, open_flow_run, summarise, workspace_of
+from .steps import as_task, current_run, open_flow_run, summarise, workspace_of
 
 
 @flow(name="cad-score", persist_result=False)
@@ -25,12 +29,18 @@ def score(study: str, path: str, out: str | None = None, workspace: str | None =
         definition_path(study, place.studies)
         if out:
             check_destination(place.root / out, source=place.root / path)
-        with open_flow_run(place, "score") as run:
-            title = f"{study}: load, validate and score the file"
-            scored = as_task(title, lambda: score_file(run, study, place.root / path))
+        with open_flow_run(place, "score"):
+            scored = load_and_score(study, place.root / path)
         if out:
-            results = results_of(scored, place.snapshot, explain=False)
-            as_task("write the results", lambda: export(results, place.root / out))
-        file, model = scored.file, scored.champion.record
-        summary = {"file_id": file.file_id, "file": file.file_name, "counts": file.counts}
-        summarise("score", [summary | {"model_id": model.model_id}])
+            write_results(scored, place, place.root / out)
+        summarise("score", [asdict(scored)])
+
+
+@as_task
+def load_and_score(study: str, path: Path) -> Scored:
+    return score_file(current_run(), study, path)
+
+
+@as_task
+def write_results(scored: Scored, workspace: Workspace, out: Path) -> None:
+    export(results_of(scored, workspace, explain=False), out)

@@ -1,29 +1,37 @@
 """Runs the work as Prefect tasks, and tells Prefect of it without a patient value."""
 
 import contextlib
+import functools
 import os
 from collections.abc import Callable, Iterator
-from functools import partial
+from contextvars import ContextVar
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 from uuid import UUID
 
-from prefect import get_client, get_run_logger, task
+from prefect import Task, get_client, get_run_logger, task
 from prefect.artifacts import create_table_artifact
 from prefect.cache_policies import NO_CACHE
+from prefect.client.schemas.objects import State, TaskRun
 from prefect.exceptions import ObjectNotFound
 from prefect.runtime import flow_run
 from prefect.states import Crashed
 
-from cad_tasks.core.errors import CadriskError, UsageError, redacted_errors
+from cad_tasks.core.errors import CadriskError, TransientError, UsageError, redacted_errors
 from cad_tasks.core.progress import Progress, to_standard_error
 from cad_tasks.core.settings import Settings
 from cad_tasks.core.workspace import Workspace
 from cad_tasks.pipeline.run import Run, open_run
 from cad_tasks.report.facts import Stage
 
-Arguments = ParamSpec("Arguments")
+Ids = ParamSpec("Ids")
 Result = TypeVar("Result")
+
+RETRY_DELAYS_SECONDS = [2, 15]
+
+# The run holds the open warehouse, so it reaches tasks from here and not through Prefect.
+_current_run: ContextVar[Run] = ContextVar("current_run")
+current_run = _current_run.get
 
 
 def workspace_of(parameter: str | None) -> Workspace:
@@ -34,39 +42,57 @@ def workspace_of(parameter: str | None) -> Workspace:
     return Workspace.existing(Path(folder))
 
 
-def as_task(title: str, work: Callable[[], Result], **options: Any) -> Result:
-    """Prefect looks into a task's arguments, results and errors, so it is shown no patient's."""
+def as_task(work: Callable[Ids, Result], run_name: str | None = None) -> Callable[Ids, Result]:
+    """A task whose errors are redacted, and which is retried after a fault that may pass."""
 
-    @task(name=title, cache_policy=NO_CACHE, persist_result=False, **options)
-    def step() -> None:
+    @functools.wraps(work)
+    def redacted(*args: Ids.args, **kwargs: Ids.kwargs) -> Result:
         with redacted_errors():
-            results.append(work())
+            return work(*args, **kwargs)
 
-    results: list[Result] = []
-    step()
-    return results[-1]
+    options: dict[str, Any] = {
+        "task_run_name": run_name,
+        "cache_policy": NO_CACHE,
+        "persist_result": False,
+        "retries": len(RETRY_DELAYS_SECONDS),
+        "retry_delay_seconds": RETRY_DELAYS_SECONDS,
+        "retry_condition_fn": _may_pass,
+    }
+    return cast(Callable[Ids, Result], task(**options)(redacted))
 
 
-class Steps:
-    """The tasks of one study, or of the whole run. A failure is recorded, and the rest go on."""
+def _may_pass(task: Task[..., Any], task_run: TaskRun, state: State[Any]) -> bool:
+    return isinstance(state.data, TransientError)
 
-    def __init__(self, run: Run, study: str | None) -> None:
-        self.run, self.study = run, study
 
-    def attempt(
-        self,
-        stage: Stage,
-        title: str,
-        work: Callable[Arguments, Result],
-        *args: Arguments.args,
-        **kwargs: Arguments.kwargs,
-    ) -> Result | None:
-        name = f"{self.study}: {title}" if self.study else title
-        try:
-            return as_task(name, partial(work, *args, **kwargs))
-        except CadriskError as error:
-            self.run.fail(self.study, stage, str(error), doing=title)
+StudyStep = Callable[Concatenate[str, Ids], Result]
+
+
+def study_step(
+    stage: Stage, doing: str
+) -> Callable[[StudyStep[Ids, Result]], StudyStep[Ids, Result | None]]:
+    """A task of one study. If it fails, that is recorded, it gives None, and the night goes on."""
+
+    def decorate(work: StudyStep[Ids, Result]) -> StudyStep[Ids, Result | None]:
+        step = as_task(work, f"{{study}}: {doing}")
+
+        @functools.wraps(step, updated=())
+        def attempt(study: str, /, *args: Ids.args, **kwargs: Ids.kwargs) -> Result | None:
+            with failure_recorded(study, stage, doing.format(**kwargs)):
+                return step(study, *args, **kwargs)
             return None
+
+        return attempt
+
+    return decorate
+
+
+@contextlib.contextmanager
+def failure_recorded(study: str | None, stage: Stage, doing: str) -> Iterator[None]:
+    try:
+        yield
+    except CadriskError as error:
+        current_run().fail(study, stage, str(error), doing)
 
 
 def flow_progress() -> Progress:
@@ -85,7 +111,11 @@ def open_flow_run(
 ) -> Iterator[Run]:
     with open_run(workspace, command, flow_progress(), UUID(flow_run.id), settings) as run:
         _mark_crashed(run.ledger.dead_flow_runs)
-        yield run
+        token = _current_run.set(run)
+        try:
+            yield run
+        finally:
+            _current_run.reset(token)
 
 
 def _mark_crashed(flow_run_ids: list[UUID]) -> None:

@@ -1,6 +1,7 @@
 """Errors whose words are safe to log, store and e-mail, because they hold no patient value."""
 
 import contextlib
+import errno
 import os
 import traceback
 from collections.abc import Iterator
@@ -8,6 +9,8 @@ from pathlib import Path
 
 # For finding a bug. A library's own message may quote a patient, so it is never the default.
 SHOW_TRACEBACKS = "CADRISK_TRACEBACK"
+# What a network share answers while it reconnects.
+_PASSING_ERRNOS = (errno.EIO, errno.ESTALE, errno.EAGAIN, errno.EBUSY)
 
 
 class CadriskError(Exception):
@@ -20,6 +23,16 @@ class UsageError(CadriskError):
 
 class RefusalError(CadriskError):
     """A file is unusable as a whole."""
+
+
+class TransientError(CadriskError):
+    """A fault that may pass, so that the step is worth trying again."""
+
+
+def may_pass(error: BaseException) -> bool:
+    if isinstance(error, OSError):
+        return error.errno in _PASSING_ERRNOS or isinstance(error, ConnectionError | TimeoutError)
+    return isinstance(error, TransientError)
 
 
 def describe(error: BaseException) -> str:
@@ -43,7 +56,7 @@ def redacted_errors() -> Iterator[None]:
         if os.environ.get(SHOW_TRACEBACKS):
             raise
         kind = UsageError if isinstance(error, UsageError) else CadriskError
-        raise kind(describe(error)) from None
+        raise (TransientError if may_pass(error) else kind)(describe(error)) from None
 
 
 def _place(error: BaseException) -> str:

@@ -5,11 +5,9 @@ import polars as pl
 from cad_tasks.models.store import load_model
 from cad_tasks.monitor.drift import measure_drift
 from cad_tasks.monitor.observed import observe
-from cad_tasks.monitor.records import Observed
 from cad_tasks.pipeline.predictions import predictions_column
 from cad_tasks.pipeline.run import Run
 from cad_tasks.pipeline.training_rows import follow_up
-from cad_tasks.study.definition import Study
 from cad_tasks.warehouse import definitions, models, monitoring, suites
 from cad_tasks.warehouse.definitions import Definition
 from cad_tasks.warehouse.models import ModelRecord
@@ -19,9 +17,10 @@ from cad_tasks.warehouse.models import ModelRecord
 MAX_FILES_APART = 5
 
 
-def record_drift(run: Run, study: str) -> None:
-    db = run.db
-    for model_id, file_ids in monitoring.files_without_drift(db, study).items():
+def record_drift(run: Run, study: str) -> list[int]:
+    """Returns the files that were measured."""
+    db, unmeasured = run.db, monitoring.files_without_drift(run.db, study)
+    for model_id, file_ids in unmeasured.items():
         model = models.model_by_id(db, model_id)
         assert model is not None
         definition = definitions.definition_by_id(db, model.definition_id)
@@ -36,6 +35,7 @@ def record_drift(run: Run, study: str) -> None:
             for file_id, ids in batches.items()
         ]
         monitoring.add_drift(db, study, run.run_id, pl.concat(drift))
+    return [file_id for file_ids in unmeasured.values() for file_id in file_ids]
 
 
 def _training_risks(run: Run, definition: Definition, model: ModelRecord) -> pl.DataFrame:
@@ -51,8 +51,11 @@ def _training_risks(run: Run, definition: Definition, model: ModelRecord) -> pl.
     return training.join(risks, on=("file_id", "row_number"))
 
 
-def record_observed(run: Run, study: Study) -> Observed | None:
+def record_observed(run: Run, definition_id: int) -> list[int]:
+    """Returns the models that have known outcomes."""
+    study = definitions.definition_by_id(run.db, definition_id).study
     patients = follow_up(run, study)
     observed = observe(study, patients) if patients else None
     monitoring.replace_observed(run.db, study.name, observed)
-    return observed
+    run.ledger.observed[study.name] = observed
+    return [model.model_id for model in observed.models] if observed else []

@@ -8,12 +8,13 @@ from pathlib import Path
 import polars as pl
 
 from cad_tasks.core.errors import CadriskError, RefusalError
+from cad_tasks.core.workspace import Workspace
 from cad_tasks.pipeline import loading
 from cad_tasks.pipeline.inboxes import Arrival
 from cad_tasks.pipeline.run import Run
-from cad_tasks.pipeline.scoring import Champion, ready_champion, score_every_row
+from cad_tasks.pipeline.scoring import Champion, load_champion, ready_champion, score_every_row
 from cad_tasks.pipeline.studies import define
-from cad_tasks.warehouse import files, scores
+from cad_tasks.warehouse import files, models, scores
 from cad_tasks.warehouse.definitions import Definition
 from cad_tasks.warehouse.files import FileRecord
 from cad_tasks.warehouse.snapshot import open_snapshot
@@ -21,8 +22,9 @@ from cad_tasks.warehouse.snapshot import open_snapshot
 
 @dataclass(frozen=True)
 class Scored:
-    file: FileRecord
-    champion: Champion
+    file_id: int
+    model_id: int
+    counts: str
 
 
 def score_file(run: Run, study: str, path: Path) -> Scored:
@@ -42,7 +44,7 @@ def score_file(run: Run, study: str, path: Path) -> Scored:
             f"with outcomes in inbox/{study}/training, then `cadrisk run`."
         )
     score_every_row(run, champion, file)
-    return Scored(file, champion)
+    return Scored(file.file_id, champion.record.model_id, file.counts)
 
 
 def _loaded(run: Run, definition: Definition, arrival: Arrival) -> FileRecord:
@@ -54,14 +56,15 @@ def _loaded(run: Run, definition: Definition, arrival: Arrival) -> FileRecord:
     return loading.load_again(run, definition, known)
 
 
-def results_of(scored: Scored, snapshot: Path, explain: bool) -> Iterator[pl.DataFrame]:
+def results_of(scored: Scored, workspace: Workspace, explain: bool) -> Iterator[pl.DataFrame]:
     """From the snapshot, so that a slow reader of the results keeps no writer waiting."""
-    champion = scored.champion
-    with open_snapshot(snapshot) as db, ThreadPoolExecutor(1) as reader:
+    with open_snapshot(workspace.snapshot) as db, ThreadPoolExecutor(1) as reader:
         db.bound_memory()
-        batches = scores.file_results(
-            db, champion.definition, scored.file, champion.record.model_id, with_inputs=explain
-        )
+        file, record = files.file_by_id(db, scored.file_id), models.model_by_id(db, scored.model_id)
+        assert file
+        assert record
+        champion = load_champion(db, workspace, record)
+        batches = scores.file_results(db, champion.definition, file, record.model_id, explain)
         # The next batch is read while the caller writes this one.
         coming = reader.submit(next, batches, None)
         while (results := coming.result()) is not None:

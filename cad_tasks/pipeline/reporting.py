@@ -1,57 +1,83 @@
 """Writes what a night leaves for people: reports, model cards, worklists and the index."""
 
-import contextlib
 import dataclasses
+from dataclasses import dataclass
+from pathlib import Path
 
 from cad_tasks.core.errors import describe
 from cad_tasks.monitor.records import Observed
 from cad_tasks.pipeline.briefing import failures_of, gather_facts, nights_of
 from cad_tasks.pipeline.run import Run
 from cad_tasks.report import worklist, write
-from cad_tasks.report.facts import Facts
-from cad_tasks.report.mail import StudyReport
+from cad_tasks.report.facts import Counts, Facts
+from cad_tasks.report.render import NoPdfError
 from cad_tasks.report.verdict import Verdict, judge
 from cad_tasks.study.definition import Study
-from cad_tasks.warehouse import files, models, runs, summaries
+from cad_tasks.warehouse import definitions, files, models, runs, summaries
 
 
-def reach_verdict(
-    run: Run, name: str, study: Study | None, observed: Observed | None
-) -> tuple[Facts, Verdict]:
-    """Never fails: a report that says what went wrong must replace yesterday's."""
+@dataclass(frozen=True)
+class Report:
+    """What one study's night came to."""
+
+    study: str
+    verdict: Verdict
+    counts: Counts
+    latest_html: Path
+    pdf: Path
+
+    @property
+    def row(self) -> dict[str, object]:
+        """For Prefect's summary."""
+        verdict = {"verdict": self.verdict.words, "reasons": self.verdict.summary}
+        counts = dataclasses.asdict(self.counts)
+        return {"study": self.study, **verdict, **counts, "report": str(self.latest_html)}
+
+    @property
+    def line(self) -> str:
+        """For the terminal."""
+        return (
+            "{study}: {verdict}. {scored:,} scored, {quarantined:,} quarantined, "
+            "{duplicate:,} duplicate, {waiting:,} waiting. {report}".format(**self.row)
+        )
+
+
+def report(run: Run, study: str) -> Report:
+    """Whatever goes wrong, a report that says so must replace yesterday's."""
     try:
-        facts = gather_facts(run, name, study, observed)
-        verdict = judge(facts)
-        runs.record_verdict(run.db, name, run.run_id, verdict.level, verdict.summary)
+        return _write(run, gather_facts(run, study, *_versions(run, study)))
     except Exception as error:
-        run.fail(name, "run", describe(error), doing="gather the report's figures")
-        return _failure_alone(run, name, study)
-    return facts, verdict
+        run.fail(study, "run", describe(error), doing="write the report")
+        started_at = summaries.local(run.started_at)
+        return _write(run, Facts(study, run.run_id, started_at, None, failures_of(run, study)))
 
 
-def _failure_alone(run: Run, name: str, study: Study | None) -> tuple[Facts, Verdict]:
-    facts = Facts(name, run.run_id, summaries.local(run.started_at), study, failures_of(run, name))
-    verdict = judge(facts)
-    # Or SQL would go on showing yesterday's verdict. If this fails too, the run has failed anyway.
-    with contextlib.suppress(Exception):
-        runs.record_verdict(run.db, name, run.run_id, verdict.level, verdict.summary)
-    return facts, verdict
+def _versions(run: Run, study: str) -> tuple[Study | None, Observed | None]:
+    if any(failure.stage == "definition" for failure in failures_of(run, study)):
+        return None, None
+    definition = definitions.newest_definition(run.db, study)
+    return definition.study if definition else None, run.ledger.observed.get(study)
 
 
-def write_failure_notice(run: Run, facts: Facts) -> tuple[Facts, Verdict]:
-    """Stands in for a report that could not be drawn at all."""
-    notice = _failure_alone(run, facts.study_name, facts.study)
-    write.write_report(*notice, run.workspace.reports)
-    return notice
+def _write(run: Run, facts: Facts) -> Report:
+    study, reports, verdict = facts.study_name, run.workspace.reports, judge(facts)
+    runs.record_verdict(run.db, study, run.run_id, verdict.level, verdict.summary)
+    try:
+        write_documents(run, facts, verdict)
+    except NoPdfError as error:
+        run.add_problem(study, str(error))
+    pdf = write.report_path(reports, study, run.run_id).with_suffix(".pdf")
+    return Report(study, verdict, facts.counts, reports / study / "latest.html", pdf)
 
 
-def mark_delivered(run: Run, told: list[Facts]) -> None:
-    """A notice of failure covers no night, so the next report takes up all that this one owed."""
-    runs.mark_delivered(run.db, run.run_id, [facts.study_name for facts in told if facts.nights])
-
-
-def is_written(run: Run, study: str) -> bool:
-    return write.report_path(run.workspace.reports, study, run.run_id).with_suffix(".html").exists()
+def mark_delivered(run: Run, reports: list[Report]) -> None:
+    """If a study's report or worklist failed, the next night takes up all that this one owed."""
+    whole = [
+        report.study
+        for report in reports
+        if all(failure.stage != "run" for failure in failures_of(run, report.study))
+    ]
+    runs.mark_delivered(run.db, run.run_id, whole)
 
 
 def write_documents(run: Run, facts: Facts, verdict: Verdict) -> None:
@@ -64,7 +90,7 @@ def write_documents(run: Run, facts: Facts, verdict: Verdict) -> None:
             write.write_model_card(facts.champion, run.workspace.reports)
 
 
-def write_worklist(run: Run, study: str, night_id: int) -> None:
+def write_worklist(run: Run, study: str, night_id: int) -> Path:
     """One for each night that scored or quarantined anyone."""
     db, path = run.db, run.workspace.worklist_file(study, night_id)
     scored = summaries.scorings(db, study, night_id).filter(night_id=night_id)
@@ -74,11 +100,12 @@ def write_worklist(run: Run, study: str, night_id: int) -> None:
     set_aside = summaries.first_quarantined(db, [file.file_id for file in received], one_too_many)
     if highest.is_empty() and set_aside.is_empty():
         path.unlink(missing_ok=True)
-        return
+        return path
     path.parent.mkdir(exist_ok=True)
     champion = models.champion_of(db, study)
     patients = ", synthetic patients" if champion and champion.is_synthetic else ""
     worklist.write_worklist(highest, set_aside, path, f"{study}, run {night_id}{patients}")
+    return path
 
 
 def write_index(run: Run) -> None:
@@ -91,18 +118,3 @@ def write_index(run: Run) -> None:
     champions = [models.champion_of(db, study) for study in reported]
     is_synthetic = any(champion.is_synthetic for champion in champions if champion)
     write.write_index(nights, run.workspace.reports, is_synthetic)
-
-
-def for_mail(run: Run, name: str, verdict: Verdict) -> StudyReport:
-    pdf = write.report_path(run.workspace.reports, name, run.run_id).with_suffix(".pdf")
-    return StudyReport(name, verdict.level, verdict.summary, pdf)
-
-
-def summary(run: Run, facts: Facts, verdict: Verdict) -> dict[str, object]:
-    """One study's night in one row, for the terminal and for Prefect."""
-    return {
-        "study": facts.study_name,
-        "verdict": verdict.words,
-        **dataclasses.asdict(facts.counts),
-        "report": str(run.workspace.reports / facts.study_name / "latest.html"),
-    }

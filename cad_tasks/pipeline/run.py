@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 from uuid import UUID
 
 from cad_tasks.core.errors import CadriskError, describe
@@ -20,11 +21,18 @@ from cad_tasks.warehouse.lock import writer_lock
 from cad_tasks.warehouse.migrations import open_migrated
 from cad_tasks.warehouse.views import refresh_views
 
+if TYPE_CHECKING:
+    from cad_tasks.monitor.records import Observed
+
 
 @dataclass
 class Ledger:
     """What a run has met so far, for its report and its exit status."""
 
+    # Those that it reports on, if it is a night.
+    studies: list[str] = field(default_factory=list)
+    # How each study's scores have turned out, once that is measured.
+    observed: dict[str, "Observed | None"] = field(default_factory=dict)
     # Every failure and refusal, in words that hold no patient value.
     problems: list[str] = field(default_factory=list)
     # The failures alone, by study. None stands for all of them.
@@ -33,26 +41,16 @@ class Ledger:
     dead_flow_runs: list[UUID] = field(default_factory=list)
 
 
+@dataclass
 class Run:
-    """Not a dataclass, which Prefect would take apart and rebuild for each task."""
-
-    def __init__(
-        self,
-        workspace: Workspace,
-        settings: Settings,
-        db: Database,
-        workers: Workers,
-        run_id: int,
-        progress: Progress,
-    ) -> None:
-        self.workspace = workspace
-        self.settings = settings
-        self.db = db
-        self.workers = workers
-        self.run_id = run_id
-        self.progress = progress
-        self.started_at: datetime = now()
-        self.ledger = Ledger()
+    workspace: Workspace
+    settings: Settings
+    db: Database
+    workers: Workers
+    run_id: int
+    progress: Progress
+    started_at: datetime = field(default_factory=now)
+    ledger: Ledger = field(default_factory=Ledger)
 
     def add_problem(self, study: str | None, problem: str) -> None:
         self.ledger.problems.append(f"{study}: {problem}" if study else problem)

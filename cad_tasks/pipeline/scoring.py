@@ -7,13 +7,14 @@ from functools import partial
 
 import polars as pl
 
+from cad_tasks.core.workspace import Workspace
 from cad_tasks.models.model import Model
 from cad_tasks.models.scoring import score_batch
 from cad_tasks.models.store import UnusableModelError, load_model
 from cad_tasks.pipeline import loading
 from cad_tasks.pipeline.run import Run
 from cad_tasks.warehouse import definitions, files, models, scores
-from cad_tasks.warehouse.database import now
+from cad_tasks.warehouse.database import Database, now
 from cad_tasks.warehouse.definitions import Definition
 from cad_tasks.warehouse.files import FileRecord
 from cad_tasks.warehouse.models import ModelRecord
@@ -34,15 +35,18 @@ def ready_champion(run: Run, study: str) -> Champion | None:
     if record is None:
         return None
     try:
-        model = load_model(run.workspace.model_file(record.model_id), record.sha256)
+        return load_champion(run.db, run.workspace, record)
     except UnusableModelError as fault:
         # Imported late, as it brings every library that training needs.
         from cad_tasks.pipeline.training import rebuild
 
         run.progress(f"{study}: model {record.model_id} must be rebuilt. {fault}")
-        record = rebuild(run, record, str(fault))
-        model = load_model(run.workspace.model_file(record.model_id), record.sha256)
-    return Champion(record, definitions.definition_by_id(run.db, record.definition_id), model)
+        return load_champion(run.db, run.workspace, rebuild(run, record, str(fault)))
+
+
+def load_champion(db: Database, workspace: Workspace, record: ModelRecord) -> Champion:
+    model = load_model(workspace.model_file(record.model_id), record.sha256)
+    return Champion(record, definitions.definition_by_id(db, record.definition_id), model)
 
 
 def score_new_rows(run: Run, champion: Champion, file: FileRecord) -> None:

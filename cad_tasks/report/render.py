@@ -22,6 +22,10 @@ FONTS = TEMPLATES / "fonts"
 FORMATS = (".html", ".pdf")
 
 
+class NoPdfError(CadriskError):
+    """The HTML was written, and its PDF could not be."""
+
+
 def write_document(template: str, context: Mapping[str, object], stems: Sequence[Path]) -> None:
     """Render once, and put STEM.html and STEM.pdf in place for each stem.
 
@@ -55,7 +59,7 @@ def render_pdf(html: str) -> bytes:
         with contextlib.redirect_stdout(sys.stderr):
             import weasyprint
     except OSError:
-        raise CadriskError(
+        raise NoPdfError(
             "No PDF was made, because the Pango library is missing. Install `libpango-1.0-0` and "
             "`libpangoft2-1.0-0` (Debian, Ubuntu) or `pango` (Fedora, Homebrew). "
             "The HTML report was written."

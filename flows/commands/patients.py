@@ -57,7 +57,7 @@ def score(
         export.check_destination(out, source=file)
     with open_run(place, "score", to_standard_error) as run:
         scored = score_file(run, study, file)
-    results = results_of(scored, place.snapshot, explain)
+    results = results_of(scored, place, explain)
     if out:
         export.export(results, out)
     else:

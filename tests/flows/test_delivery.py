@@ -10,7 +10,7 @@ from tests.smtp_server import smtp_server
 
 @pytest.fixture(autouse=True)
 def _short_retries(monkeypatch):
-    monkeypatch.setattr(delivery, "RETRY_DELAYS_SECONDS", [0.01, 0.01])
+    monkeypatch.setattr(delivery.send_the_email, "retry_delay_seconds", [0.01, 0.01])
 
 
 def test_one_message_has_the_verdict_and_the_pdf_and_logs_in_with_a_secret(trained, tmp_path):

@@ -119,8 +119,8 @@ def test_deployments_run_and_no_patient_value_leaves_the_workspace(trained, tmp_
             assert trained.one("SELECT count(DISTINCT protocol) FROM replications") == 2
 
             assert httpx.post(f"{served.api.base_url}flow_runs/filter").status_code == 401
-            tasks = {task["name"][:-4] for task in served.api.post("task_runs/filter").json()}
-            assert {"heart: load and validate good.csv", "heart: score good.csv"} < tasks
+            tasks = {task["name"] for task in served.api.post("task_runs/filter").json()}
+            assert {"heart: load the scoring files", "heart: score"} < tasks
             artifacts = served.api.post("artifacts/filter").json()
             assert {artifact["key"] for artifact in artifacts} >= {"night", "score", "replication"}
 

@@ -35,7 +35,8 @@ def test_patients_whom_a_good_file_sent_again_stay_on_the_worklist(trained):
 
 
 @pytest.mark.parametrize(
-    ("step", "fault"), [("write_worklist", KeyboardInterrupt), ("gather_facts", OSError)]
+    ("step", "fault"),
+    [("write_worklist", OSError), ("write_index", KeyboardInterrupt), ("gather_facts", OSError)],
 )
 def test_what_a_night_could_not_tell_is_told_by_the_next(trained, capsys, step, fault):
     trained.send("scoring", "a.csv", changed(TONIGHT, "P1", age_years=400))

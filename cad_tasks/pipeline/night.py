@@ -1,0 +1,99 @@
+"""The steps of one study's night, up to its scores. They take and return ids, and no patient.
+
+Each can be run again after a failure, and then does only what is left.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from cad_tasks.core.errors import CadriskError, TransientError, describe, may_pass
+from cad_tasks.core.settings import Settings, read_settings
+from cad_tasks.core.workspace import Role, Workspace
+from cad_tasks.pipeline import inboxes, loading, scoring, studies, training
+from cad_tasks.pipeline.run import Run
+from cad_tasks.warehouse import definitions, files
+
+MAX_PROBLEMS_TOLD = 3
+
+
+@dataclass(frozen=True)
+class Version:
+    """A version of the study, and the champion if it is the version that one scores under."""
+
+    definition_id: int
+    model_id: int | None = None
+
+
+def settings_or_defaults(workspace: Workspace) -> tuple[Settings, str | None]:
+    """The defaults, with the mistake, where the workspace's own cannot be read."""
+    try:
+        return read_settings(workspace.settings), None
+    except CadriskError as mistake:
+        return Settings(), str(mistake)
+
+
+def begin(run: Run, only_study: str | None, settings_mistake: str | None) -> list[str]:
+    """The studies that tonight covers."""
+    run.ledger.studies = [only_study] if only_study else studies.active_studies(run)
+    if settings_mistake:
+        run.fail(None, "run", settings_mistake, doing="read the settings")
+    return run.ledger.studies
+
+
+def define(run: Run, study: str) -> Version:
+    return Version(studies.define(run, study).definition_id)
+
+
+def load(run: Run, study: str, version: Version, role: Role) -> list[int]:
+    """Load what is new in an inbox, and type again what an older version had typed."""
+    definition, loaded = definitions.definition_by_id(run.db, version.definition_id), []
+
+    def load_one(work: Callable[[], files.FileRecord]) -> None:
+        loading.announce(run, file := work())
+        loaded.append(file.file_id)
+
+    outdated = files.files_to_retype(run.db, study, role, version.definition_id)
+    arrivals = inboxes.new_arrivals(run, definition, role)
+    works = [
+        *(partial(loading.retype, run, definition, file) for file in outdated),
+        *(partial(loading.load_arrival, run, definition, role, each) for each in arrivals),
+    ]
+    _try_each(partial(load_one, work) for work in works)
+    return loaded
+
+
+def retrain(run: Run, version: Version, learners: Sequence[str], is_forced: bool) -> Version:
+    definition = definitions.definition_by_id(run.db, version.definition_id)
+    training.retrain(run, definition, learners, is_forced)
+    return Version(version.definition_id)
+
+
+def check_champion(run: Run, study: str) -> Version | None:
+    if (champion := scoring.ready_champion(run, study)) is None:
+        return None
+    return Version(champion.definition.definition_id, champion.record.model_id)
+
+
+def score(run: Run, study: str) -> list[int]:
+    """Score the files that wait for it, whichever night loaded them."""
+    waiting = files.files_to_score(run.db, study)
+    if waiting and (champion := scoring.ready_champion(run, study)):
+        _try_each(partial(scoring.score_new_rows, run, champion, file) for file in waiting)
+    return [file.file_id for file in waiting]
+
+
+def _try_each(works: Iterable[Callable[[], None]]) -> None:
+    """One file's failure does not stop the next. They are raised together at the end."""
+    errors = []
+    for work in works:
+        try:
+            work()
+        except Exception as error:
+            errors.append((describe(error), may_pass(error)))
+    if errors:
+        told = [problem for problem, _ in errors[:MAX_PROBLEMS_TOLD]]
+        if n_untold := len(errors) - len(told):
+            told.append(f"and {n_untold:,} more")
+        kind = TransientError if any(passes for _, passes in errors) else CadriskError
+        raise kind("; ".join(told))
