@@ -19,10 +19,12 @@ from cad_tasks.core.arrays import Flags, Floats, Indexes
 from cad_tasks.study.definition import Study
 
 DAYS_IN_A_YEAR = 365.25
-# Follow-up is trusted for as long as this share of the patients, and this many, would still be
-# under it. Past that, a few patients would stand for all.
-LEAST_SHARE_FOLLOWED = 0.05
-FEWEST_FOLLOWED = 10
+# Follow-up is trusted for as long as a twentieth of the patients would still be under it, but no
+# fewer than 10 and no more than 100 are asked for. Past that, a few would stand for all.
+SHARE_FOLLOWED = 0.05
+NUMBER_FOLLOWED = (10, 100)
+# When a plain yes may have come, each time being as likely as the next.
+_ANY_TIME = np.linspace(0.005, 0.995, 100)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,8 +80,8 @@ class Outcomes:
     def reach(self) -> float:
         """The share of the horizon that follow-up can bear. Beyond it, risks are extrapolated."""
         times, followed = self._censoring
-        least = np.clip(FEWEST_FOLLOWED / max(self.is_timed.sum(), 1), LEAST_SHARE_FOLLOWED, 0.5)
-        return float(times[followed < least].min(initial=1))
+        needed = min(np.clip(SHARE_FOLLOWED * len(self), *NUMBER_FOLLOWED), len(self) / 2)
+        return float(times[followed * len(self) < needed].min(initial=1))
 
     def still_followed(self, times: Floats) -> Floats:
         """The chance of not having been censored before each time. It is level past `reach`."""
@@ -93,11 +95,10 @@ class Outcomes:
         if not self.censored.any():
             return np.ones(len(self))
         is_lost = self.censored & (self.time < self.reach)
-        weights = np.where(self.is_timed, ~is_lost / self.still_followed(self.time), 1.0)
-        if self.reach < 1:
-            timed = self.is_timed
-            weights[timed] = self[timed]._extrapolated(weights[timed])
-        return weights
+        weights: Floats = ~is_lost / self.still_followed(self.time)
+        weights[self.event & ~self.is_timed] = np.mean(1 / self.still_followed(_ANY_TIME))
+        weights /= weights.mean()
+        return self._extrapolated(weights) if self.reach < 1 else weights
 
     @property
     def known(self) -> Flags:
@@ -109,19 +110,23 @@ class Outcomes:
         """The share who have the event by the horizon."""
         return float(np.average(self.event, weights=self.weights))
 
+    def event_by(self, time: float) -> Floats:
+        """1 for an event by that time, and for a plain yes the chance of it."""
+        return self.event * np.where(self.is_timed, self.time <= time, time)
+
     @cached_property
     def _censoring(self) -> tuple[Floats, Floats]:
         """Kaplan-Meier with censoring as the event: its times, and the estimate just after each."""
         times, n_censored = np.unique(self.time[self.censored], return_counts=True)
         # An event or death comes before any censoring on the same day.
-        ends = np.sort(self.time[self.is_timed])
-        n_later = len(ends) - np.searchsorted(ends, times, side="right")
+        n_ended = np.searchsorted(np.sort(self.time), times, side="right")
+        n_later = len(self) - n_ended - times * np.sum(self.event & ~self.is_timed)
         return times, np.cumprod(n_later / (n_later + n_censored), dtype=np.float64)
 
     def _extrapolated(self, weights: Floats) -> Floats:
         """Shift weight to the events, as if the hazard of the later half of `reach` went on."""
         halfway, at_reach, seen = (
-            np.average(self.event & (self.time <= time), weights=weights)
+            np.average(self.event_by(time), weights=weights)
             for time in (self.reach / 2, self.reach, 1)
         )
         if not (0 < seen < 1 and self.reach > 0):

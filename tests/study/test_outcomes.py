@@ -1,3 +1,5 @@
+from dataclasses import astuple
+
 import numpy as np
 import polars as pl
 import pytest
@@ -41,10 +43,9 @@ def test_the_censored_pass_their_weight_to_those_followed_for_longer():
         (False, 3.0, True),
         (True, 5.0, False),
         (False, 10.0, False),
-        (True, None, None),
     )
-    assert outcomes.weights == pytest.approx([1, 0, 4 / 3, 4 / 3, 4 / 3, 1])
-    assert outcomes[2:].weights.tolist() == [1, 1, 1, 1]
+    assert outcomes.weights == pytest.approx([1, 0, 4 / 3, 4 / 3, 4 / 3])
+    assert outcomes[2:].weights.tolist() == [1, 1, 1]
 
 
 def test_the_incidence_is_the_aalen_johansen_estimate_with_ties():
@@ -58,8 +59,17 @@ def test_the_incidence_is_the_aalen_johansen_estimate_with_ties():
     assert tied.weights.mean() == pytest.approx(1)
 
 
-@pytest.mark.parametrize(("entry_spread", "reach"), [(1.2, 1), (0.9, 0.855), (0.6, 0.57)])
+@pytest.mark.parametrize(("entry_spread", "reach"), [(1.2, 1), (0.9, 0.9), (0.6, 0.6)])
 def test_the_true_incidence_is_recovered_under_heavy_censoring(entry_spread, reach):
-    outcomes, risks = followed_cohort(100_000, entry_spread)
+    outcomes, risks = followed_cohort(20_000, entry_spread)
     assert outcomes.reach == pytest.approx(reach, abs=0.01)
     assert outcomes.incidence == pytest.approx(risks.mean(), rel=0.06)
+
+
+def test_months_of_follow_up_beside_a_finished_cohort_need_no_extrapolation():
+    finished, risks = followed_cohort(20_000, entry_spread=1e9)
+    recent, _ = followed_cohort(60_000, entry_spread=0.1, seed=1)
+    parts = Outcomes.yes_or_no(finished.event), recent
+    both = Outcomes(*map(np.concatenate, zip(*map(astuple, parts), strict=True)))
+    assert both.reach == 1
+    assert both.incidence == pytest.approx(risks.mean(), rel=0.03)
