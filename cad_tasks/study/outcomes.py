@@ -110,10 +110,6 @@ class Outcomes:
         """The share who have the event by the horizon."""
         return float(np.average(self.event, weights=self.weights))
 
-    def event_by(self, time: float) -> Floats:
-        """1 for an event by that time, and for a plain yes the chance of it."""
-        return self.event * np.where(self.is_timed, self.time <= time, time)
-
     @cached_property
     def _censoring(self) -> tuple[Floats, Floats]:
         """Kaplan-Meier with censoring as the event: its times, and the estimate just after each."""
@@ -125,16 +121,19 @@ class Outcomes:
 
     def _extrapolated(self, weights: Floats) -> Floats:
         """Shift weight to the events, as if the hazard of the later half of `reach` went on."""
-        halfway, at_reach, seen = (
-            np.average(self.event_by(time), weights=weights)
-            for time in (self.reach / 2, self.reach, 1)
-        )
-        if not (0 < seen < 1 and self.reach > 0):
+        half, seen = self.reach / 2, float(np.average(self.event, weights=weights))
+        if not (0 < seen < 1 and half > 0):
             return weights
-        n_halves_left = (1 - self.reach) / (self.reach / 2)
-        event_free = (1 - at_reach) * ((1 - at_reach) / (1 - halfway)) ** n_halves_left
-        event_free = min(event_free, 1 - seen)
-        return weights * np.where(self.event, (1 - event_free) / seen, event_free / (1 - seen))
+        early, by_reach = (
+            self.event * np.where(self.is_timed, self.time <= time, time)
+            for time in (half, self.reach)
+        )
+        event_free = [1 - np.average(had, weights=weights) for had in (early, by_reach)]
+        # Events over time at risk, which the last few patients sway less than they do the curve.
+        followed = self.still_followed(half * (1 + _ANY_TIME)).mean()
+        hazard = np.mean(by_reach - early) / (half * followed * np.mean(event_free))
+        incidence = 1 - float(event_free[0]) * math.exp(-hazard * (1 - half))
+        return weights * np.where(self.event, incidence / seen, (1 - incidence) / (1 - seen))
 
 
 def horizon_days(study: Study) -> float:

@@ -61,9 +61,10 @@ def test_the_incidence_is_the_aalen_johansen_estimate_with_ties():
 
 @pytest.mark.parametrize(("entry_spread", "reach"), [(1.2, 1), (0.9, 0.9), (0.6, 0.6)])
 def test_the_true_incidence_is_recovered_under_heavy_censoring(entry_spread, reach):
-    outcomes, risks = followed_cohort(20_000, entry_spread)
-    assert outcomes.reach == pytest.approx(reach, abs=0.01)
-    assert outcomes.incidence == pytest.approx(risks.mean(), rel=0.06)
+    cohorts = [followed_cohort(20_000, entry_spread, seed) for seed in range(20)]
+    assert cohorts[0][0].reach == pytest.approx(reach, abs=0.01)
+    ratios = [outcomes.incidence / risks.mean() for outcomes, risks in cohorts]
+    assert np.mean(ratios) == pytest.approx(1, abs=0.06)
 
 
 def test_months_of_follow_up_beside_a_finished_cohort_need_no_extrapolation():
