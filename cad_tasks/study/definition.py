@@ -60,6 +60,12 @@ class Outcome(Declared):
     missing: tuple[str, ...] = ()
     horizon_years: float | None = Field(default=None, gt=0)
     date_aliases: tuple[str, ...] = ("outcome_date",)
+    # Other headers for the columns of follow-up, which are read only where there is a horizon.
+    follow_up_days_aliases: tuple[str, ...] = ()
+    follow_up_years_aliases: tuple[str, ...] = ()
+    died_aliases: tuple[str, ...] = ()
+    # How long an outcome may take to be reported before its absence counts against follow-up.
+    reporting_lag_days: int = Field(default=90, ge=0)
 
 
 class Identity(Declared):
