@@ -24,13 +24,22 @@ DeclaredT = TypeVar("DeclaredT", bound=Declared)
 
 def read_toml(path: Path, model: type[DeclaredT], **given: object) -> DeclaredT:
     """Read `path` as `model`. `given` holds the fields that do not come from the file."""
+    return as_declared(read_table(path) | given, model, path.name)
+
+
+def read_table(path: Path) -> dict[str, Any]:
     try:
-        return model.model_validate(tomllib.loads(path.read_text("utf-8-sig")) | given)
+        return tomllib.loads(path.read_text("utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise CadriskError(f"{path.name} is not valid TOML in UTF-8: {error}") from None
+
+
+def as_declared(table: dict[str, Any], model: type[DeclaredT], file_name: str) -> DeclaredT:
+    try:
+        return model.model_validate(table)
     except ValidationError as error:
         mistakes = "; ".join(_mistake(model, detail) for detail in error.errors())
-        raise CadriskError(f"{path.name}: {mistakes}") from None
+        raise CadriskError(f"{file_name}: {mistakes}") from None
 
 
 def _mistake(model: type[Declared], detail: ErrorDetails) -> str:

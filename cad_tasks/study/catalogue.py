@@ -4,8 +4,9 @@ from pathlib import Path
 
 from cad_tasks import SHIPPED
 from cad_tasks.core.errors import CadriskError, UsageError, nearest
-from cad_tasks.core.toml_files import read_toml
+from cad_tasks.core.toml_files import as_declared, read_table
 from cad_tasks.study.definition import Study
+from cad_tasks.study.extends import ExtendsError, Table, extended
 
 BUILT_IN = SHIPPED / "expectations"
 
@@ -36,7 +37,25 @@ def read_study(path: Path) -> Study:
     # Imported late, as it brings Polars and DuckDB, which listing the studies does not need.
     from cad_tasks.study.checks import find_mistakes
 
-    study = read_toml(path, Study, name=path.stem)
+    study = as_declared(_whole_table(path) | {"name": path.stem}, Study, path.name)
     if mistakes := find_mistakes(study):
         raise CadriskError(f"{path.name}: {' '.join(mistakes)}")
     return study
+
+
+def _whole_table(path: Path, extending: tuple[Path, ...] = ()) -> Table:
+    """The file's table with all that it extends. `extending` are the files that led to it."""
+
+    def table_of(name: str) -> Table:
+        # A file that extends its own name means the built-in study that it replaces.
+        paths = definition_paths(None if name == path.stem else path.parent)
+        if name not in paths:
+            raise ExtendsError(f"`extends`: there is no study `{name}`: {nearest(name, [*paths])}")
+        if paths[name] in (*extending, path):
+            raise ExtendsError(f"`extends`: `{name}` leads back to this file.")
+        return _whole_table(paths[name], (*extending, path))
+
+    try:
+        return extended(read_table(path), table_of)
+    except ExtendsError as error:
+        raise CadriskError(f"{path.name}: {error}") from None

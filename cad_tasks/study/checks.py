@@ -7,11 +7,17 @@ from itertools import pairwise
 import polars as pl
 
 from cad_tasks.core.errors import nearest
-from cad_tasks.study.definition import Column, Study
-from cad_tasks.study.equations import PUBLISHED_SCORES
+from cad_tasks.study.definition import ClinicalScore, Column, Study
+from cad_tasks.study.equations import (
+    CERTAINTY,
+    columns_read,
+    reference_patient,
+    why_not_covered,
+)
 from cad_tasks.study.expressions import columns_in, evaluate
 from cad_tasks.study.fields import fields_of
-from cad_tasks.study.frames import ROW_SCHEMA, input_schema
+from cad_tasks.study.frames import ROW_SCHEMA, input_schema, rows_of_matrix
+from cad_tasks.study.published import published_equations
 from cad_tasks.study.spelling import code_keys, header_key
 
 Mistakes = Iterator[tuple[str, str]]
@@ -45,6 +51,8 @@ def find_mistakes(study: Study) -> list[str]:
     for name, column in study.columns.items():
         mistakes += [(f"columns.{name}.{key}", what) for key, what in _column(column)]
     mistakes += [*_headers(study), *_expressions(study)]
+    if study.clinical_score and study.starts_from_score and not mistakes:
+        mistakes += _start(study, study.clinical_score)
     return [f"`{key}`: {what}" for key, what in mistakes]
 
 
@@ -65,6 +73,8 @@ def _column(column: Column) -> Mistakes:
             yield key, "is for numbers only."
         elif bounds and not bounds[0] < bounds[1]:
             yield key, "must give the lower end first."
+    if column.estimate and (column.type != "number" or column.derive):
+        yield "estimate", "is for numbers that a file may hold."
     if column.type == "category" and len(column.codes) < 2:
         yield "codes", "a category needs at least two levels."
     if column.type == "flag" and column.codes and set(column.codes) != {"yes", "no"}:
@@ -140,6 +150,9 @@ def _expressions(study: Study) -> Mistakes:
                 f"columns.{name}.derive", column.derive, column.type, study, known
             )
             known[name] = column
+        if estimate := column.estimate:
+            key = f"columns.{name}.estimate"
+            yield from _equation(key, estimate.name, estimate.inputs, "measure", study, known)
     for place, rule in enumerate(study.rules):
         yield from _expression(f"rules.{place}.check", rule.check, "flag", study, known)
     for place, rule in enumerate(study.eligibility):
@@ -147,22 +160,72 @@ def _expressions(study: Study) -> Mistakes:
     for grouping, groups in study.subgroups.items():
         for group, sql in groups.items():
             yield from _expression(f"subgroups.{grouping}.{group}", sql, "flag", study, known)
-    yield from _clinical_inputs(study)
+    if study.clinical_score:
+        yield from _clinical_score(study, study.clinical_score)
 
 
-def _clinical_inputs(study: Study) -> Mistakes:
-    if not study.clinical_score:
+def _clinical_score(study: Study, score: ClinicalScore) -> Mistakes:
+    if score.name and not score.column:
+        known = study.columns
+        yield from _equation("clinical_score", score.name, score.inputs, "risk", study, known)
+    elif not score.column or score.name or score.inputs:
+        yield "clinical_score", "needs either an equation's `name` and `inputs`, or a `column`."
+    elif not (column := study.columns.get(score.column)):
+        hint = nearest(score.column, list(study.columns))
+        yield "clinical_score.column", f"there is no column `{score.column}`: {hint}"
+    elif column.unit not in CERTAINTY:
+        yield f"columns.{score.column}.unit", 'must be "%" or "fraction", as it is a risk.'
+    elif not column.range or column.range[0] < 0 or column.range[1] > CERTAINTY[column.unit]:
+        yield f"columns.{score.column}.range", f"must lie within [0, {CERTAINTY[column.unit]}]."
+
+
+def _equation(
+    key: str, name: str, given: dict[str, str], gives: str, study: Study, known: dict[str, Column]
+) -> Mistakes:
+    equations = {k: v for k, v in published_equations().items() if v.declared.gives == gives}
+    if name not in equations:
+        yield f"{key}.name", f"there is no such equation: {nearest(name, list(equations))}"
         return
-    given = study.clinical_score.inputs
-    needed = PUBLISHED_SCORES[study.clinical_score.name].inputs
-    for name, sql in given.items():
-        key = f"clinical_score.inputs.{name}"
-        if name in needed:
-            yield from _expression(key, sql, _kind_of(needed[name]()), study, study.columns)
+    needed = equations[name].inputs
+    for input_name, sql in given.items():
+        input_key = f"{key}.inputs.{input_name}"
+        if input_name in needed:
+            yield from _expression(input_key, sql, needed[input_name].type, study, known)
         else:
-            yield key, f"the score has no such input: {nearest(name, list(needed))}"
-    if lacking := [name for name in needed if name not in given]:
-        yield "clinical_score.inputs", f"the score also needs {', '.join(lacking)}."
+            yield input_key, f"the equation has no such input: {nearest(input_name, list(needed))}"
+    if lacking := [k for k, one in needed.items() if k not in given and not one.optional]:
+        yield f"{key}.inputs", f"the equation also needs {', '.join(lacking)}."
+
+
+def _start(study: Study, score: ClinicalScore) -> Mistakes:
+    """The score is to be a model, so it must answer the study's question from its predictors."""
+    read = [score.column] if score.column else columns_read(score.inputs)
+    mistakes = [
+        (f"columns.{name}.predictor", "must be true, as the study's score starts from it.")
+        for name in read
+        if name not in study.predictors
+    ]
+    horizon = study.outcome.horizon_years
+    if score.name and (own := published_equations()[score.name].declared.horizon_years) != horizon:
+        has = f"a horizon of {own:g} years" if own else "no horizon"
+        mistakes += [("clinical_score.start", f"the equation has {has}, and so must the outcome.")]
+    mistakes += _reference(study, score)
+    yield from mistakes
+    if not mistakes:
+        reference = rows_of_matrix(study, reference_patient(study)[None, :])
+        if why := why_not_covered(study, reference).item():
+            yield "clinical_score.reference", f"must be a patient whom the score covers: {why}."
+
+
+def _reference(study: Study, score: ClinicalScore) -> Mistakes:
+    for name, value in score.reference.items():
+        key, column = f"clinical_score.reference.{name}", study.predictors.get(name)
+        if column is None:
+            yield key, f"there is no such predictor: {nearest(name, list(study.predictors))}"
+        elif _kind_of(pl.Series([value]).dtype) != column.type:
+            yield key, f"must be {_KINDS[column.type]}."
+        elif column.levels and value not in column.levels:
+            yield key, f"there is no such level: {nearest(str(value), list(column.levels))}"
 
 
 def _expression(key: str, sql: str, kind: str, study: Study, known: dict[str, Column]) -> Mistakes:

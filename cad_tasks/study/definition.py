@@ -12,6 +12,13 @@ NAME_PATTERN = r"^[a-z][a-z0-9_]{0,59}$"
 Name = Annotated[str, StringConstraints(pattern=NAME_PATTERN)]
 
 
+class Estimate(Declared):
+    """A published equation for a measure, with a SQL expression for each of its inputs."""
+
+    name: str
+    inputs: dict[str, str]
+
+
 class Column(Declared):
     """One input. `derive` is a SQL expression over the other columns."""
 
@@ -31,6 +38,8 @@ class Column(Declared):
     direction: Literal["raises", "lowers"] | None = None
     predictor: bool = True
     derive: str | None = None
+    # Fills its blanks from other columns, as eGFR from creatinine.
+    estimate: Estimate | None = None
 
     @property
     def levels(self) -> tuple[str, ...]:
@@ -108,10 +117,15 @@ PRE_TEST_BANDS = (
 
 
 class ClinicalScore(Declared):
-    """A published score, with a SQL expression over the study's columns for each of its inputs."""
+    """A published equation with a SQL expression for each of its inputs, or else a `column`."""
 
-    name: Literal["framingham_2008", "cad_consortium_basic", "cad_consortium_clinical"]
-    inputs: dict[str, str]
+    name: str = ""
+    inputs: dict[str, str] = Field(default_factory=dict)
+    column: str = ""
+    # It scores until there are outcomes, and models then learn a correction to it.
+    start: bool = False
+    # The patient from whom its reasons are measured.
+    reference: dict[str, bool | float | str] = Field(default_factory=dict)
 
 
 class PublicCohort(Declared):
@@ -152,6 +166,10 @@ class Study(Declared):
             for name, column in self.columns.items()
             if column.predictor and column.type != "date"
         }
+
+    @property
+    def starts_from_score(self) -> bool:
+        return self.clinical_score is not None and self.clinical_score.start
 
     @property
     def risk_bands(self) -> tuple[Band, ...]:

@@ -55,12 +55,15 @@ def _entry(field: Field) -> dict[str, str]:
     values = [
         f"= {column.derive}" if column.derive else "",
         column.range_text or column.unit,
+        f"if blank, by {column.estimate.name}" if column.estimate else "",
         column.codes_text,
     ]
     if column.derive:
         required = "derived"
     elif column.may_be_absent:
         required = "no"
+    elif column.estimate:
+        required = "unless it can be estimated"
     else:
         required = "the column" if column.may_be_blank else "in every row"
     return {

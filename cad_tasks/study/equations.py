@@ -1,80 +1,130 @@
-"""The published clinical scores. Each is a query in `sql/clinical` over a table `patients`."""
+"""A study's clinical score: a published equation, or a column that its files bring."""
 
-from dataclasses import dataclass
+from types import SimpleNamespace
 
-import duckdb
+import numpy as np
 import polars as pl
 
-from cad_tasks import SHIPPED
-from cad_tasks.study.definition import ClinicalScore, Study
-from cad_tasks.study.expressions import expression
+from cad_tasks.core.arrays import Floats
+from cad_tasks.study.definition import ClinicalScore, Column, Study
+from cad_tasks.study.expressions import columns_in, evaluate
+from cad_tasks.study.frames import column_dtype, feature_matrix, rows_of_matrix
+from cad_tasks.study.published import published_equations
 
-
-@dataclass(frozen=True)
-class PublishedScore:
-    label: str
-    inputs: dict[str, type[pl.DataType]]
-    # The others predict a wider outcome than any study's.
-    predicts_narrowing_now: bool
-
-
-_CONSORTIUM_INPUTS: dict[str, type[pl.DataType]] = {
-    "is_male": pl.Boolean,
-    "age_years": pl.Float64,
-    "chest_pain": pl.String,
-    "is_referred_for_catheter": pl.Boolean,
-}
-
-PUBLISHED_SCORES = {
-    "framingham_2008": PublishedScore(
-        "Framingham 2008",
-        {
-            "is_male": pl.Boolean,
-            "age_years": pl.Float64,
-            "bmi": pl.Float64,
-            "systolic_bp_mmhg": pl.Float64,
-            "is_bp_treated": pl.Boolean,
-            "is_smoker": pl.Boolean,
-            "has_diabetes": pl.Boolean,
-            "has_earlier_cvd": pl.Boolean,
-        },
-        predicts_narrowing_now=False,
-    ),
-    "cad_consortium_basic": PublishedScore(
-        "CAD Consortium basic", _CONSORTIUM_INPUTS, predicts_narrowing_now=True
-    ),
-    "cad_consortium_clinical": PublishedScore(
-        "CAD Consortium clinical",
-        {
-            **_CONSORTIUM_INPUTS,
-            "has_diabetes": pl.Boolean,
-            "has_hypertension": pl.Boolean,
-            "has_dyslipidaemia": pl.Boolean,
-            "has_ever_smoked": pl.Boolean,
-        },
-        predicts_narrowing_now=True,
-    ),
-}
+# What a certain outcome is, in each unit that a score's column may have.
+CERTAINTY = {"%": 100, "fraction": 1}
+# A record system prints 0.0% for anything less than this, and log-odds must be finite.
+_HALF_THE_LAST_DIGIT = 0.0005
 
 
 def clinical_risk(study: Study, rows: pl.DataFrame) -> pl.DataFrame:
     """Row for row: `clinical_risk`, or null and a `clinical_note` that says why."""
-    if study.clinical_score is None:
+    score = study.clinical_score
+    if score is None:
         return pl.select(
             clinical_risk=pl.repeat(None, rows.height, dtype=pl.Float64),
             clinical_note=pl.repeat("the study names no clinical score", rows.height),
         )
-    return apply_score(study.clinical_score, rows)
+    if score.name:
+        return apply_score(score, rows)
+    column, value = study.columns[score.column], pl.col(score.column)
+    return rows.select(
+        clinical_risk=value / CERTAINTY[column.unit],
+        clinical_note=pl.when(value.is_null()).then(pl.lit(f"{column.label} is missing")),
+    )
 
 
 def apply_score(score: ClinicalScore, rows: pl.DataFrame) -> pl.DataFrame:
-    inputs = PUBLISHED_SCORES[score.name].inputs
-    # `with_columns`, since `select` would not spread constants over the rows.
-    patients = rows.with_columns(
-        expression(score.inputs[name]).cast(dtype).alias(name) for name, dtype in inputs.items()
-    ).select(*inputs)
-    query = (SHIPPED / "sql" / "clinical" / f"{score.name}.sql").read_text("utf-8")
-    # One thread, because callers already run one batch a core.
-    with duckdb.connect(config={"threads": 1}) as connection:
-        scores: pl.DataFrame = connection.register("patients", patients).sql(query).pl()
-    return scores
+    """The same, for a published equation."""
+    found = published_equations()[score.name].apply(score.inputs, rows)
+    return found.select(clinical_risk="result", clinical_note="note")
+
+
+def why_not_covered(study: Study, rows: pl.DataFrame) -> pl.Series:
+    """For each row, why the score that the study starts from has no risk for it, or null."""
+    score = study.clinical_score
+    if not score or not score.start:
+        return pl.repeat(None, rows.height, dtype=pl.String, eager=True)
+    if score.name:
+        return published_equations()[score.name].patients(score.inputs, rows)["note"]
+    return clinical_risk(study, rows)["clinical_note"]
+
+
+def starting_log_odds(study: Study, matrix: Floats) -> Floats:
+    """The score's log-odds for each row of a feature matrix. NaN where it has none."""
+    risks = clinical_risk(study, rows_of_matrix(study, matrix))["clinical_risk"]
+    risks = risks.replace({0.0: _HALF_THE_LAST_DIGIT, 1.0: 1 - _HALF_THE_LAST_DIGIT})
+    return np.asarray((risks / (1 - risks)).log().to_numpy())
+
+
+def reference_patient(study: Study) -> Floats:
+    """The row of the feature matrix from which the score's reasons are measured."""
+    score = study.clinical_score
+    assert score is not None
+    values = {name: _lowest(column) for name, column in study.predictors.items()}
+    if score.column:
+        band, unit = study.risk_bands[0], study.columns[score.column].unit
+        values[score.column] = (band.below or band.up_to or 0) * CERTAINTY[unit]
+    values |= score.reference
+    # What a study sets once is the same for all of its patients, and so is no one's reason.
+    for name, column in study.predictors.items():
+        if column.derive and not columns_in(column.derive):
+            values[name] = evaluate(column.derive, pl.DataFrame({"row": [0]})).item()
+    row = pl.DataFrame(
+        pl.Series(name, [values[name]]).cast(column_dtype(column))
+        for name, column in study.predictors.items()
+    )
+    return np.asarray(feature_matrix(study, row)[0])
+
+
+def estimated(column: Column, rows: pl.DataFrame) -> pl.Series:
+    """What the column's `estimate` gives each row, or null."""
+    assert column.estimate is not None
+    return published_equations()[column.estimate.name].apply(column.estimate.inputs, rows)["result"]
+
+
+def columns_read(inputs: dict[str, str]) -> list[str]:
+    """The study's columns that an equation's inputs are worked out from."""
+    return list(dict.fromkeys(name for sql in inputs.values() for name in columns_in(sql)))
+
+
+def score_label(study: Study) -> str:
+    score = study.clinical_score
+    assert score is not None
+    if score.name:
+        return published_equations()[score.name].form.label
+    return study.columns[score.column].label
+
+
+def score_remarks(study: Study) -> list[str]:
+    """How the study applies its equation, where its name does not say."""
+    score = study.clinical_score
+    if not score or not score.name:
+        return []
+    equation = published_equations()[score.name]
+    for_all = [name for name, sql in score.inputs.items() if sql.strip().upper() == "TRUE"]
+    remarks = [equation.form.remark, *(equation.inputs[name].remark for name in for_all)]
+    return [remark for remark in remarks if remark]
+
+
+def predicts_same_outcome(study: Study) -> bool:
+    """An equation with a horizon is taken to have the study's outcome only if the study says so."""
+    score = study.clinical_score
+    assert score is not None
+    if score.start or score.column:
+        return True
+    horizon = published_equations()[score.name].declared.horizon_years
+    return horizon is None and study.outcome.horizon_years is None
+
+
+def _lowest(column: Column) -> bool | str | float | None:
+    """No for a flag, and a category's first level. A number has no such value."""
+    if column.type == "category":
+        return column.levels[0]
+    return False if column.type == "flag" else None
+
+
+PUBLISHED_SCORES = {
+    name: SimpleNamespace(label=it.form.label, predicts_narrowing_now=not it.declared.horizon_years)
+    for name, it in published_equations().items()
+}

@@ -109,7 +109,11 @@ class Vocabulary:
 
     def __init__(self, study: Study, role: Role) -> None:
         self.fields = fields_of(study, role)
-        self.required = [field for field in self.fields if not field.column.may_be_absent]
+        self.required = [
+            field
+            for field in self.fields
+            if not field.column.may_be_absent and not field.column.estimate
+        ]
         declared = {
             header_key(header): HeaderMatch(
                 _as_headed(field, header), rank * field.headers_are_ranked

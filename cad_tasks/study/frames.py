@@ -37,6 +37,17 @@ def feature_matrix(study: Study, rows: pl.DataFrame) -> Floats:
     ).to_numpy()
 
 
+def rows_of_matrix(study: Study, matrix: Floats) -> pl.DataFrame:
+    """The predictors that `feature_matrix` would turn into this matrix."""
+    columns = []
+    for (name, column), numbers in zip(study.predictors.items(), matrix.T, strict=True):
+        values, dtype = pl.Series(name, numbers, nan_to_null=True), column_dtype(column)
+        if column.type == "category":
+            values = pl.Series(name, column.levels, dtype).gather(values.cast(pl.UInt32))
+        columns.append(values.cast(dtype))
+    return pl.DataFrame(columns)
+
+
 def risk_band(study: Study, risk: pl.Expr) -> pl.Expr:
     """The band that each risk falls in, as an ordered Enum."""
     *bounded, _ = study.risk_bands

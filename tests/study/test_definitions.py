@@ -100,7 +100,7 @@ def test_the_dictionary_says_what_a_column_may_hold():
 
 
 def test_the_dictionary_page_is_current():
-    assert len(definition_paths()) == 4
+    assert len(definition_paths()) == 7
     assert (DOCS / "data-dictionary.md").read_text("utf-8") == dictionary_page()
 
 

@@ -1,6 +1,7 @@
 """Which of a file's columns each field is read from."""
 
 import difflib
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import polars as pl
@@ -8,6 +9,7 @@ import polars as pl
 from cad_tasks.core.errors import RefusalError
 from cad_tasks.core.workspace import Role
 from cad_tasks.ingest.formats.table import cell_name
+from cad_tasks.study.equations import columns_read
 from cad_tasks.study.fields import Field, HeaderMatch, Vocabulary
 from cad_tasks.study.spelling import header_key
 
@@ -54,6 +56,7 @@ def match_columns(
     extra = [label.strip() for at, label in enumerate(labels) if at not in known and label.strip()]
     if absent := [field for field in vocabulary.required if field.name not in found]:
         reasons.append(_lacks(absent, extra))
+    reasons += _not_estimable(vocabulary, found)
     if reasons:
         raise RefusalError(" ".join(reasons))
     return found, extra
@@ -78,6 +81,17 @@ def refuse_another_header(
                 f"Row {row['row_number']} is a second header, with other columns or units than "
                 "the first. Send each table as a file of its own."
             )
+
+
+def _not_estimable(vocabulary: Vocabulary, found: dict[str, FileColumn]) -> Iterator[str]:
+    """A file may lack a column that has an estimate, if it has what that is worked out from."""
+    absent = {field.name: field.column for field in vocabulary.fields if field.name not in found}
+    for name, column in absent.items():
+        if column.estimate and not column.may_be_absent:
+            needed = [k for k in columns_read(column.estimate.inputs) if k in absent]
+            if needed:
+                others = " and ".join(f"`{other}`" for other in needed)
+                yield f"The file needs either `{name}`, or {others} to estimate it from."
 
 
 def _lacks(absent: list[Field], extra: list[str]) -> str:

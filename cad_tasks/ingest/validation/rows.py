@@ -19,6 +19,7 @@ from cad_tasks.ingest.validation.parsing import ParsedColumn, parse_columns
 from cad_tasks.ingest.validation.problems import Problems
 from cad_tasks.study.definition import Study
 from cad_tasks.study.digest import digest_terms
+from cad_tasks.study.equations import estimated, why_not_covered
 from cad_tasks.study.expressions import columns_in, evaluate
 from cad_tasks.study.fields import HeaderMatch, Vocabulary, column_field
 from cad_tasks.study.frames import ROW_SCHEMA, input_schema
@@ -110,6 +111,9 @@ class Validation:
         exclusions.add_other_instruments(self._table.layout.labels, whole, parsed)
         for criterion in self._study.eligibility if self._inputs else ():
             exclusions.add_ineligible(criterion, rows, problems.is_broken())
+        if self._inputs and self._study.starts_from_score:
+            reasons = why_not_covered(self._study, rows)
+            exclusions.add(reasons.scatter(problems.is_broken().arg_true(), None))
         problems.dismiss(exclusions.is_excluded)
 
         found = problems.frame(names, rows)
@@ -143,6 +147,8 @@ class Validation:
                 cells = evaluate(column.derive, rows).cast(pl.String)
                 (parsed,) = parse_columns([(HeaderMatch(column_field(name, column)), cells)], None)
                 rows = rows.with_columns(problems.check(parsed, is_derived=True))
+            elif column.estimate:
+                rows = rows.with_columns(pl.col(name).fill_null(estimated(column, rows)))
         return rows
 
     def _finish(self, rows: pl.DataFrame) -> pl.DataFrame:
