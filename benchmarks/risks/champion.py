@@ -13,9 +13,10 @@ import polars as pl
 from benchmarks.risks.peers import ONE_THREAD, Result
 from benchmarks.risks.splits import Split
 from cad_tasks.core.arrays import Floats
-from cad_tasks.models.blend.estimator import Blend
+from cad_tasks.models.blend.fit import fit_blend
 from cad_tasks.study.catalogue import definition_paths
 from cad_tasks.study.frames import feature_matrix
+from cad_tasks.study.outcomes import Outcomes
 
 CADRISK = Path(sys.executable).with_name("cadrisk")
 
@@ -61,7 +62,7 @@ def _score(workspace: Path, name: str, split: Split) -> Floats:
 def _fit_seconds(split: Split) -> float:
     started = time.process_time()
     matrix = feature_matrix(split.study, split.train)
-    Blend(split.study, seed=0).fit(matrix, split.train["outcome"].to_numpy())
+    fit_blend(split.study, matrix, Outcomes.of(split.study, split.train), seed=0)
     return time.process_time() - started
 
 

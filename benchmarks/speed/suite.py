@@ -15,7 +15,8 @@ from cad_tasks.evaluate.cross_validation.leaderboard import leaderboard
 from cad_tasks.evaluate.cross_validation.suite import cross_validate
 from cad_tasks.ingest.formats.read import read_table
 from cad_tasks.ingest.validation.rows import Validation
-from cad_tasks.models.learners.registry import BLEND, LEARNERS
+from cad_tasks.models.learners.learner import Classifier
+from cad_tasks.models.learners.registry import LEARNERS
 from cad_tasks.study.catalogue import load_study
 from cad_tasks.study.definition import Study
 from cad_tasks.study.frames import feature_matrix
@@ -35,12 +36,14 @@ def measure(data_folder: Path) -> tuple[float, float]:
 
 
 def plain_loop(study: Study, training: pl.DataFrame, settings: Training) -> None:
-    """The same pipelines and folds. It is spared our calibration and intervals."""
+    """The same pipelines and folds. It is spared the blend, our calibration and intervals."""
     matrix, outcomes = feature_matrix(study, training), training["outcome"].cast(int).to_numpy()
     folds = model_selection.PredefinedSplit(assign_folds(training, settings.folds, settings.seed))
     with warnings.catch_warnings(action="ignore"):
-        for name, learner in LEARNERS.items():
-            for smote in (False,) if name == BLEND else (False, True):
+        for learner in LEARNERS.values():
+            if not isinstance(learner, Classifier):
+                continue
+            for smote in learner.resamplings:
                 model_selection.cross_validate(
                     learner.build(study, settings.seed, smote),
                     matrix,

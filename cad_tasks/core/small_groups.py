@@ -28,9 +28,14 @@ class Box(Aggregate):
     p95: float
 
 
+def neighbour_means(values: Floats) -> Floats:
+    """The mean of each five neighbouring values, in order. A plain percentile is somebody's own."""
+    n_neighbours = min(_NEIGHBOURS, len(values))
+    return np.convolve(np.sort(values), np.ones(n_neighbours), "valid") / n_neighbours
+
+
 def box(values: Floats) -> Box:
-    """Each percentile is a mean of five neighbouring values, as a plain one is somebody's own."""
-    means = np.convolve(np.sort(values), np.ones(_NEIGHBOURS), "valid") / _NEIGHBOURS
+    means = neighbour_means(values)
     ranks = np.array([0.05, 0.25, 0.5, 0.75, 0.95]) * (len(values) - 1) - _NEIGHBOURS // 2
     p5, q1, median, q3, p95 = np.interp(ranks, np.arange(len(means)), means)
     return Box(p5=p5, q1=q1, median=median, q3=q3, p95=p95)

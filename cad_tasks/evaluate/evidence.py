@@ -39,6 +39,7 @@ def gather_evidence(
     assert risks is not None
     performance = assess(study, outcomes, risks)
     selection, optimism = _select(training, suite, settings.seed)
+    # The default is champion without having been picked.
     is_corrected = selection is not None and trial.learner != BLEND
     optimism = optimism if is_corrected else {}
     centres, newest_fifth = transport(study, training, trial, workers, settings)

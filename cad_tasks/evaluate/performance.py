@@ -4,14 +4,13 @@ Calibration follows Van Calster (BMC Med 2019), and net benefit Vickers and Elki
 """
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit
 
 from cad_tasks.core.arrays import Flags, Floats
 from cad_tasks.core.small_groups import SMALL_GROUP
 from cad_tasks.evaluate import metrics
 from cad_tasks.evaluate.metrics import UNDEFINED, Interval
 from cad_tasks.evaluate.records import Estimate, Performance
+from cad_tasks.models.logistic import fit_logistic
 from cad_tasks.study.definition import Study
 
 TOO_FEW = "ten or fewer patients, so not broken down"
@@ -87,18 +86,6 @@ def _why_undefined(outcomes: Flags) -> str:
 
 
 def _last_coefficient(outcomes: Flags, terms: Floats, offset: Floats | float) -> Interval:
-    """Of an unpenalised logistic regression, with Wald's interval. scikit-learn has no offset."""
-
-    def loss(weights: Floats) -> tuple[float, Floats]:
-        log_odds = offset + terms @ weights
-        losses = np.logaddexp(0, log_odds) - outcomes * log_odds
-        return losses.mean(), (expit(log_odds) - outcomes) @ terms / len(terms)
-
-    def curvature(weights: Floats) -> Floats:
-        risks = expit(offset + terms @ weights)
-        return np.asarray((terms.T * (risks * (1 - risks))) @ terms / len(terms))
-
-    start = np.zeros(terms.shape[1])
-    fit = minimize(loss, start, jac=True, hess=curvature, method="trust-exact", tol=1e-8)
-    variance = np.linalg.pinv(fit.hess)[-1, -1] / len(terms)
-    return metrics.normal_interval(fit.x[-1], np.sqrt(variance))
+    """Of an unpenalised logistic regression, with Wald's interval."""
+    coefficients, information = fit_logistic(terms, outcomes, offset=offset)
+    return metrics.normal_interval(coefficients[-1], np.sqrt(np.linalg.pinv(information)[-1, -1]))

@@ -18,9 +18,11 @@ from cad_tasks.evaluate.groups import withheld
 from cad_tasks.evaluate.performance import assess
 from cad_tasks.evaluate.records import Group, Performance
 from cad_tasks.models.calibration import fit_calibration
-from cad_tasks.models.learners.registry import BLEND, fit_learner
+from cad_tasks.models.learners.registry import LEARNERS
+from cad_tasks.models.logistic import risk_of
 from cad_tasks.study.definition import Study
 from cad_tasks.study.frames import feature_matrix
+from cad_tasks.study.outcomes import Outcomes
 
 # Each costs a fit, and a study that names centres by file gains one with every file.
 MAX_CENTRES = 12
@@ -60,7 +62,7 @@ def transport(
         )
         for who in parts.values()
     )
-    n_fits = 1 if trial.learner == BLEND else 1 + CALIBRATION_FOLDS
+    n_fits = 1 + CALIBRATION_FOLDS * LEARNERS[trial.learner].needs_calibration
     results = workers.run(_held_out_risks, refits, n_fits * settings.fit_timeout_seconds)
     found = {
         name: _judge(study, outcomes[who], risks)
@@ -99,7 +101,7 @@ def _held_out_risks(refit: _Refit) -> Floats:
     if too_few_patients(training, CALIBRATION_FOLDS):
         raise CadriskError("the other patients hold too few of one outcome")
     risks = _fit_and_predict(refit, training, refit.held_out)
-    if refit.learner == BLEND:
+    if not LEARNERS[refit.learner].needs_calibration:
         return risks
     folds = assign_folds(training, CALIBRATION_FOLDS, refit.seed)
     out_of_fold = np.empty(training.height)
@@ -108,13 +110,13 @@ def _held_out_risks(refit: _Refit) -> Floats:
         out_of_fold[inside] = _fit_and_predict(
             refit, training.filter(~inside), training.filter(inside)
         )
-    return fit_calibration(out_of_fold, training["outcome"].to_numpy()).apply(risks)
+    return fit_calibration(out_of_fold, Outcomes.of(refit.study, training)).apply(risks)
 
 
 def _fit_and_predict(refit: _Refit, training: pl.DataFrame, held_out: pl.DataFrame) -> Floats:
-    matrix, outcomes = feature_matrix(refit.study, training), training["outcome"].to_numpy()
-    fitted = fit_learner(refit.study, refit.learner, matrix, outcomes, refit.seed, refit.smote)
-    return np.asarray(fitted.predict_proba(feature_matrix(refit.study, held_out))[:, 1])
+    matrix, outcomes = feature_matrix(refit.study, training), Outcomes.of(refit.study, training)
+    scorer = LEARNERS[refit.learner].fit(refit.study, matrix, outcomes, refit.seed, refit.smote)
+    return risk_of(scorer.log_odds(feature_matrix(refit.study, held_out)))
 
 
 def _judge(study: Study, outcomes: Flags, risks: Floats | Failure) -> Performance:

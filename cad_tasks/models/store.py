@@ -1,30 +1,27 @@
-"""A model's file: a zip of `model.json` and, for any learner but the blend, `learner.skops`.
+"""A model's file: a zip of `model.json`. Loading runs no code from it.
 
-Loading runs no code from the file. A blend is numbers in JSON, so it loads without scikit-learn,
-CatBoost or skops, whose imports would take longer than scoring a million patients.
+A blend is plain numbers there, so it loads without scikit-learn, CatBoost or skops.
 """
 
 import hashlib
 import io
+import json
 import zipfile
 from importlib.metadata import distributions
 from pathlib import Path
 from platform import python_version
+from typing import Literal
 
 import numpy as np
 
 from cad_tasks.core.arrays import Floats
 from cad_tasks.core.atomic import replacing
 from cad_tasks.core.errors import CadriskError, describe
-from cad_tasks.models.blend.tables import Tables
-from cad_tasks.models.interval import Interval
-from cad_tasks.models.logistic import risk_of
-from cad_tasks.models.model import Model, Scorer
-from cad_tasks.models.parts import Part, StoredFloats
-from cad_tasks.models.seen import Seen
-from cad_tasks.study.definition import Study
+from cad_tasks.models.migrations import from_format_1
+from cad_tasks.models.model import Model
+from cad_tasks.models.stored import Stored, StoredFloats
 
-RECORD, LEARNER = "model.json", "learner.skops"
+MEMBER = "model.json"
 PROBES = 64
 # Another processor may round a risk differently, but by far less than this.
 TOLERANCE = 1e-6
@@ -47,12 +44,9 @@ class UnusableModelError(CadriskError):
     """A stored model must not score anyone, and has to be fitted again."""
 
 
-class Record(Part):
-    study: Study
-    learner: str
-    tables: Tables | None
-    interval: Interval
-    seen: tuple[Seen, ...]
+class ModelFile(Stored):
+    format: Literal[2] = 2
+    model: Model
     # Invented patients, and the risks that the model gave them when it was saved.
     probes: StoredFloats
     probe_risks: StoredFloats
@@ -61,23 +55,9 @@ class Record(Part):
 def save_model(model: Model, path: Path) -> str:
     """Write the file whole or not at all, and return its SHA-256."""
     probes = _invent_probes(model)
-    record = Record(
-        study=model.study,
-        learner=model.learner,
-        tables=model.scorer if isinstance(model.scorer, Tables) else None,
-        interval=model.interval,
-        seen=model.seen,
-        probes=probes,
-        probe_risks=risk_of(model.scorer.log_odds(probes)),
-    )
-    members = {RECORD: record.model_dump_json().encode()}
-    if record.tables is None:
-        from cad_tasks.models.trusted import dump_learner
-
-        members[LEARNER] = dump_learner(model.scorer)
+    file = ModelFile(model=model, probes=probes, probe_risks=model.risks_of_matrix(probes))
     with replacing(path) as partial, zipfile.ZipFile(partial, "w") as archive:
-        for name, content in members.items():
-            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+        archive.writestr(zipfile.ZipInfo(MEMBER), file.model_dump_json(), zipfile.ZIP_DEFLATED)
     return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
@@ -100,27 +80,22 @@ def _load(content: bytes, sha256: str) -> Model:
     if hashlib.sha256(content).hexdigest() != sha256:
         raise CadriskError("it has been damaged or changed since it was saved")
     archive = zipfile.ZipFile(io.BytesIO(content))
-    record = Record.model_validate_json(archive.read(RECORD))
-    scorer: Scorer
-    if record.tables is None:
-        from cad_tasks.models.trusted import load_learner
-
-        scorer = load_learner(archive.read(LEARNER))
-    else:
-        scorer = record.tables
-    risks = risk_of(scorer.log_odds(record.probes))
-    if not np.allclose(risks, record.probe_risks, rtol=0, atol=TOLERANCE):
+    document = json.loads(archive.read(MEMBER))
+    if "format" not in document:
+        document = from_format_1(document, archive)
+    file = ModelFile.model_validate(document)
+    risks = file.model.risks_of_matrix(file.probes)
+    if not np.allclose(risks, file.probe_risks, rtol=0, atol=TOLERANCE, equal_nan=True):
         raise CadriskError("with the libraries now installed, it gives other risks than it did")
-    return Model(record.study, record.learner, scorer, record.interval, record.seen)
+    return file.model
 
 
 def _invent_probes(model: Model) -> Floats:
     """Values drawn evenly over each predictor's range, with a tenth of them left blank."""
     random = np.random.default_rng(0)
     columns = []
-    for column, seen in zip(model.study.predictors.values(), model.seen, strict=True):
-        low, high = (seen.lowest, seen.highest) if seen.lowest <= seen.highest else (0, 0)
-        values = random.uniform(low, high, PROBES)
+    for column, seen in zip(model.study.predictors.values(), model.ranges, strict=True):
+        values = np.zeros(PROBES) if seen.is_empty else random.uniform(seen.low, seen.high, PROBES)
         columns.append(values if column.type == "number" else values.round())
     probes = np.column_stack(columns)
     return np.where(random.random(probes.shape) < 0.1, np.nan, probes)

@@ -7,7 +7,7 @@ from typing import Any
 from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 
-from cad_tasks.models.learners.learner import Learner
+from cad_tasks.models.learners.learner import Classifier
 from cad_tasks.models.learners.registry import LEARNERS
 
 # What the registry sets to make a fit seeded, quiet, single-threaded and able to give a risk.
@@ -51,7 +51,7 @@ class Model:
 def from_registry(name: str, seed: int) -> BaseEstimator:
     """The learner's bare estimator, without the nightly preparation."""
     learner = LEARNERS[name]
-    assert isinstance(learner, Learner)
+    assert isinstance(learner, Classifier)
     return learner.estimator(seed)
 
 

@@ -5,6 +5,7 @@ from scipy.special import expit, logit
 from cad_tasks.evaluate.cross_validation.folds import assign_folds
 from cad_tasks.models.fit import fit_model
 from cad_tasks.models.interval import fit_interval
+from cad_tasks.study.outcomes import Outcomes
 from tests.models.invented import STUDY, model_of, patients
 
 TRUTHS = {
@@ -22,7 +23,7 @@ def test_the_interval_covers_the_true_rate(truth, n):
     for _ in range(200):
         scored, new = random.normal(-1, 1.3, n), random.normal(-1, 1.3, 200)
         outcomes = random.random(n) < expit(TRUTHS[truth](scored))
-        low, high = fit_interval(expit(scored), outcomes).around(new)
+        low, high = fit_interval(expit(scored), Outcomes.yes_or_no(outcomes)).around(new)
         rate = expit(TRUTHS[truth](new))
         covered.append((low <= rate) & (rate <= high))
 
@@ -32,7 +33,7 @@ def test_the_interval_covers_the_true_rate(truth, n):
 
 def test_the_interval_is_about_as_wide_as_a_binomial_one():
     # 400 patients all scored 20%, and 80 ill: Wilson's interval is 16.4% to 24.2%.
-    interval = fit_interval(np.full(400, 0.2), np.arange(400) < 80)
+    interval = fit_interval(np.full(400, 0.2), Outcomes.yes_or_no(np.arange(400) < 80))
 
     assert np.ravel(interval.around(logit([0.2]))) == pytest.approx([0.164, 0.242], abs=0.002)
 
@@ -40,7 +41,7 @@ def test_the_interval_is_about_as_wide_as_a_binomial_one():
 def test_the_interval_is_wide_where_nobody_was_scored():
     random = np.random.default_rng(0)
     risks = random.uniform(0.05, 0.2, 20_000)
-    interval = fit_interval(risks, random.random(len(risks)) < risks)
+    interval = fit_interval(risks, Outcomes.yes_or_no(random.random(len(risks)) < risks))
 
     low, high = interval.around(logit([0.1, 0.8]))
 

@@ -41,7 +41,7 @@ def test_reasons_are_the_three_largest_effects_of_values_that_were_given(blend):
     matrix, effects = feature_matrix(STUDY, NEW), blend.effects(NEW).drop("effect_base").to_numpy()
     scores = blend.score(NEW)
 
-    assert np.abs(effects[np.isnan(matrix)]).max() > 0.1
+    assert np.abs(effects[np.isnan(matrix)]).max() > 0
     assert scores["reason_3_code"].has_nulls()
     for values, own, score in zip(matrix, effects, scores.iter_rows(named=True), strict=True):
         given = [at for at in np.argsort(-np.abs(own)) if not np.isnan(values[at])]

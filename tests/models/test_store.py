@@ -1,3 +1,4 @@
+import base64
 import hashlib
 import json
 import subprocess
@@ -76,7 +77,10 @@ class Stranger:
 
 def test_a_type_that_is_not_listed_is_never_built(training, path, tmp_path):
     save_model(model_of(training, "lda"), path)
-    digest = rewrite(path, **{"learner.skops": skops.io.dumps(Stranger(tmp_path / "trace"))})
+    document = json.loads(members_of(path)["model.json"])
+    stranger = skops.io.dumps(Stranger(tmp_path / "trace"))
+    document["model"]["scorer"]["pipeline"] = base64.b64encode(stranger).decode()
+    digest = rewrite(path, **{"model.json": json.dumps(document)})
 
     with pytest.raises(UnusableModelError, match="type of object"):
         load_model(path, digest)
@@ -87,7 +91,7 @@ def test_a_blend_loads_and_scores_without_any_learning_library(blend, path, tmp_
     patients(5, seed=0).write_parquet(tmp_path / "rows")
     script = f"""
 import pathlib, sys, polars
-from cad_tasks.model.store import load_model
+from cad_tasks.models.store import load_model
 model = load_model(pathlib.Path({str(path)!r}), {save_model(blend, path)!r})
 model.score(polars.read_parquet({str(tmp_path / "rows")!r}))
 print(*sys.modules)
@@ -105,9 +109,22 @@ def test_a_saved_blend_holds_no_patient(blend, training, path):
 
     assert list(members_of(path)) == ["model.json"]
     for name in ("age", "pressure", "noise"):
-        values = training[name].drop_nulls()
-        assert numbers & set(values) <= {values.min(), values.median(), values.max()}
-        assert values.max() in numbers
+        assert not numbers & set(training[name])
+
+
+@pytest.mark.parametrize("learner", ["blend", "multinomial_naive_bayes", "lightgbm"])
+def test_a_file_does_not_tell_who_had_the_highest_value(learner, path):
+    """Two cohorts, whose two highest ages differ but have the same sum, are prepared alike."""
+    rows = patients(400, seed=0)
+    models = [
+        model_of(rows.with_columns(rows["age"].clone().scatter([0, 1], ages)), learner)
+        for ages in ([101.0, 103.0], [100.5, 103.5])
+    ]
+
+    assert [(model.ranges[0].low, model.ranges[0].high) for model in models] == [(15, 105)] * 2
+    if learner != "blend":
+        highest = [model.scorer.pipeline[0].transform(np.full((1, 5), 999)) for model in models]
+        assert highest[0] == pytest.approx(highest[1])
 
 
 def test_the_same_fit_gives_the_same_file(blend, training, path):

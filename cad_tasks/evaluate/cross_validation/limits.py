@@ -5,7 +5,7 @@ import polars as pl
 
 from cad_tasks.core.arrays import Flags, Floats
 from cad_tasks.evaluate.cross_validation.folds import Folds
-from cad_tasks.models.learners.learner import Learner, SelfContained
+from cad_tasks.models.learners.learner import Learner
 from cad_tasks.models.learners.sampling import SMOTE_MAX_ROWS
 
 # With fewer, two folds leave too few for SMOTE's neighbours and for inner folds.
@@ -24,7 +24,7 @@ def too_few_patients(training: pl.DataFrame, n_folds: int) -> str | None:
     return None
 
 
-def too_little_for(learner: Learner | SelfContained, matrix: Floats, folds: Folds) -> str | None:
+def too_little_for(learner: Learner, matrix: Floats, folds: Folds) -> str | None:
     varying = np.count_nonzero(np.fmax.reduce(matrix) > np.fmin.reduce(matrix))
     if varying == 0:
         return "every predictor is constant or blank, so there is nothing to learn from"
@@ -35,9 +35,7 @@ def too_little_for(learner: Learner | SelfContained, matrix: Floats, folds: Fold
     return None
 
 
-def sampling_note(
-    learner: Learner | SelfContained, smote: bool, outcomes: Flags, folds: Folds
-) -> str | None:
+def sampling_note(learner: Learner, smote: bool, outcomes: Flags, folds: Folds) -> str | None:
     """Says so if any fold's fit, or its SMOTE, saw only a sample of the rows."""
     parts = [np.bincount(outcomes[folds != fold], minlength=2) for fold in np.unique(folds)]
     rows = max(2 * counts.max() if smote else counts.sum() for counts in parts)

@@ -24,10 +24,11 @@ from cad_tasks.evaluate.cross_validation.limits import (
     too_little_for,
 )
 from cad_tasks.models.calibration import calibrate_across_folds
-from cad_tasks.models.learners.learner import SelfContained
+from cad_tasks.models.learners.learner import Classifier
 from cad_tasks.models.learners.registry import LEARNERS
 from cad_tasks.study.definition import Study
 from cad_tasks.study.frames import feature_matrix
+from cad_tasks.study.outcomes import Outcomes
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ class _Run:
     ) -> None:
         self._study, self._settings, self._workers = study, settings, workers
         self._matrix = feature_matrix(study, training)
-        self._outcomes = training["outcome"].to_numpy()
+        self._outcomes = Outcomes.of(study, training)
         self.folds = assign_folds(training, settings.folds, settings.seed)
         shortage = too_few_patients(training, settings.folds)
         self._tallies = {
@@ -101,13 +102,13 @@ class _Run:
                 shortage or too_little_for(LEARNERS[name], self._matrix, self.folds)
             )
             for name in learners
-            for smote in ((False,) if _is_self_contained(name) else (False, True))
+            for smote in LEARNERS[name].resamplings
         }
 
     def jobs(self) -> Iterator[FoldJob]:
-        # The default champion goes first, so that no other learner can keep it waiting.
+        # Those that prepare their own rows go first, so no classifier keeps the default waiting.
         for number in range(self._settings.folds):
-            for name in self._alive(smote=False, self_contained=True):
+            for name in self._alive(smote=False, classifiers=False):
                 yield FoldJob(self._fold(number, smote=False), {name: LEARNERS[name]})
         for smote in (False, True):
             for fold in self._prepared_folds(smote):
@@ -135,20 +136,20 @@ class _Run:
     def trials(self) -> list[Trial]:
         return [self._trial(name, smote, tally) for (name, smote), tally in self._tallies.items()]
 
-    def _alive(self, smote: bool, self_contained: bool = False) -> list[str]:
+    def _alive(self, smote: bool, classifiers: bool = True) -> list[str]:
         return [
             name
             for (name, with_smote), tally in self._tallies.items()
             if with_smote == smote
-            and _is_self_contained(name) == self_contained
+            and isinstance(LEARNERS[name], Classifier) == classifiers
             and not tally.problem
         ]
 
     def _fold(self, number: int, smote: bool) -> Fold:
         held_out = self.folds == number
-        X, y = self._matrix[~held_out], self._outcomes[~held_out].astype(np.int64)
+        X, outcomes = self._matrix[~held_out], self._outcomes[~held_out]
         seed = self._settings.seed
-        return Fold(number, self._study, seed, X, y, self._matrix[held_out], len(y), smote)
+        return Fold(number, self._study, seed, smote, X, outcomes, self._matrix[held_out])
 
     def _prepared_folds(self, smote: bool) -> Iterator[Fold]:
         raw = (self._fold(n, smote) for n in range(self._settings.folds) if self._alive(smote))
@@ -166,17 +167,11 @@ class _Run:
         risks = np.empty(len(self.folds))
         for number, fit in tally.fits.items():
             risks[self.folds == number] = fit.risks
-        calibrated = (
-            risks
-            if _is_self_contained(name)
-            else calibrate_across_folds(risks, self._outcomes, self.folds)
-        )
-        note = sampling_note(LEARNERS[name], smote, self._outcomes, self.folds)
+        learner, calibrated = LEARNERS[name], risks
+        if learner.needs_calibration:
+            calibrated = calibrate_across_folds(risks, self._outcomes, self.folds)
+        note = sampling_note(learner, smote, self._outcomes.event, self.folds)
         return Trial(name, smote, risks, calibrated, seconds, note)
-
-
-def _is_self_contained(name: str) -> bool:
-    return isinstance(LEARNERS[name], SelfContained)
 
 
 def _families(names: list[str]) -> list[list[str]]:

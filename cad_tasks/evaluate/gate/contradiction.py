@@ -19,6 +19,7 @@ from cad_tasks.models.calibration import fit_calibration
 from cad_tasks.models.learners.learner import preparation_step
 from cad_tasks.study.definition import Study
 from cad_tasks.study.frames import ROW_SCHEMA, feature_matrix, input_schema
+from cad_tasks.study.outcomes import Outcomes
 
 # This many changed outcomes are corrections, unless they are over a tenth of all that is known.
 FEW_CORRECTIONS = 25
@@ -181,7 +182,8 @@ def _lesson(outcomes: Flags, known_scores: Floats, new_scores: Floats) -> _Lesso
         return None
     # Patients who are alike, as those sent for angiography are, are hard to rank however honest
     # the file. So the AUC to expect is that of each one having the outcome by their own risk.
-    risks = fit_calibration(expit(known_scores), outcomes).apply(expit(new_scores))
+    calibration = fit_calibration(expit(known_scores), Outcomes.yes_or_no(outcomes))
+    risks = calibration.apply(expit(new_scores))
     both_ways = np.repeat([True, False], len(risks)), np.tile(new_scores, 2)
     possible = roc_auc_score(*both_ways, sample_weight=np.concatenate([risks, 1 - risks]))
     # Squared, since more of what little spread is left is this fit's own noise.

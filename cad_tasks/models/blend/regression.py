@@ -7,16 +7,17 @@ thus borrows strength across the known risk factors, and a large one is free to 
 
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import partial
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import lsq_linear
 
-from cad_tasks.core.arrays import Flags, Floats, Indexes
-from cad_tasks.models.blend.axes import Axis
-from cad_tasks.models.blend.terms import Design
-from cad_tasks.models.logistic import posterior
+from cad_tasks.core.arrays import Floats, Indexes
+from cad_tasks.models.blend.design import Design, is_nominal
+from cad_tasks.models.logistic import fit_logistic
 from cad_tasks.study.definition import Column
+from cad_tasks.study.outcomes import Outcomes
 
 
 class Kind(IntEnum):
@@ -64,34 +65,33 @@ class Prior:
 
 
 def fit_regression(
-    columns: list[Column], axes: tuple[Axis, ...], design: Design, outcomes: Flags
+    columns: list[Column], design: Design, outcomes: Outcomes
 ) -> tuple[float, Floats]:
     """The intercept, and each term's coefficient. No line runs against its declared direction."""
     terms = np.column_stack([np.ones(len(outcomes)), design.terms])
     owners = np.array([-1, *design.owners])
     signs = np.array([0, *(SIGNS[columns[owner].direction] for owner in design.owners)])
-    prior = _prior(columns, axes, owners, signs)
+    prior = _prior(columns, owners, signs)
     variances, coefficients = EXPECTED_SIZES**2, np.zeros(len(owners))
+    fit = partial(fit_logistic, terms, outcomes.event, weights=outcomes.weights)
     for _ in range(ROUNDS):
         precision = prior.precision(variances)
-        coefficients, information = posterior(terms, outcomes, precision, coefficients)
+        coefficients, information = fit(precision=precision, start=coefficients)
         variances = prior.update(variances, coefficients, information)
-    coefficients, _ = posterior(
-        terms,
-        outcomes,
-        prior.precision(variances),
+    coefficients, _ = fit(
+        precision=prior.precision(variances),
         start=np.where(coefficients * signs < 0, 0, coefficients),
         solve=lambda curvature, target: _solve_with_signs(curvature, target, signs),
     )
     return float(coefficients[0]), coefficients[1:]
 
 
-def _prior(columns: list[Column], axes: tuple[Axis, ...], owners: Indexes, signs: Indexes) -> Prior:
+def _prior(columns: list[Column], owners: Indexes, signs: Indexes) -> Prior:
     parts = [(Kind.INTERCEPT, owners == -1), (Kind.SHARED, signs)]
-    for position, (column, axis) in enumerate(zip(columns, axes, strict=True)):
+    for position, column in enumerate(columns):
         own = np.flatnonzero(owners == position)
         each_alone = [np.arange(len(owners)) == term for term in own]
-        if axis.knots is None:
+        if is_nominal(column):
             parts += [(Kind.LEVEL, term) for term in each_alone]
             continue
         parts.append((Kind.DIRECTED if column.direction else Kind.UNDIRECTED, owners == position))

@@ -11,10 +11,9 @@ from catboost import CatBoostClassifier, Pool
 from sklearn.model_selection import StratifiedKFold
 
 from cad_tasks.core.arrays import Flags, Floats, Indexes
-from cad_tasks.models.blend.axes import Axis
-from cad_tasks.models.blend.tables import Pair
+from cad_tasks.models.blend.tables import Axis, Pair
 from cad_tasks.models.learners.preparation import with_gaps_hidden
-from cad_tasks.models.logistic import total_log_loss
+from cad_tasks.models.logistic import log_losses
 
 FOLDS = 3
 PATIENTS_PER_TREE, FEWEST_TRIED, MOST_TREES = 25, 30, 250
@@ -67,7 +66,7 @@ def _count_helpful_trees(cells: Indexes, outcomes: Flags, start: Floats, seed: i
             eval_set=_pool(cells[held], outcomes[held], start[held]),
         )
         losses += len(held) * np.array(booster.evals_result_["validation"]["Logloss"])
-    return int(np.argmin([total_log_loss(start, outcomes) - HURDLE, *losses]))
+    return int(np.argmin([log_losses(start, outcomes).sum() - HURDLE, *losses]))
 
 
 def _pool(cells: Indexes, outcomes: Flags, start: Floats) -> Pool:

@@ -9,6 +9,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import StandardScaler
 
 from cad_tasks.core.arrays import Flags, Floats
+from cad_tasks.core.small_groups import neighbour_means
 from cad_tasks.study.definition import Study
 
 # How many levels each column has: 0 for a number, 2 for a flag.
@@ -52,18 +53,21 @@ def with_gaps_hidden(values: NDArray[Value], is_blank: Flags, seed: int) -> NDAr
 
 
 class Preparation(TransformerMixin, BaseEstimator):
-    """Fills a number with its median and standardises it; fills a code with the commonest."""
+    """Fills a number with its median, winsorises and standardises it; a code takes the commonest.
+
+    The median and the limits are each a mean of neighbouring values. So neither this step nor
+    a learner that notes its columns' extremes keeps a value that is one patient's.
+    """
 
     def __init__(self, levels: Levels) -> None:
         self.levels = levels
 
     def fit(self, X: Floats, y: object = None) -> Self:
         nominal = np.array(self.levels) > 0
-        median, commonest = (
-            SimpleImputer(strategy=strategy, keep_empty_features=True).fit(X).statistics_
-            for strategy in ("median", "most_frequent")
-        )
-        self.fill_ = np.where(nominal, commonest, median)
+        lowest, median, highest = np.transpose([_lowest_median_highest(values) for values in X.T])
+        imputer = SimpleImputer(strategy="most_frequent", keep_empty_features=True).fit(X)
+        self.fill_ = np.where(nominal, imputer.statistics_, median)
+        self.limits_ = np.where(nominal, -np.inf, lowest), np.where(nominal, np.inf, highest)
         scaler = StandardScaler().fit(self._filled(X))
         self.centre_ = np.where(nominal, 0.0, scaler.mean_)
         self.scale_ = np.where(nominal, 1.0, scaler.scale_)
@@ -77,4 +81,12 @@ class Preparation(TransformerMixin, BaseEstimator):
         return one_hot((self._filled(X) - self.centre_) / self.scale_, self.levels)
 
     def _filled(self, X: Floats) -> Floats:
-        return np.where(np.isnan(X), self.fill_, X)
+        return np.where(np.isnan(X), self.fill_, np.clip(X, *self.limits_))
+
+
+def _lowest_median_highest(values: Floats) -> tuple[float, float, float]:
+    known = values[~np.isnan(values)]
+    if not len(known):
+        return 0, 0, 0
+    means = neighbour_means(known)
+    return means[0], float(np.median(means)), means[-1]

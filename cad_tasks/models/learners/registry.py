@@ -6,7 +6,6 @@ The boosting libraries are imported where they are used, so that checking a name
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from imblearn.pipeline import Pipeline as SamplingPipeline
 from sklearn.base import BaseEstimator
 from sklearn.decomposition import PCA
@@ -30,43 +29,24 @@ from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
-from cad_tasks.core.arrays import Flags, Floats
-from cad_tasks.models.learners.classifier import Margin
+from cad_tasks.models.learners.classifiers import HardVote, Margin, RotationForest, Stack
 from cad_tasks.models.learners.discretise import MdlDiscretiser
-from cad_tasks.models.learners.ensembles import HardVote, Stack
 from cad_tasks.models.learners.interactions import ShapInteractions
-from cad_tasks.models.learners.learner import Learner, SelfContained
-from cad_tasks.models.learners.rotation_forest import RotationForest
-from cad_tasks.study.definition import Study
+from cad_tasks.models.learners.learner import BlendLearner, Classifier, Learner
 
 Bare = Callable[[int], BaseEstimator]
 
 BLEND = "blend"
 FOREST_AND_BAYES = ("random_forest", "naive_bayes")
 
-
-def blend(study: Study, seed: int) -> BaseEstimator:
-    from cad_tasks.models.blend.estimator import Blend
-
-    return Blend(study, seed)
-
-
-LEARNERS: dict[str, Learner | SelfContained] = {BLEND: SelfContained("Blend", blend)}
-
-
-def fit_learner(
-    study: Study, name: str, matrix: Floats, outcomes: Flags, seed: int, smote: bool = False
-) -> Pipeline:
-    """The fitted pipeline, without the steps that act only on training rows."""
-    fitted = LEARNERS[name].build(study, seed, smote).fit(matrix, np.asarray(outcomes, np.int64))
-    return Pipeline([step for step in fitted.steps if not hasattr(step[1], "fit_resample")])
+LEARNERS: dict[str, Learner] = {BLEND: BlendLearner("Blend")}
 
 
 def learner(label: str, **traits: Any) -> Callable[[Bare], Bare]:
-    """Register a bare estimator under its function's name. `traits` are those of `Learner`."""
+    """Register an estimator under its function's name. `traits` are those of `Classifier`."""
 
     def register(estimator: Bare) -> Bare:
-        LEARNERS[estimator.__name__] = Learner(label, estimator, **traits)
+        LEARNERS[estimator.__name__] = Classifier(label, estimator, **traits)
         return estimator
 
     return register

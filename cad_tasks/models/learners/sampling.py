@@ -1,19 +1,28 @@
-"""Steps that change the training rows and leave the scored ones alone. Neither keeps a row."""
+"""Steps that change the training rows and leave the scored ones alone. None keeps a row."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from imblearn.over_sampling import SMOTE, SMOTEN, SMOTENC
-from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils import resample
 
-from cad_tasks.core.arrays import Floats, Labels
+from cad_tasks.core.arrays import Floats, Indexes, Labels
 from cad_tasks.models.learners.preparation import Levels, from_one_hot, one_hot
 
 NEIGHBOURS = 5
 # The search for neighbours grows with the square of the rows that it is given.
 SMOTE_MAX_ROWS = 2_000
+
+
+def rows_by_weight(weights: Floats, seed: int) -> Indexes:
+    """Each row as often as its weight says (systematic resampling), so once if all are 1.
+
+    Several of the papers' classifiers, and SMOTE, take no weights.
+    """
+    start = np.random.default_rng(seed).uniform(0.01, 0.99)
+    copies = np.diff(np.floor(start + weights.cumsum()), prepend=0)
+    return np.repeat(np.arange(len(weights)), copies.astype(np.intp))
 
 
 class Smote(BaseEstimator):
@@ -40,7 +49,7 @@ class Smote(BaseEstimator):
         new_X, new_y = (part[len(shown) :] for part in sampler.fit_resample(X[shown], y[shown]))
         return np.vstack([X, new_X]), np.concatenate([y, new_y])
 
-    def _at_most(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
+    def _at_most(self, rows: Indexes) -> Indexes:
         chosen = np.random.default_rng(self.random_state).permutation(rows)[:SMOTE_MAX_ROWS]
         return np.sort(chosen)
 

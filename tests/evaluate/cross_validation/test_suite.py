@@ -4,7 +4,7 @@ import pytest
 from cad_tasks.core.settings import Compute, Training
 from cad_tasks.core.workers.pool import open_workers
 from cad_tasks.evaluate.cross_validation.suite import cross_validate
-from cad_tasks.models.learners.learner import Learner
+from cad_tasks.models.learners.learner import Classifier
 from cad_tasks.models.learners.registry import LEARNERS
 from tests.core.workers.faults import MARKER
 from tests.evaluate.cross_validation.cohorts import invented_cohort, with_events
@@ -42,7 +42,7 @@ def test_a_bad_learner_is_recorded_and_given_no_more_folds(
     deed, problem, most_fits, cohort, workers, monkeypatch, tmp_path
 ):
     diary = tmp_path / "diary"
-    monkeypatch.setitem(LEARNERS, "bad", Learner("Bad", lambda _: Troublemaker(deed, diary)))
+    monkeypatch.setitem(LEARNERS, "bad", Classifier("Bad", lambda _: Troublemaker(deed, diary)))
     settings = Training(folds=10, fit_timeout_seconds=2)
     suite = cross_validate(*cohort, ["bad", "lda"], settings, workers)
 

@@ -3,9 +3,8 @@ import pytest
 from catboost import Pool
 from scipy.special import expit, logit
 
-from cad_tasks.models.blend.axes import cells_of
-from cad_tasks.models.blend.tables import StandIn, Tables
-from cad_tasks.models.blend.terms import lay_out_axis
+from cad_tasks.models.blend.design import lay_out_axis
+from cad_tasks.models.blend.tables import Blend, Imputation, cells_of
 from cad_tasks.models.blend.trees import boost, fold_trees, hide_gaps, read_trees
 from cad_tasks.study.frames import feature_matrix
 from tests.models.invented import STUDY, patients, study_of
@@ -16,8 +15,8 @@ def boosted(study, matrix, outcomes):
     axes = tuple(map(lay_out_axis, study.predictors.values(), matrix.T))
     booster = boost(hide_gaps(axes, cells_of(axes, matrix), 0), outcomes, np.zeros(len(matrix)), 0)
     folded = fold_trees(read_trees(booster), axes)
-    nothing = StandIn(constant=0, weights=tuple(np.zeros(len(axis.means)) for axis in axes))
-    return booster, Tables(axes=axes, stand_ins=[nothing] * len(axes), **vars(folded))
+    nothing = Imputation(constant=0, weights=tuple(np.zeros(axis.terms.shape[1]) for axis in axes))
+    return booster, Blend(axes=axes, imputations=[nothing] * len(axes), **vars(folded))
 
 
 def assert_agree(booster, tables, matrix):

@@ -10,11 +10,12 @@ GAP = np.nan
 
 def test_gaps_take_the_training_median_or_commonest_level():
     # A number, a flag, three levels, a constant and a blank.
-    training = np.array([[1, 1, 2, 5, GAP], [GAP, 1, 2, 5, GAP], [3, 0, 0, 5, GAP]])
+    training = np.array([[1, 1, 2, 5, GAP], [GAP, 1, 2, 5, GAP], [3, 0, 0, 5, GAP]] * 5)
     preparation = Preparation((0, 2, 3, 0, 0)).fit(training)
-    prepared = preparation.transform(np.array([[GAP] * 5, [4, 0, 1, 5, GAP]]))
-    z = (4 - 2) / np.sqrt(2 / 3)
-    np.testing.assert_allclose(prepared, [[0, 1, 0, 0, 1, 0, 0], [z, 0, 0, 1, 0, 0, 0]])
+    prepared = preparation.transform(np.array([[GAP] * 5, [2.5, 0, 1, 5, GAP]]))
+    z = (2.5 - 2) / np.sqrt(2 / 3)
+    expected = [[0, 1, 0, 0, 1, 0, 0], [z, 0, 0, 1, 0, 0, 0]]
+    np.testing.assert_allclose(prepared, expected, atol=1e-12)
 
 
 def test_one_hot_codes_can_be_read_back():

@@ -8,15 +8,18 @@ from sklearn.metrics import roc_auc_score
 from cad_tasks.core.settings import Compute, Training
 from cad_tasks.core.workers.pool import open_workers
 from cad_tasks.evaluate.cross_validation.suite import cross_validate
+from cad_tasks.models.calibration import Calibration
 from cad_tasks.models.fit import fit_model
-from cad_tasks.models.learners.registry import BLEND, LEARNERS, fit_learner
+from cad_tasks.models.learners.learner import Classifier
+from cad_tasks.models.learners.registry import LEARNERS
+from cad_tasks.models.logistic import risk_of
 from cad_tasks.models.store import load_model, save_model
 from cad_tasks.study.frames import feature_matrix
+from cad_tasks.study.outcomes import Outcomes
 from tests.evaluate.cross_validation.cohorts import invented_cohort, with_events
 
 SEED = 3
-TRIALS = [(name, smote) for name in LEARNERS for smote in (False, True)]
-TRIALS.remove((BLEND, True))
+TRIALS = [(name, smote) for name in LEARNERS for smote in LEARNERS[name].resamplings]
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -60,18 +63,21 @@ def test_every_learner(name, smote, cohort, suite, shuffled, tmp_path):
     assert trial.problem is None
 
     # It learns, and gives probabilities.
-    fitted = fit_learner(study, name, matrix[~held_out], outcomes[~held_out], SEED, smote)
-    both = fitted.predict_proba(matrix[held_out])
-    assert ((both >= 0) & (both <= 1)).all()
-    np.testing.assert_allclose(both.sum(axis=1), 1, atol=1e-6)
+    known = Outcomes.of(study, training)[~held_out]
+    scorer = LEARNERS[name].fit(study, matrix[~held_out], known, SEED, smote)
+    log_odds = scorer.log_odds(matrix[held_out])
+    assert ((trial.risks >= 0) & (trial.risks <= 1)).all()
     assert roc_auc_score(outcomes, trial.risks) > 0.65
 
     # Under one seed, this fit of it alone repeats the suite's, made elsewhere from shared parts.
-    np.testing.assert_allclose(both[:, 1], trial.risks[held_out], rtol=0, atol=1e-12)
+    in_suite = trial.risks[held_out]
+    if isinstance(LEARNERS[name], Classifier):
+        in_suite = Calibration().apply(in_suite)
+    np.testing.assert_allclose(risk_of(log_odds), in_suite, rtol=0, atol=1e-12)
 
     # A patient's risk does not depend on the batch.
-    alone = [fitted.predict_proba(row[None])[0] for row in matrix[held_out][:3]]
-    np.testing.assert_allclose(alone, both[:3], rtol=0, atol=1e-12)
+    alone = [scorer.log_odds(row[None])[0] for row in matrix[held_out][:3]]
+    np.testing.assert_allclose(alone, log_odds[:3], rtol=0, atol=1e-10)
 
     # It scores the same after saving and loading.
     model, path = fit_model(study, training, name, smote, trial.risks, SEED), tmp_path / "model"
@@ -85,7 +91,7 @@ def test_every_learner(name, smote, cohort, suite, shuffled, tmp_path):
 
 
 def test_naming_the_learners_imports_no_boosting_library():
-    script = "import sys, cad_tasks.learners.registry; print(*sys.modules)"
+    script = "import sys, cad_tasks.models.learners.registry; print(*sys.modules)"
     imported = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "sklearn" in imported
     assert not {"xgboost", "lightgbm", "catboost"} & set(imported)

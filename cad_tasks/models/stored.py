@@ -1,4 +1,4 @@
-"""What every part of a model is made of: frozen records of numbers that round-trip as JSON."""
+"""The base of everything in a model's file: frozen records of numbers that round-trip as JSON."""
 
 from typing import Annotated
 
@@ -12,5 +12,5 @@ StoredFloats = Annotated[Floats, PlainValidator(lambda v: np.array(v, np.float64
 StoredIndexes = Annotated[Indexes, PlainValidator(lambda v: np.array(v, np.intp)), _AS_LIST]
 
 
-class Part(BaseModel):
+class Stored(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, ser_json_inf_nan="constants")

@@ -4,10 +4,10 @@ import pytest
 from polars.testing import assert_frame_equal
 from scipy.special import logit
 
-from cad_tasks.models import general
+from cad_tasks.models import shapley
 from cad_tasks.models.fit import fit_model
-from cad_tasks.models.general import CalibratedLearner, typical_patient
-from cad_tasks.models.learners.registry import BLEND, LEARNERS
+from cad_tasks.models.fitted_pipeline import typical_patient
+from cad_tasks.models.learners.registry import LEARNERS
 from cad_tasks.models.store import load_model, save_model
 from cad_tasks.study.frames import feature_matrix
 from tests.models.invented import STUDY, model_of, patients
@@ -15,7 +15,7 @@ from tests.models.invented import STUDY, model_of, patients
 TRAINING, NEW = patients(300, seed=3, blank_share=0.05), patients(40, seed=4, blank_share=0.2)
 # With SMOTE, only a learner that applies it inside itself is saved in another form.
 EVERY_FORM = [(name, False) for name in LEARNERS] + [
-    (name, True) for name in LEARNERS if name != BLEND and LEARNERS[name].resampler
+    (name, True) for name in LEARNERS if getattr(LEARNERS[name], "resampler", None)
 ]
 
 
@@ -34,25 +34,15 @@ def test_every_learner_is_stored_reloaded_and_explained(learner, smote, tmp_path
     assert_frame_equal(reloaded.effects(NEW[7]), effects[7], abs_tol=1e-9, rel_tol=0)
 
 
-class Formula:
-    """An estimator whose log-odds are 2a + 3bc, with no calibration."""
-
-    def predict_proba(self, X):
-        return np.column_stack([X[:, 0], 2 * X[:, 0] + 3 * X[:, 1] * X[:, 2]])
-
-    def log_odds(self, risks):
-        return risks
-
-
 def test_effects_are_shapley_values_worked_by_hand(monkeypatch):
-    monkeypatch.setattr(general, "CELLS_PER_CALL", 20)
-    learner = CalibratedLearner(Formula(), Formula(), typical=np.array([1.0, 1.0, 1.0]))
+    monkeypatch.setattr(shapley, "CELLS_PER_CALL", 20)
+    matrix = np.array([[2.0, 3, 2], [1, 1, 1], [1, 0, 1]])
 
-    log_odds, effects = learner.explain(np.array([[2.0, 3, 2], [1, 1, 1], [1, 0, 1]]))
+    effects = shapley.baseline_shapley(
+        lambda X: 2 * X[:, 0] + 3 * X[:, 1] * X[:, 2], matrix, reference=np.ones(3)
+    )
 
     # From (1, 1) to (3, 2), b adds 6 if it goes first and 12 if second; c adds 3 or 9.
-    assert learner.base == 5
-    assert log_odds.tolist() == [22, 5, 2]
     assert effects.T.tolist() == [[2, 9, 6], [0, 0, 0], [0, -3, 0]]
 
 
@@ -68,7 +58,7 @@ def test_a_learner_trained_with_smote_is_calibrated_back_to_the_true_rate():
 
     training, new = rarer(patients(4000, seed=5)), rarer(patients(20_000, seed=6))
     other = model_of(rarer(patients(4000, seed=7)), "logistic_regression", smote=True)
-    held_out = other.scorer.estimator.predict_proba(feature_matrix(STUDY, training))[:, 1]
+    held_out = other.scorer.pipeline.predict_proba(feature_matrix(STUDY, training))[:, 1]
 
     model = fit_model(STUDY, training, "logistic_regression", True, held_out, seed=0)
 

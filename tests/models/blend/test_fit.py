@@ -1,22 +1,22 @@
 import numpy as np
-import polars as pl
 import pytest
 from scipy.special import expit, logit
-from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 from cad_tasks.demo.patients import synthetic_patients
-from cad_tasks.models.blend.estimator import Blend
+from cad_tasks.models.blend.fit import fit_blend
 from cad_tasks.study.catalogue import load_study
 from cad_tasks.study.frames import feature_matrix
+from cad_tasks.study.outcomes import Outcomes
 from tests.models.invented import STUDY, patients, study_of
 
 FLAG = {"type": "flag"}
 
 
 def risks(study, matrix, outcomes, new):
-    return Blend(study, seed=0).fit(matrix, outcomes).predict_proba(np.asarray(new, float))[:, 1]
+    blend = fit_blend(study, matrix, Outcomes.yes_or_no(outcomes), seed=0)
+    return expit(blend.log_odds(np.asarray(new, float)))
 
 
 def risks_of_rows(study, training, new):
@@ -162,14 +162,3 @@ def test_a_perfect_split_or_a_lone_class_still_gives_risks(events):
 
     assert ((found > 0) & (found < 1)).all()
     assert found.mean() == pytest.approx(events / 40, abs=0.01)
-
-
-def test_a_clone_repeats_the_fit():
-    rows = patients(1500, seed=1, blank_share=0.1)
-    matrix, outcomes = feature_matrix(STUDY, rows), rows["outcome"].cast(pl.Int64).to_numpy()
-    blend = Blend(STUDY, seed=3).fit(matrix, outcomes)
-
-    again = clone(blend).fit(matrix, outcomes)
-
-    assert again.predict_proba(matrix).tolist() == blend.predict_proba(matrix).tolist()
-    assert again.predict(matrix).tolist() == blend.predict_proba(matrix).argmax(axis=1).tolist()

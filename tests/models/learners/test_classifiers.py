@@ -6,8 +6,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.tree import DecisionTreeClassifier
 
-from cad_tasks.models.learners.ensembles import HardVote, Stack
+from cad_tasks.models.learners.classifiers import HardVote, RotationForest, Stack
 from cad_tasks.models.learners.sampling import Smote
 
 X, Y = make_classification(300, 6, flip_y=0.2, random_state=0)
@@ -35,3 +36,12 @@ def test_smote_inside_the_inner_folds_does_not_teach_trust_in_a_memoriser():
 def test_a_hard_votes_risk_passes_a_half_with_the_majority():
     risks = HardVote(MEMBERS).fit(X, Y).predict_proba(X)[:, 1]
     np.testing.assert_array_equal(risks > 0.5, VotingClassifier(MEMBERS).fit(X, Y).predict(X))
+
+
+def test_rotated_stumps_find_a_slanted_boundary_that_a_stump_cannot():
+    along, across = np.random.default_rng(0).normal(size=(2, 2000)) * [[3], [1]]
+    X, y = np.column_stack([along + across, along - across]), across > 0
+    stump = DecisionTreeClassifier(max_depth=1)
+    forest = RotationForest(stump, random_state=0).fit(X[:1000], y[:1000])
+    assert stump.fit(X[:1000], y[:1000]).score(X[1000:], y[1000:]) < 0.65
+    assert forest.score(X[1000:], y[1000:]) > 0.95

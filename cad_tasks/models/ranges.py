@@ -1,0 +1,50 @@
+"""Each predictor's range in training, and which of a patient's values lie outside it."""
+
+import math
+from typing import Self
+
+import numpy as np
+
+from cad_tasks.core.arrays import Flags, Floats
+from cad_tasks.models.stored import Stored, StoredFloats
+from cad_tasks.study.definition import Column
+
+# A range is rounded to a step of at least this share of its width.
+FINEST_STEP = 0.05
+
+
+class Range(Stored):
+    """For a column that was always blank, `low` is above `high`."""
+
+    low: float
+    high: float
+    # The levels that no patient had.
+    absent_levels: StoredFloats
+
+    @classmethod
+    def of(cls, column: Column, values: Floats) -> Self:
+        known = values[~np.isnan(values)]
+        low, high = known.min(initial=np.inf), known.max(initial=-np.inf)
+        if column.type == "number":
+            low, high = rounded_outwards(low, high)
+        absent_levels = np.setdiff1d(np.arange(len(column.levels)), known)
+        return cls(low=low, high=high, absent_levels=absent_levels)
+
+    @property
+    def is_empty(self) -> bool:
+        return self.low > self.high
+
+    def is_unusual(self, values: Floats) -> Flags:
+        return (values < self.low) | (values > self.high) | np.isin(values, self.absent_levels)
+
+
+def rounded_outwards(lowest: float, highest: float) -> tuple[float, float]:
+    """The next round numbers beyond both, since the lowest and highest are somebody's own."""
+    if lowest > highest:
+        return lowest, highest
+    finest = FINEST_STEP * (highest - lowest or abs(highest) or 1)
+    digits = -math.floor(math.log10(finest))
+    step = min(step for multiple in (1, 2, 5, 10) if (step := multiple / 10**digits) >= finest)
+    # In floating point 0.3 / 0.1 falls just short of 3.
+    first, last = math.ceil(round(lowest / step, 6)) - 1, math.floor(round(highest / step, 6)) + 1
+    return round(first * step, digits), round(last * step, digits)
