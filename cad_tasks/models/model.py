@@ -1,7 +1,7 @@
 """A model: a learner fitted on one set of rows, with all that it needs to score a patient."""
 
 from collections.abc import Callable, Iterator
-from typing import Annotated
+from typing import Annotated, Self
 
 import numpy as np
 import polars as pl
@@ -15,6 +15,7 @@ from cad_tasks.models.interval import Interval
 from cad_tasks.models.logistic import risk_of
 from cad_tasks.models.ranges import Range
 from cad_tasks.models.reasons import top_reasons
+from cad_tasks.models.starting_score import EQUATION, StartingScore
 from cad_tasks.models.stored import Stored
 from cad_tasks.study.definition import Study
 from cad_tasks.study.frames import feature_matrix, risk_band
@@ -24,7 +25,7 @@ SLICE_ROWS = 65_536
 
 # What a learner fits. Each has `log_odds(matrix)`, and `explain(matrix)`, which also gives the
 # effects that lead there from its `base`: a row for each predictor.
-Scorer = Annotated[Blend | FittedPipeline, Field(discriminator="kind")]
+Scorer = Annotated[Blend | FittedPipeline | StartingScore, Field(discriminator="kind")]
 
 
 class Model(Stored):
@@ -34,8 +35,20 @@ class Model(Stored):
     learner: str
     scorer: Scorer
     calibration: Calibration = Calibration()
-    interval: Interval
+    # With no outcomes, nothing is known of how far off a risk may be.
+    interval: Interval | None
     ranges: tuple[Range, ...]
+
+    @classmethod
+    def of_starting_score(cls, study: Study) -> Self:
+        """The score that the study starts from, which needs no training rows."""
+        return cls(
+            study=study,
+            learner=EQUATION,
+            scorer=StartingScore(study=study),
+            interval=None,
+            ranges=tuple(map(Range.declared, study.predictors.values())),
+        )
 
     def risks(self, rows: pl.DataFrame) -> Floats:
         return np.concatenate([self.risks_of_matrix(matrix) for matrix in self._matrices(rows)])
@@ -64,9 +77,12 @@ class Model(Stored):
 
     def _score(self, matrix: Floats) -> pl.DataFrame:
         log_odds, effects = self._explain(matrix)
-        low, high = self.interval.around(log_odds)
+        unknown = np.full(len(matrix), np.nan)
+        low, high = self.interval.around(log_odds) if self.interval else (unknown, unknown)
         unusual = np.array(list(map(Range.is_unusual, self.ranges, matrix.T)))
-        risks = pl.DataFrame({"risk": risk_of(log_odds), "risk_low": low, "risk_high": high})
+        risks = pl.DataFrame(
+            {"risk": risk_of(log_odds), "risk_low": low, "risk_high": high}, nan_to_null=True
+        )
         return risks.with_columns(
             risk_band(self.study, pl.col("risk")),
             self._names(np.isnan(matrix.T)).alias("missing_inputs"),

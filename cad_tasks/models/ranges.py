@@ -11,6 +11,7 @@ from cad_tasks.study.definition import Column
 
 # A range is rounded to a step of at least this share of its width.
 FINEST_STEP = 0.05
+WIDEST = 1e15
 
 
 class Range(Stored):
@@ -29,6 +30,13 @@ class Range(Stored):
             low, high = rounded_outwards(low, high)
         absent_levels = np.setdiff1d(np.arange(len(column.levels)), known)
         return cls(low=low, high=high, absent_levels=absent_levels)
+
+    @classmethod
+    def declared(cls, column: Column) -> Self:
+        """With no training rows, all that the study accepts."""
+        bounds = column.range or (-WIDEST, WIDEST)
+        low, high = bounds if column.type == "number" else (0, max(len(column.levels) - 1, 1))
+        return cls(low=max(low, -WIDEST), high=min(high, WIDEST), absent_levels=np.empty(0))
 
     @property
     def is_empty(self) -> bool:

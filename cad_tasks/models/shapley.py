@@ -32,7 +32,8 @@ def baseline_shapley(log_odds: LogOdds, matrix: Floats, reference: Floats) -> Fl
 
 def _walk(log_odds: LogOdds, matrix: Floats, reference: Floats, order: Indexes) -> Floats:
     """Each predictor's step when they change in this order. The reference's value makes none."""
-    patients, turns = np.nonzero((matrix != reference)[:, order])
+    differs = (matrix != reference) & ~(np.isnan(matrix) & np.isnan(reference))
+    patients, turns = np.nonzero(differs[:, order])
     has_changed = np.argsort(order) <= turns[:, None]
     visited = log_odds(np.vstack([reference, np.where(has_changed, matrix[patients], reference)]))
     is_first = np.diff(patients, prepend=-1) > 0

@@ -20,6 +20,7 @@ from cad_tasks.core.errors import CadriskError, describe
 from cad_tasks.models.migrations import from_format_1
 from cad_tasks.models.model import Model
 from cad_tasks.models.stored import Stored, StoredFloats
+from cad_tasks.study.equations import reference_patient
 
 MEMBER = "model.json"
 PROBES = 64
@@ -98,4 +99,8 @@ def _invent_probes(model: Model) -> Floats:
         values = np.zeros(PROBES) if seen.is_empty else random.uniform(seen.low, seen.high, PROBES)
         columns.append(values if column.type == "number" else values.round())
     probes = np.column_stack(columns)
-    return np.where(random.random(probes.shape) < 0.1, np.nan, probes)
+    probes = np.where(random.random(probes.shape) < 0.1, np.nan, probes)
+    if model.study.starts_from_score:
+        # An equation covers few patients so wild, so most of each is the reference patient.
+        return np.where(random.random(probes.shape) < 0.8, reference_patient(model.study), probes)
+    return probes

@@ -10,8 +10,8 @@ from cad_tasks.core.errors import nearest
 from cad_tasks.study.definition import ClinicalScore, Column, Study
 from cad_tasks.study.equations import (
     CERTAINTY,
-    columns_read,
     reference_patient,
+    score_columns,
     why_not_covered,
 )
 from cad_tasks.study.expressions import columns_in, evaluate
@@ -199,10 +199,9 @@ def _equation(
 
 def _start(study: Study, score: ClinicalScore) -> Mistakes:
     """The score is to be a model, so it must answer the study's question from its predictors."""
-    read = [score.column] if score.column else columns_read(score.inputs)
     mistakes = [
         (f"columns.{name}.predictor", "must be true, as the study's score starts from it.")
-        for name in read
+        for name in score_columns(study)
         if name not in study.predictors
     ]
     horizon = study.outcome.horizon_years

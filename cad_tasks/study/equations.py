@@ -88,6 +88,12 @@ def columns_read(inputs: dict[str, str]) -> list[str]:
     return list(dict.fromkeys(name for sql in inputs.values() for name in columns_in(sql)))
 
 
+def score_columns(study: Study) -> list[str]:
+    score = study.clinical_score
+    assert score is not None
+    return [score.column] if score.column else columns_read(score.inputs)
+
+
 def score_label(study: Study) -> str:
     score = study.clinical_score
     assert score is not None
