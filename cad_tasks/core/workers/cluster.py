@@ -1,36 +1,43 @@
 """A Dask cluster as the place where jobs run.
 
-Jobs go to prefect-dask's client as plain functions. As Prefect tasks, each would need its worker
-to reach the Prefect server, which listens on loopback.
+Jobs go to Dask as plain functions. As Prefect tasks, each would need its worker to reach the
+Prefect server, which listens on loopback.
 """
 
-from collections.abc import Collection, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import ExitStack, contextmanager, suppress
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from importlib.metadata import version
 from typing import Any
 
-from distributed import KilledWorker
-from prefect_dask.task_runners import DaskTaskRunner
+import distributed
 
 from cad_tasks.core.errors import CadriskError
-from cad_tasks.core.workers.jobs import Failure, Parcel
-from cad_tasks.core.workers.remote import cadrisk_job, end_idle_processes, versions
+from cad_tasks.core.workers.jobs import Failure, Pickled
+from cad_tasks.core.workers.processes import ProcessPool
 
 CONNECT_SECONDS = 10
 # Long enough for a cluster to replace its last worker.
 NO_WORKER_SECONDS = 60
-# How often a wait for results asks whether anyone is left to produce them.
+# How often a wait for a result asks whether anyone is left to produce it.
 CHECK_SECONDS = 5
+# A model pickled under one version of these may give other risks under another, and not say so.
+MUST_MATCH = (
+    *("cadrisk", "catboost", "imbalanced-learn", "lightgbm", "numpy", "polars", "scikit-learn"),
+    *("scipy", "xgboost" if sys.platform == "darwin" else "xgboost-cpu"),
+)
+
+# The processes of the Dask worker that has imported this module.
+_PROCESSES = ProcessPool()
 
 
 class Cluster:
     def __init__(self, address: str) -> None:
         self._address = address
-        runner = DaskTaskRunner(address=address, client_kwargs={"timeout": CONNECT_SECONDS})
-        with self._talking("could not be reached"), ExitStack() as cleanup:
-            self._client: Any = cleanup.enter_context(runner).client
-            self._cleanup = cleanup.pop_all()
-        self._executor = self._client.get_executor(pure=False)
+        connect: Any = distributed.Client
+        with self._talking("could not be reached"):
+            self._client = connect(address, timeout=CONNECT_SECONDS, set_as_default=False)
 
     def slots(self) -> int:
         with self._talking("was lost"):
@@ -38,27 +45,23 @@ class Cluster:
                 self._wait_for_a_worker()
         return max(1, sum(threads.values()))
 
-    def submit(self, work: Parcel, timeout: float | None) -> Future[Parcel]:
-        with self._talking("was lost"):
-            future: Future[Parcel] = self._executor.submit(cadrisk_job, work, timeout, versions())
-        return future
-
-    def finished(self, futures: Collection[Future[Parcel]]) -> dict[Future[Parcel], Parcel]:
-        while not (done := wait(futures, CHECK_SECONDS, FIRST_COMPLETED).done):
-            self.slots()
-        return {future: self._answer(future) for future in done}
+    def call(self, work: Pickled, timeout: float | None) -> Pickled:
+        with self._talking("was lost, or cannot run cadrisk"):
+            future = self._client.submit(cadrisk_job, work, timeout, versions(), pure=False)
+            while True:
+                try:
+                    answer: Pickled = future.result(CHECK_SECONDS)
+                    return answer
+                except TimeoutError:
+                    self.slots()
+                except distributed.KilledWorker:
+                    return Pickled(Failure("each Dask worker that tried it died"))
 
     def close(self) -> None:
         # If the cluster is gone, its processes went with it.
-        with self._cleanup, suppress(CadriskError), self._talking("was lost"):
+        with suppress(CadriskError), self._talking("was lost"):
             self._client.run(end_idle_processes, on_error="ignore")
-
-    def _answer(self, future: Future[Parcel]) -> Parcel:
-        with self._talking("was lost, or cannot run cadrisk"):
-            try:
-                return future.result()
-            except KilledWorker:
-                return Parcel.of(Failure("each Dask worker that tried it died"))
+        self._client.close()
 
     def _wait_for_a_worker(self) -> None:
         try:
@@ -82,3 +85,21 @@ class Cluster:
                 "Check the scheduler, its workers and Dask's TLS settings, or empty `dask_address` "
                 "in cadrisk.toml."
             ) from None
+
+
+@cache
+def versions() -> dict[str, str]:
+    return {name: version(name) for name in MUST_MATCH}
+
+
+def cadrisk_job(work: Pickled, timeout: float | None, expected: dict[str, str]) -> Pickled:
+    """Runs in a Dask worker, whose threads cannot be killed, and hands the job to a process."""
+    for name, wanted in expected.items():
+        if (found := versions().get(name)) != wanted:
+            return Pickled(Failure(f"a Dask worker has {name} {found}: install {wanted} there"))
+    return _PROCESSES.call(work, timeout)
+
+
+def end_idle_processes() -> None:
+    """Their memory held patient rows, which should not outlast the run."""
+    _PROCESSES.close_idle()

@@ -3,7 +3,7 @@
 import pickle
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 import cloudpickle
 
@@ -20,18 +20,14 @@ class Failure:
     problem: str
 
 
-class Parcel:
-    """A pickle, which only its two ends open. Dask logs its tasks' arguments: this shows none."""
+class Pickled:
+    """Bytes that only a job's two ends load. Dask logs its tasks' arguments: this shows none."""
 
-    def __init__(self, content: bytes) -> None:
-        self.content = content
+    def __init__(self, thing: object) -> None:
+        self._content: bytes = cloudpickle.dumps(thing)
 
-    @classmethod
-    def of(cls, thing: object) -> Self:
-        return cls(cloudpickle.dumps(thing))
-
-    def open(self) -> Any:
-        return pickle.loads(self.content)
+    def load(self) -> Any:
+        return pickle.loads(self._content)
 
 
 def attempt(work: Callable[[], Result]) -> Result | Failure:

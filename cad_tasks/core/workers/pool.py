@@ -2,16 +2,15 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property, partial
 from itertools import islice
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 from cad_tasks.core.errors import CadriskError
 from cad_tasks.core.settings import Compute
-from cad_tasks.core.workers.jobs import Failure, Job, Parcel, Result, attempt
-from cad_tasks.core.workers.site import Site, ThisMachine
+from cad_tasks.core.workers.jobs import Failure, Job, Pickled, Result, attempt
 
 __all__ = ["Failure", "Workers", "open_workers"]
 
@@ -19,6 +18,16 @@ Tag = TypeVar("Tag")
 
 # Batches in memory at once on this machine, so that scoring needs no more of it on more cores.
 MAX_BATCHES = 4
+# One thread waits for each running job. They start as needed.
+MAX_RUNNING_JOBS = 1024
+
+
+class Backend(Protocol):
+    def slots(self) -> int:
+        """How many jobs it can run at once."""
+
+    def call(self, work: Pickled, timeout: float | None) -> Pickled:
+        """The work's result or its `Failure`, from a process that ends at the time limit."""
 
 
 class Workers:
@@ -27,6 +36,7 @@ class Workers:
     def __init__(self, compute: Compute, cleanup: ExitStack) -> None:
         self._compute = compute
         self._cleanup = cleanup
+        self._waiters = cleanup.enter_context(ThreadPoolExecutor(MAX_RUNNING_JOBS))
 
     def as_finished(
         self, function: Callable[[Job], Result], jobs: Iterable[Job], timeout: float | None
@@ -48,9 +58,17 @@ class Workers:
 
     def stream(self, function: Callable[[Job], Result], batches: Iterable[Job]) -> Iterator[Result]:
         """The results in order, with few batches in memory at once. A failure is raised."""
-        spread = self._stream_on_site if self._compute.dask_address else self._stream_on_threads
-        for result in spread(function, batches):
-            if isinstance(result, Failure):
+        if self._compute.dask_address:
+            width = self._backend.slots()
+            started = (self._submit(function, batch, None) for batch in batches)
+        else:
+            # Scoring is done in Polars and NumPy, which release the GIL: a process would only add
+            # its start-up and the copying.
+            width = min(self._cores, MAX_BATCHES)
+            threads = self._cleanup.enter_context(ThreadPoolExecutor(width))
+            started = (threads.submit(attempt, partial(function, batch)) for batch in batches)
+        for future in _ahead(started, width):
+            if isinstance(result := future.result(), Failure):
                 raise CadriskError(result.problem)
             yield result
 
@@ -60,39 +78,22 @@ class Workers:
         waiting: Iterator[tuple[Tag, Job]],
         timeout: float | None,
     ) -> Iterator[tuple[Tag, Result | Failure]]:
-        running: dict[Future[Parcel], Tag] = {}
+        running: dict[Future[Result | Failure], Tag] = {}
         while True:
             for tag, job in waiting:
                 running[self._submit(function, job, timeout)] = tag
-                if len(running) >= self._site.slots():
+                if len(running) >= self._backend.slots():
                     break
             if not running:
                 return
-            for future, answer in self._site.finished(running).items():
-                yield running.pop(future), answer.open()
-
-    def _stream_on_threads(
-        self, function: Callable[[Job], Result], batches: Iterable[Job]
-    ) -> Iterator[Result | Failure]:
-        # Scoring is done in Polars and NumPy, which release the GIL: a process would only add
-        # its start-up and the copying.
-        width = min(self._cores, MAX_BATCHES)
-        with ThreadPoolExecutor(width) as threads:
-            started = (threads.submit(attempt, partial(function, batch)) for batch in batches)
-            for future in _ahead(started, width):
-                yield future.result()
-
-    def _stream_on_site(
-        self, function: Callable[[Job], Result], batches: Iterable[Job]
-    ) -> Iterator[Result | Failure]:
-        started = (self._submit(function, batch, None) for batch in batches)
-        for future in _ahead(started, self._site.slots()):
-            yield self._site.finished([future])[future].open()
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                yield running.pop(future), future.result()
 
     def _submit(
         self, function: Callable[[Job], Result], job: Job, timeout: float | None
-    ) -> Future[Parcel]:
-        return self._site.submit(Parcel.of(partial(function, job)), timeout)
+    ) -> Future[Result | Failure]:
+        backend, work = self._backend, Pickled(partial(function, job))
+        return self._waiters.submit(lambda: backend.call(work, timeout).load())
 
     @cached_property
     def _cores(self) -> int:
@@ -101,16 +102,14 @@ class Workers:
         return self._compute.cores or int(cpu_count())
 
     @cached_property
-    def _site(self) -> Site:
-        site: Site
+    def _backend(self) -> Backend:
         if self._compute.dask_address:
             from cad_tasks.core.workers.cluster import Cluster
 
-            site = Cluster(self._compute.dask_address)
-        else:
-            site = ThisMachine(self._cores)
-        self._cleanup.callback(site.close)
-        return site
+            return self._cleanup.enter_context(closing(Cluster(self._compute.dask_address)))
+        from cad_tasks.core.workers.processes import ProcessPool
+
+        return self._cleanup.enter_context(closing(ProcessPool(self._cores)))
 
 
 @contextmanager

@@ -1,120 +1,102 @@
-"""Runs each job in a process that can be killed, and keeps the process for the next job.
+"""Runs each job in a process that ends at its time limit, and keeps the process for the next job.
 
-These are plain subprocesses, because the pools built on `multiprocessing` cannot start inside a
-Dask worker, which is a daemon. A subprocess also inherits no thread and no file lock, and does
-not import its parent's main module again.
+loky's processes inherit no thread and no file lock, and do not import their parent's main module.
 """
 
+import multiprocessing
 import os
-import subprocess
-import sys
+import signal
 import threading
-from multiprocessing import Pipe
+import time
+import warnings
+from weakref import WeakSet
 
-from cad_tasks.core.workers.jobs import Failure, Parcel
+from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
-START_SECONDS = 300
+from cad_tasks.core.gc_tuning import raise_gc_threshold
+from cad_tasks.core.workers.jobs import Failure, Pickled, attempt
+
 # There is one process a core, so a library's own threads would only get in the way.
-ONE_THREAD = dict.fromkeys(
-    (
-        "OMP_NUM_THREADS",
-        "OPENBLAS_NUM_THREADS",
-        "MKL_NUM_THREADS",
-        "VECLIB_MAXIMUM_THREADS",
-        "POLARS_MAX_THREADS",
-    ),
-    "1",
-)
+ONE_THREAD = {
+    f"{library}_THREADS": "1"
+    for library in ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "VECLIB_MAXIMUM", "POLARS_MAX")
+}
 
 
-class _Process:
-    def __init__(self) -> None:
-        self._connection, theirs = Pipe()
-        with theirs:
-            self._process = subprocess.Popen(
-                # -P keeps the current folder, which may be an inbox, off the import path.
-                [sys.executable, "-P", "-m", "cad_tasks.core.workers.serve", str(theirs.fileno())],
-                pass_fds=[theirs.fileno()],
-                env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)},
-                stdin=subprocess.PIPE,
-                # What a library prints may quote a cell.
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-            )
+class ProcessPool:
+    """Each process has an executor to itself, since one death fails all of an executor's jobs."""
 
-    def call(self, work: Parcel, timeout: float | None) -> Parcel:
-        self._connection.send_bytes(work.content)
-        self._receive(START_SECONDS)
-        return Parcel(self._receive(timeout))
-
-    def kill(self) -> None:
-        self._process.kill()
-
-    def close(self) -> None:
-        self.kill()
-        self._process.communicate()
-        self._connection.close()
-
-    def _receive(self, timeout: float | None) -> bytes:
-        if not self._connection.poll(timeout):
-            raise TimeoutError(f"stopped at the time limit of {timeout:g} seconds")
-        return self._connection.recv_bytes()
-
-
-class Processes:
-    """As many worker processes as there are threads calling at once, each started when needed."""
-
-    def __init__(self) -> None:
+    def __init__(self, cores: int = 1) -> None:
+        self._cores = cores
         self._lock = threading.Lock()
-        self._idle: list[_Process] = []
-        self._busy: set[_Process] = set()
-        self._closed = False
+        self._idle: list[ProcessPoolExecutor] = []
+        self._started: WeakSet[ProcessPoolExecutor] = WeakSet()
+        self._is_closed = False
 
-    def call(self, work: Parcel, timeout: float | None) -> Parcel:
-        """The work's result, or a `Failure`."""
-        problem = "its worker process died twice, perhaps for lack of memory"
+    def slots(self) -> int:
+        return self._cores
+
+    def call(self, work: Pickled, timeout: float | None) -> Pickled:
         # A death may be no fault of the job's, so it gets a second try, in a new process.
-        for fresh in (False, True):
-            if not (process := self._take(fresh)):
-                break
-            try:
-                answer = process.call(work, timeout)
-            except (EOFError, OSError) as error:
-                self._discard(process)
-                if isinstance(error, TimeoutError):
-                    problem = str(error)
+        for is_retry in (False, True):
+            with self._lock:
+                if self._is_closed:
                     break
+                executor = self._idle.pop() if self._idle and not is_retry else _new_executor()
+                self._started.add(executor)
+            try:
+                answer: Pickled = executor.submit(_run, work, timeout).result()
+            except BrokenProcessPool as death:
+                if signal.SIGALRM.name in str(death):
+                    return Pickled(Failure(f"stopped at the time limit of {timeout:g} seconds"))
             else:
-                self._keep(process)
+                self._idle.append(executor)
                 return answer
-        return Parcel.of(Failure(problem))
+        return Pickled(Failure("its worker process died twice, perhaps for lack of memory"))
 
     def close_idle(self) -> None:
         with self._lock:
             while self._idle:
-                self._idle.pop().close()
+                self._idle.pop().shutdown(kill_workers=True)
 
-    def interrupt(self) -> None:
-        """End the calls in progress, and start no more."""
+    def close(self) -> None:
         with self._lock:
-            self._closed = True
-            for process in self._busy:
-                process.kill()
+            self._is_closed = True
+        for executor in list(self._started):
+            executor.shutdown(kill_workers=True)
 
-    def _take(self, fresh: bool) -> _Process | None:
-        with self._lock:
-            if self._closed:
-                return None
-            process = self._idle.pop() if self._idle and not fresh else _Process()
-            self._busy.add(process)
-            return process
 
-    def _keep(self, process: _Process) -> None:
-        with self._lock:
-            self._busy.remove(process)
-            self._idle.append(process)
+def _new_executor() -> ProcessPoolExecutor:
+    # A Dask worker is a daemon, which may have no children lest it orphan them. These see to that.
+    multiprocessing.current_process().daemon = False
+    # Keeps the current folder, which may be an inbox, off the import path of all that loky starts.
+    os.environ["PYTHONSAFEPATH"] = "1"
+    # loky replaces a process whose memory has grown, and nobody need act on that.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
+    return ProcessPoolExecutor(1, initializer=_initialise, initargs=[os.getpid()], env=ONE_THREAD)
 
-    def _discard(self, process: _Process) -> None:
-        with self._lock:
-            self._busy.remove(process)
-        process.close()
+
+def _initialise(parent: int) -> None:
+    raise_gc_threshold()
+    # What a library prints may quote a cell.
+    nowhere = os.open(os.devnull, os.O_WRONLY)
+    os.dup2(nowhere, 1)
+    os.dup2(nowhere, 2)
+    threading.Thread(target=_exit_with, args=[parent], daemon=True).start()
+
+
+def _exit_with(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.2)
+    os._exit(0)
+
+
+def _run(work: Pickled, timeout: float | None) -> Pickled:
+    # Unpickling imports the libraries, which a job's time limit should not pay for.
+    if isinstance(function := attempt(work.load), Failure):
+        return Pickled(function)
+    # SIGALRM has no handler here, so the kernel ends the process even inside compiled code.
+    signal.setitimer(signal.ITIMER_REAL, timeout or 0)
+    answer = attempt(lambda: Pickled(function()))
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    return Pickled(answer) if isinstance(answer, Failure) else answer

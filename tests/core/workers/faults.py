@@ -26,6 +26,14 @@ def process_id(_):
     return os.getpid()
 
 
+def thread_counts(_):
+    import polars as pl
+    import sklearn  # noqa: F401  Loads OpenMP and BLAS.
+    from threadpoolctl import threadpool_info
+
+    return {pl.thread_pool_size(), *(pool["num_threads"] for pool in threadpool_info())}
+
+
 def sign_and_hang(path):
     Path(path).write_text(str(os.getpid()))
     act("hang")

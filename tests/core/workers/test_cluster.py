@@ -1,4 +1,5 @@
 import socket
+from functools import partial
 
 import dask
 import numpy as np
@@ -66,11 +67,13 @@ def test_faults_under_a_nanny_are_told_as_here_and_never_logged(tmp_path, monkey
         assert list(workers.run(faults.meet, [(a, b), (b, a)], 60)) == ["a", "b"]
         assert faults.MARKER not in cluster.log.read_text()
 
-        ours = cluster_module.versions() | {"catboost": "99"}
-        monkeypatch.setattr(cluster_module, "versions", lambda: ours)
-        (refused,) = workers.run(abs, [1], 60)
-        assert isinstance(refused, Failure)
-        assert "install 99 there" in refused.problem
+        installed = cluster_module.versions()
+        for library in ("catboost", "lightgbm", "scipy", "xgboost-cpu"):
+            monkeypatch.setattr(cluster_module, "versions", partial(dict, {library: "99"}))
+            (refused,) = workers.run(abs, [1], 60)
+            assert refused == Failure(
+                f"a Dask worker has {library} {installed[library]}: install 99 there"
+            )
 
 
 def test_a_lost_scheduler_is_an_error_and_not_a_wait(tmp_path, monkeypatch):

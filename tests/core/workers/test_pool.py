@@ -2,6 +2,7 @@ import fcntl
 import os
 import subprocess
 import sys
+import threading
 
 import psutil
 import pytest
@@ -54,7 +55,16 @@ def test_a_job_whose_process_is_killed_once_is_tried_again(workers, tmp_path):
 def test_a_process_killed_while_idle_is_replaced(workers):
     (pid,) = workers.run(faults.process_id, [0], 60)
     psutil.Process(pid).kill()
-    assert list(workers.run(faults.act, [1, 2], 60)) == [1, 2]
+    more_than_a_pipe_holds = bytes(5_000_000)
+    assert list(workers.run(len, [more_than_a_pipe_holds, [1, 2]], 60)) == [5_000_000, 2]
+
+
+def test_a_worker_has_one_thread_and_imports_nothing_from_the_current_folder(tmp_path, monkeypatch):
+    (tmp_path / "joblib.py").write_text("raise SystemExit('an inbox is no library')")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    with open_workers(Compute(cores=1)) as workers:
+        assert list(workers.run(faults.thread_counts, [0], 60)) == [{1}]
 
 
 def test_what_a_library_raises_or_prints_is_not_repeated(workers, capfd):
@@ -67,7 +77,7 @@ def test_what_a_library_raises_or_prints_is_not_repeated(workers, capfd):
 
 
 def test_a_result_that_cannot_travel_is_a_failure(workers):
-    (result,) = workers.run(memoryview, [b"cells"], 60)
+    (result,) = workers.run(lambda _: threading.Lock(), [0], 60)
     assert result.problem.startswith("unexpected TypeError")
 
 
@@ -88,8 +98,8 @@ def test_a_busy_worker_ends_when_its_parent_is_killed(tmp_path):
     signature = tmp_path / "pid"
     script = """
 import sys
-from cad_tasks.settings import Compute
-from cad_tasks.workers.pool import open_workers
+from cad_tasks.core.settings import Compute
+from cad_tasks.core.workers.pool import open_workers
 from tests.core.workers.faults import sign_and_hang
 with open_workers(Compute(cores=1)) as workers:
     list(workers.run(sign_and_hang, sys.argv[1:], None))
