@@ -5,7 +5,7 @@ import polars as pl
 from benchmarks.error_rates.cohorts import Spoil
 from cad_tasks.core.settings import Training
 from cad_tasks.core.workers.pool import Workers
-from cad_tasks.evaluate.cross_validation.suite import cross_validate
+from cad_tasks.evaluate.cross_validation.trials import cross_validate
 from cad_tasks.evaluate.gate.champion import decide
 from cad_tasks.models.learners.registry import BLEND
 from cad_tasks.study.definition import Study
@@ -17,6 +17,6 @@ def share_passing(
     passed = 0
     for seed in range(repeats):
         training = spoil(cohort.sample(n, seed=seed), seed)
-        suite = cross_validate(study, training, [BLEND], Training(), workers)
-        passed += decide(suite, training, incumbent=None).learner is not None
+        results = cross_validate(study, training, [BLEND], Training(), workers)
+        passed += decide(study, results, incumbent=None).learner is not None
     return passed / repeats

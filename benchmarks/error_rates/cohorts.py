@@ -23,6 +23,7 @@ def invented_rows(study_name: str, n: int, seed: int, systolic_shift: float = 0)
         study_name, n, seed, id_prefix=f"{seed}-", systolic_shift=systolic_shift
     )
     return patients.cast(input_schema(load_study(study_name))).with_columns(
+        file_id=1,
         row_number=pl.int_range(2, n + 2),
         examined_on=pl.lit(None, pl.Date),
         centre=pl.lit(None, pl.String),

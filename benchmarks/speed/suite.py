@@ -12,7 +12,7 @@ from cad_tasks.core.settings import Compute, Training
 from cad_tasks.core.workers.pool import open_workers
 from cad_tasks.evaluate.cross_validation.folds import assign_folds
 from cad_tasks.evaluate.cross_validation.leaderboard import leaderboard
-from cad_tasks.evaluate.cross_validation.suite import cross_validate
+from cad_tasks.evaluate.cross_validation.trials import cross_validate
 from cad_tasks.ingest.formats.read import read_table
 from cad_tasks.ingest.validation.rows import Validation
 from cad_tasks.models.learners.learner import Classifier
@@ -59,5 +59,5 @@ def plain_loop(study: Study, training: pl.DataFrame, settings: Training) -> None
 def ours(study: Study, training: pl.DataFrame, settings: Training) -> None:
     with open_workers(Compute()) as workers:
         suite = cross_validate(study, training, list(LEARNERS), settings, workers)
-    if failed := leaderboard(suite, training).drop_nulls("problem")["learner"].to_list():
+    if failed := leaderboard(suite).drop_nulls("problem")["learner"].to_list():
         raise RuntimeError(f"The timing is void, as these learners failed: {failed}")

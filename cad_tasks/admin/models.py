@@ -35,7 +35,7 @@ def _promote_learner(run: Run, study: str, learner: str, smote: bool, reason: st
     training_run = TrainingRun(run, definition, training, [learner])
     risks = training_run.trial(learner, smote).calibrated
     assert risks is not None
-    if lacking := failed_check(training["outcome"].to_numpy(), risks):
+    if lacking := failed_check(definition.study, training_run.results.outcomes, risks):
         raise CadriskError(f"`{learner}` cannot be champion, as {lacking}.")
     model = training_run.fit(learner, smote, f"{CHOSEN} {reason}".strip())
     with run.db.transaction():

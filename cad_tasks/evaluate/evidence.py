@@ -7,8 +7,9 @@ from cad_tasks.core.arrays import Floats
 from cad_tasks.core.settings import Training
 from cad_tasks.core.workers.pool import Workers
 from cad_tasks.evaluate import metrics
-from cad_tasks.evaluate.cross_validation.suite import Suite, Trial
+from cad_tasks.evaluate.cross_validation.trials import CrossValidation, Trial
 from cad_tasks.evaluate.curves import trace_curves
+from cad_tasks.evaluate.follow_up import STEADY, summarise_follow_up
 from cad_tasks.evaluate.groups import subgroups
 from cad_tasks.evaluate.performance import assess
 from cad_tasks.evaluate.records import (
@@ -23,58 +24,62 @@ from cad_tasks.evaluate.selection import bootstrap_draws, corrected_figures
 from cad_tasks.evaluate.transport import transport
 from cad_tasks.models.learners.registry import BLEND
 from cad_tasks.study.definition import Study
-from cad_tasks.study.equations import PUBLISHED_SCORES, clinical_risk
+from cad_tasks.study.equations import clinical_risk, predicts_same_outcome, score_label
+from cad_tasks.study.outcomes import Outcomes
 
 
 def gather_evidence(
     study: Study,
     training: pl.DataFrame,
-    suite: Suite,
+    results: CrossValidation,
     trial: Trial,
     workers: Workers,
     settings: Training,
 ) -> Evidence:
     """`trial` is the champion's, and must have run."""
-    outcomes, risks = training["outcome"].to_numpy(), trial.calibrated
+    outcomes, risks = results.outcomes, trial.calibrated
     assert risks is not None
+    follow_up = summarise_follow_up(study, outcomes)
+    timing = follow_up.timing if follow_up else STEADY
     performance = assess(study, outcomes, risks)
-    selection, optimism = _select(training, suite, settings.seed)
+    selection, optimism = _select(training, results, settings.seed)
     # The default is champion without having been picked.
     is_corrected = selection is not None and trial.learner != BLEND
     optimism = optimism if is_corrected else {}
-    centres, newest_fifth = transport(study, training, trial, workers, settings)
+    centres, newest_fifth = transport(study, training, trial, timing, workers, settings)
     return Evidence(
         learner=trial.learner,
         smote=trial.smote,
-        n_folds=len(np.unique(suite.folds)),
+        n_folds=len(np.unique(results.folds)),
         performance=_less_optimism(performance, optimism),
         is_corrected=is_corrected,
         prevalence_log_loss=metrics.prevalence_log_loss(outcomes),
         selection=selection,
-        subgroups=subgroups(study, training, risks),
+        subgroups=subgroups(study, training, risks, timing),
         centres=centres,
         newest_fifth=newest_fifth,
         clinical=_beside_clinical_score(study, training, risks, optimism),
         sample_size=sample_size(study, outcomes, risks),
         curves=trace_curves(study, outcomes, risks),
+        follow_up=follow_up,
     )
 
 
 def _select(
-    training: pl.DataFrame, suite: Suite, seed: int
+    training: pl.DataFrame, results: CrossValidation, seed: int
 ) -> tuple[Selection | None, dict[str, float]]:
-    """The suite's winner, and by how much picking it moved each of its figures."""
-    ran = [(trial, trial.calibrated) for trial in suite.trials if trial.calibrated is not None]
+    """The best trial, and by how much picking it moved each of its figures."""
+    ran = [(trial, trial.calibrated) for trial in results.trials if trial.calibrated is not None]
     if len(ran) < 2:
         return None, {}
-    outcomes = training["outcome"].to_numpy()
+    outcomes = results.outcomes
     draws = bootstrap_draws(training["digest"].to_numpy(), seed)
     corrected = corrected_figures(outcomes, np.array([risks for _, risks in ran]), draws)
     winner, risks = min(ran, key=lambda pair: metrics.log_loss(outcomes, pair[1]).value)
     apparent = metrics.measure(outcomes, risks)
     return (
         Selection(n_tried=len(ran), learner=winner.learner, smote=winner.smote, **corrected),
-        {name: apparent[name] - estimate.value for name, estimate in corrected.items()},
+        {name: apparent[name].value - estimate.value for name, estimate in corrected.items()},
     )
 
 
@@ -94,14 +99,13 @@ def _beside_clinical_score(
 ) -> ClinicalComparison | None:
     if study.clinical_score is None:
         return None
-    score = PUBLISHED_SCORES[study.clinical_score.name]
     published = clinical_risk(study, training)["clinical_risk"].to_numpy()
     applies = ~np.isnan(published)
-    outcomes = training["outcome"].to_numpy()[applies]
+    outcomes = Outcomes.of(study, training)[applies]
     risks, published = risks[applies], published[applies]
 
     clinical = assess(study, outcomes, published)
-    is_same_outcome = score.predicts_narrowing_now and study.outcome.horizon_years is None
+    is_same_outcome = predicts_same_outcome(study)
     if clinical.auc and not is_same_outcome:
         clinical = Performance(
             n_rows=clinical.n_rows,
@@ -109,11 +113,11 @@ def _beside_clinical_score(
             auc=clinical.auc,
             note="it predicts another outcome, so only its AUC is compared",
         )
-    luck = max(optimism.get("auc", 0), 0)
+    excess = max(optimism.get("auc", 0), 0)
     apparent = metrics.auc_difference(outcomes, risks, published)
-    difference = metrics.Interval(*(end - luck for end in apparent))
+    difference = metrics.Interval(*(end - excess for end in apparent))
     return ClinicalComparison(
-        label=score.label,
+        label=score_label(study),
         predicts_same_outcome=is_same_outcome,
         clinical=clinical,
         champion=_less_optimism(assess(study, outcomes, risks), optimism),

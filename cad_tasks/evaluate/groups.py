@@ -9,9 +9,10 @@ import polars as pl
 from cad_tasks.core.arrays import Flags, Floats
 from cad_tasks.core.small_groups import SMALL_GROUP
 from cad_tasks.evaluate.performance import TOO_FEW, assess
-from cad_tasks.evaluate.records import Group, Performance
+from cad_tasks.evaluate.records import Group, Performance, Timing
 from cad_tasks.study.definition import Study
 from cad_tasks.study.expressions import expression
+from cad_tasks.study.outcomes import Outcomes
 
 Key = TypeVar("Key")
 
@@ -34,14 +35,16 @@ def withheld(sizes: Mapping[Key, int], n_rows: int) -> dict[Key, Performance]:
     return hidden
 
 
-def subgroups(study: Study, training: pl.DataFrame, risks: Floats) -> tuple[Group, ...]:
-    outcomes = training["outcome"].to_numpy()
+def subgroups(
+    study: Study, training: pl.DataFrame, risks: Floats, timing: Timing
+) -> tuple[Group, ...]:
+    outcomes = Outcomes.of(study, training)
     groups = []
     for grouping, conditions in study.subgroups.items():
         members = {name: _meets(training, condition) for name, condition in conditions.items()}
         hidden = withheld({name: int(who.sum()) for name, who in members.items()}, len(risks))
         for name, who in members.items():
-            performance = hidden.get(name) or assess(study, outcomes[who], risks[who])
+            performance = hidden.get(name) or assess(study, outcomes[who], risks[who], timing)
             groups.append(Group(grouping=grouping, name=name, performance=performance))
     return tuple(groups)
 

@@ -1,17 +1,19 @@
-"""The leaderboard's metrics with 95% intervals, all in closed form. NaN means undefined."""
+"""The leaderboard's metrics with 95% intervals, all in closed form. NaN means undefined.
+
+Each patient counts by their censoring weight, which the intervals take as known.
+"""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import expit, logit
+from scipy.stats import binomtest, norm
 
-from cad_tasks.core.arrays import Flags, Floats
+from cad_tasks.core.arrays import Flags, Floats, Indexes
+from cad_tasks.study.outcomes import Outcomes
 
-Ranks = NDArray[np.intp]
-
-Z_95 = 1.959963984540054
+Z_95 = float(norm.ppf(0.975))
 # The papers call a patient positive from one half, so accuracy and its kin do too.
 POSITIVE_FROM = 0.5
 METRICS = (
@@ -30,67 +32,54 @@ class Interval(NamedTuple):
 UNDEFINED = Interval(math.nan, math.nan, math.nan)
 
 
-def measure(outcomes: Flags, risks: Floats) -> dict[str, float]:
+def measure(outcomes: Outcomes, risks: Floats) -> dict[str, Interval]:
     """Each of `METRICS`."""
-    return {name: interval.value for name, interval in intervals(outcomes, risks).items()}
-
-
-def measure_with_intervals(outcomes: Flags, risks: Floats) -> dict[str, float]:
-    """Each of `METRICS`, followed by its `_low` and `_high`."""
-    return {
-        name + suffix: number
-        for name, interval in intervals(outcomes, risks).items()
-        for suffix, number in zip(("", "_low", "_high"), interval, strict=True)
-    }
-
-
-def intervals(outcomes: Flags, risks: Floats) -> dict[str, Interval]:
-    outcomes, risks = np.asarray(outcomes, dtype=bool), np.asarray(risks, dtype=float)
-    cells = 2 * outcomes + (risks >= POSITIVE_FROM)
-    tn, fp, fn, tp = (int(count) for count in np.bincount(cells, minlength=4))
+    risks = np.asarray(risks, dtype=float)
+    event, weights, called = outcomes.event, outcomes.weights, risks >= POSITIVE_FROM
+    # F1 rises with the Jaccard index, a plain proportion, so it takes that one's interval.
+    jaccard = proportion(event & called, weights * (event | called))
     return {
         "auc": auc(outcomes, risks),
         "log_loss": log_loss(outcomes, risks),
         "brier": brier(outcomes, risks),
-        "accuracy": proportion(tp + tn, len(outcomes)),
-        "precision": proportion(tp, tp + fp),
-        "recall": proportion(tp, tp + fn),
-        "specificity": proportion(tn, tn + fp),
-        # F1 rises with tp / (tp + fp + fn), a plain proportion, so it takes that one's interval.
-        "f1": Interval(*(2 * share / (1 + share) for share in proportion(tp, tp + fp + fn))),
-        "mcc": _matthews(tn, fp, fn, tp),
+        "accuracy": proportion(event == called, weights),
+        "precision": proportion(event, weights * called),
+        "recall": proportion(called, weights * event),
+        "specificity": proportion(~called, weights * ~event),
+        "f1": Interval(*(2 * share / (1 + share) for share in jaccard)),
+        "mcc": _matthews(2 * event + called, weights),
     }
 
 
-def has_one_class(outcomes: Flags) -> bool:
-    return bool(outcomes.all() or not outcomes.any())
+def has_one_class(event: Flags) -> bool:
+    return bool(event.all() or not event.any())
 
 
-def log_loss(outcomes: Flags, risks: Floats) -> Interval:
-    return mean_interval(log_losses(outcomes, risks), lowest=0)
+def log_loss(outcomes: Outcomes, risks: Floats) -> Interval:
+    return mean_interval(log_losses(outcomes.event, risks), outcomes.weights, lowest=0)
 
 
-def brier(outcomes: Flags, risks: Floats) -> Interval:
-    return mean_interval(squared_errors(outcomes, risks), lowest=0)
+def brier(outcomes: Outcomes, risks: Floats) -> Interval:
+    return mean_interval(squared_errors(outcomes.event, risks), outcomes.weights, lowest=0)
 
 
 def log_odds(risks: Floats) -> Floats:
     return np.asarray(logit(np.clip(risks, _CERTAINTY, 1 - _CERTAINTY)))
 
 
-def log_losses(outcomes: Flags, risks: Floats) -> Floats:
-    """Each patient's log loss."""
-    return -np.log(np.maximum(np.where(outcomes, risks, 1 - risks), _CERTAINTY))
+def log_losses(event: Flags, risks: Floats) -> Floats:
+    """Each patient's log loss, before any weight."""
+    return -np.log(np.maximum(np.where(event, risks, 1 - risks), _CERTAINTY))
 
 
-def squared_errors(outcomes: Flags, risks: Floats) -> Floats:
-    """Each patient's Brier score."""
-    return np.square(risks - outcomes)
+def squared_errors(event: Flags, risks: Floats) -> Floats:
+    """Each patient's Brier score, before any weight."""
+    return np.square(risks - event)
 
 
-def prevalence_log_loss(outcomes: Flags) -> float:
-    """The log loss of giving every patient the same risk, the cohort's prevalence."""
-    return float(log_losses(outcomes, np.full(len(outcomes), outcomes.mean())).mean())
+def prevalence_log_loss(outcomes: Outcomes) -> float:
+    """The log loss of giving every patient the same risk, the cohort's incidence."""
+    return log_loss(outcomes, np.full(len(outcomes), outcomes.incidence)).value
 
 
 def normal_interval(value: float, standard_error: float) -> Interval:
@@ -98,81 +87,120 @@ def normal_interval(value: float, standard_error: float) -> Interval:
     return Interval(float(value), float(value) - margin, float(value) + margin)
 
 
-def mean_interval(values: Floats, lowest: float = -math.inf) -> Interval:
-    if len(values) < 2:
-        return UNDEFINED._replace(value=float(values[0])) if len(values) else UNDEFINED
-    mean = normal_interval(values.mean(), values.std(ddof=1) / math.sqrt(len(values)))
+def mean_interval(
+    values: Floats, weights: Floats | float = 1.0, lowest: float = -math.inf
+) -> Interval:
+    value, variance = _mean_and_variance(values, np.broadcast_to(weights, len(values)))
+    mean = normal_interval(value, math.sqrt(variance))
     return mean._replace(low=max(mean.low, lowest))
 
 
-def proportion(count: float, total: int) -> Interval:
+def proportion(hits: Flags, weights: Floats) -> Interval:
     """Wilson's interval, which holds at 0, at 1 and for small totals."""
-    if total == 0:
+    if not weights.any():
         return UNDEFINED
-    share = count / total
-    centre = (count + Z_95**2 / 2) / (total + Z_95**2)
-    margin = Z_95 * math.sqrt(count * (1 - share) + Z_95**2 / 4) / (total + Z_95**2)
-    return Interval(share, min(max(centre - margin, 0), share), max(min(centre + margin, 1), share))
+    return _wilson(float(np.average(hits, weights=weights)), effective_size(hits, weights))
 
 
-def auc(outcomes: Flags, risks: Floats) -> Interval:
-    """DeLong's interval, taken in log-odds so that it stays between 0 and 1."""
-    if has_one_class(outcomes):
+def incidence(outcomes: Outcomes) -> Interval:
+    return proportion(outcomes.event, outcomes.weights)
+
+
+def effective_size(hits: Flags, weights: Floats) -> float:
+    """How many unweighted patients would give the share of `hits` as precisely."""
+    share, parts = np.average(hits, weights=weights), weights / weights.sum()
+    if has_one_class(hits[weights > 0]):
+        return float(1 / np.square(parts).sum())
+    return float(share * (1 - share) / np.square(parts * (hits - share)).sum())
+
+
+def auc(outcomes: Outcomes, risks: Floats) -> Interval:
+    """Events by the horizon against all others, the dead included. DeLong's interval, in logits."""
+    event = outcomes.event[outcomes.known]
+    if has_one_class(event):
         return UNDEFINED
-    area, error = _delong(outcomes, placements(outcomes, ranks(risks)))
+    area, error = _delong(outcomes, _placements(outcomes, risks))
     if not error > 0 or area in (0, 1):
         # A perfect ranking has no spread, yet is no surer than the smaller class is large.
-        smaller_class = int(min(outcomes.sum(), (~outcomes).sum()))
-        return proportion(area * smaller_class, smaller_class)._replace(value=area)
+        return _wilson(area, min(event.sum(), (~event).sum()))
     _, low, high = normal_interval(logit(area), error / (area * (1 - area)))
     return Interval(area, float(expit(low)), float(expit(high)))
 
 
-def auc_difference(outcomes: Flags, risks: Floats, other_risks: Floats) -> Interval:
+def auc_difference(outcomes: Outcomes, risks: Floats, other_risks: Floats) -> Interval:
     """How much higher the AUC of `risks` is on the same patients, by DeLong's paired method."""
-    if has_one_class(outcomes):
+    if has_one_class(outcomes.event[outcomes.known]):
         return UNDEFINED
-    gains = placements(outcomes, ranks(risks)) - placements(outcomes, ranks(other_risks))
+    gains = _placements(outcomes, risks) - _placements(outcomes, other_risks)
     return normal_interval(*_delong(outcomes, gains))
 
 
-def ranks(risks: Floats) -> Ranks:
+def expected_auc(risks: Floats, counts: Floats | float = 1.0) -> float:
+    """The AUC if each patient had the event by their own risk: the model-based concordance."""
+    return concordance(ranks(risks), counts * risks, counts * (1 - risks))
+
+
+def ranks(risks: Floats) -> Indexes:
     """0 for the lowest risk, 1 for the next, and so on. Ties share a rank."""
     return np.unique(risks, return_inverse=True)[1]
 
 
-def placements(outcomes: Flags, rank: Ranks) -> Floats:
+def concordance(rank: Indexes, as_case: Floats, as_control: Floats) -> float:
+    """The AUC, where each patient has a weight as a case and another as a control."""
+    return float(np.average(_share_below(rank, as_control), weights=as_case))
+
+
+def _share_below(rank: Indexes, weights: Floats) -> Floats:
+    """For each patient, the share of the weight that ranks below them. A tie counts half."""
+    shares = np.bincount(rank, weights=weights) / weights.sum()
+    return np.asarray((shares.cumsum() - shares / 2)[rank])
+
+
+def _placements(outcomes: Outcomes, risks: Floats) -> Floats:
     """For each patient, the share of the other class that is ranked rightly against them."""
-    events = np.bincount(rank, weights=outcomes) / outcomes.sum()
-    others = np.bincount(rank, weights=~outcomes) / (~outcomes).sum()
-    others_below = others.cumsum() - others / 2
-    events_above = 1 - events.cumsum() + events / 2
-    return np.asarray(np.where(outcomes, others_below[rank], events_above[rank]))
+    event, weights, rank = outcomes.event, outcomes.weights, ranks(risks)
+    controls_below, cases_below = (_share_below(rank, weights * who) for who in (~event, event))
+    return np.where(event, controls_below, 1 - cases_below)
 
 
-def _delong(outcomes: Flags, placed: Floats) -> tuple[float, float]:
+def _delong(outcomes: Outcomes, placements: Floats) -> tuple[float, float]:
     """The mean placement and its standard error."""
-    classes = placed[outcomes], placed[~outcomes]
+    area, of_cases = _mean_and_variance(placements, outcomes.weights * outcomes.event)
+    _, of_controls = _mean_and_variance(placements, outcomes.weights * ~outcomes.event)
     # Rounding removes the last bit of the running sums, so a perfect ranking is exactly 1.
-    area = round(float(classes[0].mean()), 12)
-    if min(map(len, classes)) < 2:
-        return area, math.nan
-    return area, math.sqrt(sum(round(part.var(ddof=1), 20) / len(part) for part in classes))
+    return round(area, 12), math.sqrt(round(of_cases + of_controls, 20))
 
 
-def _matthews(tn: int, fp: int, fn: int, tp: int) -> Interval:
+def _mean_and_variance(values: Floats, weights: Floats) -> tuple[float, float]:
+    """A weighted mean, and the variance of that mean."""
+    n = np.count_nonzero(weights)
+    mean = float(np.average(values, weights=weights)) if n else math.nan
+    if n < 2:
+        return mean, math.nan
+    return mean, float(np.square(weights / weights.sum() * (values - mean)).sum() * n / (n - 1))
+
+
+def _wilson(share: float, size: float) -> Interval:
+    total = max(round(size), 1)
+    low, high = binomtest(round(share * total), total).proportion_ci(method="wilson")
+    return Interval(share, min(float(low), share), max(float(high), share))
+
+
+def _matthews(cells: Indexes, weights: Floats) -> Interval:
     """The delta method on Fisher's z, with half a patient added so that no cell is empty."""
-    margins = (tp + fp) * (tp + fn) * (tn + fp) * (tn + fn)
+    sums = np.array([np.bincount(cells, weights**power, minlength=4) for power in (1, 2)], float)
+    table, variances = sums.reshape(2, 2, 2)
+    margins = table.sum(axis=0).prod() * table.sum(axis=1).prod()
     if margins == 0:
         return UNDEFINED
-    value = (tp * tn - fp * fn) / math.sqrt(margins)
+    value = float(table[0, 0] * table[1, 1] - table[0, 1] * table[1, 0]) / math.sqrt(margins)
 
-    table = np.array([[tn, fp], [fn, tp]]) + 0.5
+    table, variances = table + 0.5, variances + 0.5
     by_outcome, by_call = table.sum(axis=1, keepdims=True), table.sum(axis=0, keepdims=True)
     scale = math.sqrt(by_outcome.prod() * by_call.prod())
     phi = np.linalg.det(table) / scale
     cofactors = table[::-1, ::-1] * [[1, -1], [-1, 1]]
     gradient = cofactors / scale - phi / 2 * (1 / by_outcome + 1 / by_call)
-    error = math.sqrt((table * gradient**2).sum()) / (1 - phi**2)
+    error = math.sqrt((variances * gradient**2).sum()) / (1 - phi**2)
     _, low, high = normal_interval(math.atanh(phi), error)
     return Interval(value, min(math.tanh(low), value), max(math.tanh(high), value))

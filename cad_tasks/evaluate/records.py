@@ -1,7 +1,7 @@
 """The figures that are stored and shown. All are aggregates, and None means undefined."""
 
 import math
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
@@ -42,6 +42,8 @@ class Performance(Record):
     net_benefit: Estimate | None = None
     net_benefit_threshold: float | None = None
     note: str | None = None
+    # Only where follow-up is too short for the horizon. The figures are then of the time so far.
+    n_expected_so_far: float | None = None
 
 
 class Group(Record):
@@ -122,9 +124,37 @@ class SampleSize(Record):
     r_squared: float
 
 
+class Timing(Record):
+    """When events come: at even steps from the examination to the horizon, the share of the
+    cumulative hazard that has passed, and the least and most that it may be."""
+
+    share: tuple[float, ...]
+    low: tuple[float, ...]
+    high: tuple[float, ...]
+
+
+class FollowUpSummary(Record):
+    """How far the training patients were followed."""
+
+    horizon_years: float
+    # The longest horizon that follow-up can bear. From here on the risk is extrapolated.
+    reach_years: float
+    n_censored: int
+    # By the horizon: Aalen and Johansen's estimate, with any extrapolation.
+    incidence: float
+    timing: Timing
+
+    @property
+    def is_extrapolated(self) -> bool:
+        """By enough to show in years to one decimal."""
+        return self.reach_years < 0.99 * self.horizon_years
+
+
 class Evidence(Record):
     """Every number that a report or a model card shows of a champion."""
 
+    # Of the stored JSON. Raise it with any change that a migration must bring old JSON through.
+    version: Literal[2] = 2
     learner: str
     smote: bool
     n_folds: int
@@ -138,8 +168,10 @@ class Evidence(Record):
     subgroups: tuple[Group, ...]
     # Each centre, scored by a refit on the others. Empty with one centre.
     centres: tuple[Group, ...]
-    # Scored by a refit on the rest. None without dates.
+    # Scored by a refit on the rest. None where neither dates nor files tell who is newest.
     newest_fifth: Performance | None
     clinical: ClinicalComparison | None
     sample_size: SampleSize
     curves: Curves
+    # None for a plain yes or no.
+    follow_up: FollowUpSummary | None = None

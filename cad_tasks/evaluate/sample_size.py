@@ -2,24 +2,27 @@
 
 import math
 
-from cad_tasks.core.arrays import Flags, Floats
-from cad_tasks.evaluate.metrics import log_loss, prevalence_log_loss
+from cad_tasks.core.arrays import Floats
+from cad_tasks.evaluate.metrics import effective_size, log_loss, prevalence_log_loss
 from cad_tasks.evaluate.records import SampleSize
 from cad_tasks.study.definition import Study
+from cad_tasks.study.outcomes import Outcomes
 
 # The share of the highest possible R² that is assumed where the model explains nothing.
 ASSUMED_FIT = 0.15
 
 
-def sample_size(study: Study, outcomes: Flags, risks: Floats) -> SampleSize:
+def sample_size(study: Study, outcomes: Outcomes, risks: Floats) -> SampleSize:
     """Anticipates the R² that the out-of-fold risks reached."""
-    prevalence = float(outcomes.mean())
+    prevalence = outcomes.incidence
     gain = prevalence_log_loss(outcomes) - log_loss(outcomes, risks).value
     r_squared = 1 - math.exp(-2 * gain) if gain > 0 else ASSUMED_FIT * highest_r_squared(prevalence)
     n_parameters = sum(max(len(column.levels) - 1, 1) for column in study.predictors.values())
+    # It takes more patients to say as much where some are censored.
+    design_effect = len(outcomes) / effective_size(outcomes.event, outcomes.weights)
     return SampleSize(
         n_rows=len(outcomes),
-        n_required=max(riley_criteria(n_parameters, prevalence, r_squared)),
+        n_required=round(design_effect * max(riley_criteria(n_parameters, prevalence, r_squared))),
         n_parameters=n_parameters,
         r_squared=r_squared,
     )

@@ -7,9 +7,10 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from cad_tasks.core.arrays import Flags, Floats
+from cad_tasks.core.arrays import Floats
 from cad_tasks.evaluate import metrics
 from cad_tasks.evaluate.records import Estimate
+from cad_tasks.study.outcomes import Outcomes
 
 N_DRAWS = 1000
 # Draws are judged this many at a time, which is quick and keeps memory in proportion to the rows.
@@ -27,18 +28,21 @@ def bootstrap_draws(digests: NDArray[np.uint64], seed: int) -> Iterator[Draw]:
         yield np.bincount(random.integers(n, size=n), minlength=n)[copy_of]
 
 
-def corrected_figures(outcomes: Flags, risks: Floats, draws: Iterable[Draw]) -> dict[str, Estimate]:
+def corrected_figures(
+    outcomes: Outcomes, risks: Floats, draws: Iterable[Draw]
+) -> dict[str, Estimate]:
     """Pick the row of `risks` with the lowest log loss on each draw, and judge it on the rest."""
-    losses = metrics.log_losses(outcomes, risks)
-    errors = metrics.squared_errors(outcomes, risks)
+    losses = metrics.log_losses(outcomes.event, risks)
+    errors = metrics.squared_errors(outcomes.event, risks)
     ranks = cache(lambda trial: metrics.ranks(risks[trial]))
     figures: dict[str, list[float]] = {"auc": [], "log_loss": [], "brier": []}
-    for pick, left_out in _picks(losses, iter(draws)):
-        judges = outcomes[left_out]
-        figures["log_loss"].append(losses[pick, left_out].mean())
-        figures["brier"].append(errors[pick, left_out].mean())
-        if not metrics.has_one_class(judges):
-            figures["auc"].append(metrics.placements(judges, ranks(pick)[left_out])[judges].mean())
+    for pick, left_out in _picks(losses * outcomes.weights, iter(draws)):
+        event, weights = outcomes.event[left_out], outcomes.weights[left_out]
+        figures["log_loss"].append(np.average(losses[pick, left_out], weights=weights))
+        figures["brier"].append(np.average(errors[pick, left_out], weights=weights))
+        if not metrics.has_one_class(event[weights > 0]):
+            area = metrics.concordance(ranks(pick)[left_out], weights * event, weights * ~event)
+            figures["auc"].append(area)
     return {name: _summary(np.array(values)) for name, values in figures.items()}
 
 

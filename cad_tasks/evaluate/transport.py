@@ -1,7 +1,6 @@
 """How a learner does elsewhere and later: refitted without a centre, or the newest fifth."""
 
 from dataclasses import dataclass
-from datetime import date
 
 import numpy as np
 import polars as pl
@@ -13,10 +12,10 @@ from cad_tasks.core.small_groups import SMALL_GROUP
 from cad_tasks.core.workers.pool import Failure, Workers
 from cad_tasks.evaluate.cross_validation.folds import assign_folds
 from cad_tasks.evaluate.cross_validation.limits import too_few_patients
-from cad_tasks.evaluate.cross_validation.suite import Trial
+from cad_tasks.evaluate.cross_validation.trials import Trial
 from cad_tasks.evaluate.groups import withheld
 from cad_tasks.evaluate.performance import assess
-from cad_tasks.evaluate.records import Group, Performance
+from cad_tasks.evaluate.records import Group, Performance, Timing
 from cad_tasks.models.calibration import fit_calibration
 from cad_tasks.models.learners.registry import LEARNERS
 from cad_tasks.models.logistic import risk_of
@@ -40,7 +39,12 @@ class _Refit:
 
 
 def transport(
-    study: Study, training: pl.DataFrame, trial: Trial, workers: Workers, settings: Training
+    study: Study,
+    training: pl.DataFrame,
+    trial: Trial,
+    timing: Timing,
+    workers: Workers,
+    settings: Training,
 ) -> tuple[tuple[Group, ...], Performance | None]:
     """The largest centres by name, and the newest fifth."""
     centres = _centres(training)
@@ -50,7 +54,7 @@ def transport(
     if (newest := _newest_fifth(training)) is not None:
         parts[None] = newest
 
-    outcomes, digests = training["outcome"].to_numpy(), training["digest"].to_numpy()
+    outcomes, digests = Outcomes.of(study, training), training["digest"].to_numpy()
     refits = (
         _Refit(
             study,
@@ -65,7 +69,7 @@ def transport(
     n_fits = 1 + CALIBRATION_FOLDS * LEARNERS[trial.learner].needs_calibration
     results = workers.run(_held_out_risks, refits, n_fits * settings.fit_timeout_seconds)
     found = {
-        name: _judge(study, outcomes[who], risks)
+        name: _judge(study, outcomes[who], risks, timing)
         for (name, who), risks in zip(parts.items(), results, strict=True)
     }
     groups = (
@@ -85,18 +89,18 @@ def _centres(training: pl.DataFrame) -> dict[str, Flags]:
 
 
 def _newest_fifth(training: pl.DataFrame) -> Flags | None:
-    """Splits between two days, as near as can be to a fifth of the dated rows."""
-    days = training["examined_on"].drop_nulls().value_counts(name="size")
-    splits = days.sort("examined_on", descending=True).head(-1)
-    if splits.is_empty():
-        return None
-    nearest = (splits["size"].cum_sum() - days["size"].sum() / 5).abs().arg_min()
-    first_day: date = splits.item(nearest, "examined_on")
-    return (training["examined_on"] >= first_day).fill_null(False).to_numpy()
+    """As near to a fifth as a split between two days allows, or else one between two files."""
+    for order in (training["examined_on"], training["file_id"]):
+        sizes = order.drop_nulls().value_counts(name="size").sort(order.name, descending=True)
+        if sizes.height > 1:
+            nearest = (sizes["size"].cum_sum().head(-1) - order.count() / 5).abs().arg_min()
+            is_newest: pl.Series = order >= sizes.item(nearest, order.name)
+            return is_newest.fill_null(False).to_numpy()
+    return None
 
 
 def _held_out_risks(refit: _Refit) -> Floats:
-    """The calibration is refitted too, since the suite's folds had seen the held-out patients."""
+    """The calibration is refitted too, since the folds had seen the held-out patients."""
     training = refit.training
     if too_few_patients(training, CALIBRATION_FOLDS):
         raise CadriskError("the other patients hold too few of one outcome")
@@ -119,7 +123,9 @@ def _fit_and_predict(refit: _Refit, training: pl.DataFrame, held_out: pl.DataFra
     return risk_of(scorer.log_odds(feature_matrix(refit.study, held_out)))
 
 
-def _judge(study: Study, outcomes: Flags, risks: Floats | Failure) -> Performance:
+def _judge(
+    study: Study, outcomes: Outcomes, risks: Floats | Failure, timing: Timing
+) -> Performance:
     if isinstance(risks, Failure):
         return Performance(n_rows=len(outcomes), note=f"the refit failed: {risks.problem}")
-    return assess(study, outcomes, risks)
+    return assess(study, outcomes, risks, timing)

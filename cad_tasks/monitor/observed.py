@@ -2,16 +2,17 @@
 
 import polars as pl
 
-from cad_tasks.core.arrays import Flags, Floats
+from cad_tasks.core.arrays import Floats
 from cad_tasks.evaluate.curves import trace_curves
 from cad_tasks.evaluate.groups import withheld
-from cad_tasks.evaluate.metrics import proportion
+from cad_tasks.evaluate.metrics import incidence
 from cad_tasks.evaluate.performance import assess, calibration_intercept, calibration_slope
 from cad_tasks.evaluate.records import Estimate
 from cad_tasks.monitor.outcomes import FollowUp
 from cad_tasks.monitor.records import BandFollowUp, ModelPerformance, Observed
 from cad_tasks.study.definition import Study
 from cad_tasks.study.frames import risk_band
+from cad_tasks.study.outcomes import Outcomes
 
 MIN_SHARE_KNOWN = 0.8
 # Calibration is judged on the newest scores that hold this many of each outcome, so that good
@@ -49,8 +50,8 @@ def outcomes_for_training(study: Study, follow_up: FollowUp) -> pl.DataFrame:
     return known.clear() if _is_selective(_bands(study, follow_up)) else known
 
 
-def _arrays(known: pl.DataFrame) -> tuple[Flags, Floats]:
-    return known["outcome"].to_numpy(), known["risk"].cast(pl.Float64).to_numpy()
+def _arrays(known: pl.DataFrame) -> tuple[Outcomes, Floats]:
+    return Outcomes.yes_or_no(known["outcome"]), known["risk"].cast(pl.Float64).to_numpy()
 
 
 def _models(study: Study, known: pl.DataFrame) -> tuple[ModelPerformance, ...]:
@@ -82,7 +83,7 @@ def _band(name: str, due: pl.DataFrame, is_shown: bool) -> BandFollowUp:
         n_known=len(outcomes),
         share_known=len(outcomes) / due.height if due.height else None,
         mean_risk=risks.mean() if is_shown else None,
-        observed=Estimate.of(proportion(outcomes.sum(), len(outcomes))) if is_shown else None,
+        observed=Estimate.of(incidence(outcomes)) if is_shown else None,
     )
 
 
@@ -92,14 +93,14 @@ def _is_selective(bands: tuple[BandFollowUp, ...]) -> bool:
 
 def _calibration_slip(known: pl.DataFrame) -> str | None:
     outcomes, risks = _arrays(_recent(known))
-    if min(outcomes.sum(), (~outcomes).sum()) < MIN_OF_EACH_OUTCOME:
+    if min(outcomes.n_events, (~outcomes.event).sum()) < MIN_OF_EACH_OUTCOME:
         return None
     among = f"among the newest {len(outcomes):,} patients with known outcomes"
     intercept = calibration_intercept(outcomes, risks)
     if intercept.low > INTERCEPTS[1] or intercept.high < INTERCEPTS[0]:
         return (
             f"Risks have been too {'low' if intercept.value > 0 else 'high'}: {among}, "
-            f"{outcomes.mean():.1%} had the outcome where {risks.mean():.1%} was expected."
+            f"{outcomes.incidence:.1%} had the outcome where {risks.mean():.1%} was expected."
         )
     slope = calibration_slope(outcomes, risks)
     if slope.low > SLOPES[1] or slope.high < SLOPES[0]:

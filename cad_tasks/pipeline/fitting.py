@@ -1,4 +1,4 @@
-"""From training rows to a cross-validated suite, and from one of its trials to a stored model."""
+"""From training rows to a cross-validation, and from one of its trials to a stored model."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -13,7 +13,7 @@ from cad_tasks.core.errors import CadriskError
 from cad_tasks.core.workers.jobs import Failure
 from cad_tasks.evaluate.cohort.description import describe_cohort
 from cad_tasks.evaluate.cross_validation.leaderboard import leaderboard
-from cad_tasks.evaluate.cross_validation.suite import Trial, cross_validate
+from cad_tasks.evaluate.cross_validation.trials import Trial, cross_validate
 from cad_tasks.evaluate.evidence import gather_evidence
 from cad_tasks.models.fit import fit_model
 from cad_tasks.models.learners.registry import LEARNERS
@@ -43,13 +43,13 @@ class TrainingRun:
         self._suite_id = suites.next_suite_id(run.db)
         self.rows_digest = digest_of(self._study, training)
         self._say(f"cross-validating {len(learners)} learner(s) on {training.height:,} patients")
-        self.suite = cross_validate(
+        self.results = cross_validate(
             self._study, training, learners, self._settings, run.workers, run.progress
         )
 
     def trial(self, learner: str, smote: bool) -> Trial:
         """One that ran."""
-        for trial in self.suite.trials:
+        for trial in self.results.trials:
             if (trial.learner, trial.smote) == (learner, smote) and trial.problem:
                 raise CadriskError(f"`{learner}` could not be cross-validated: {trial.problem}")
             if (trial.learner, trial.smote) == (learner, smote):
@@ -72,7 +72,9 @@ class TrainingRun:
         model, description = self._in_workers(
             fitting, partial(describe_cohort, study, training, seed)
         )
-        evidence = gather_evidence(study, training, self.suite, trial, run.workers, self._settings)
+        evidence = gather_evidence(
+            study, training, self.results, trial, run.workers, self._settings
+        )
         auc, log_loss = evidence.performance.auc, evidence.performance.log_loss
         model_id = models.next_model_id(run.db)
         return ModelRecord(
@@ -104,8 +106,8 @@ class TrainingRun:
     def store(self, suite: SuiteRecord, model: ModelRecord | None) -> None:
         """Call it inside the transaction that acts on the result."""
         with replacing(self._run.workspace.predictions_file(suite.suite_id)) as partial_file:
-            predictions_frame(self.suite, self._training).write_parquet(partial_file)
-        board = leaderboard(self.suite, self._training)
+            predictions_frame(self.results, self._training).write_parquet(partial_file)
+        board = leaderboard(self.results)
         suites.add_suite(self._run.db, suite, self._training, board)
         if model:
             models.add_model(self._run.db, model)

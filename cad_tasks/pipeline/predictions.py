@@ -1,21 +1,21 @@
-"""The layout of a suite's out-of-fold predictions, which are bulky and stay out of the snapshot."""
+"""The layout of the out-of-fold predictions, which are bulky and stay out of the snapshot."""
 
 import polars as pl
 
-from cad_tasks.evaluate.cross_validation.suite import Suite
+from cad_tasks.evaluate.cross_validation.trials import CrossValidation
 
 
 def predictions_column(learner: str, smote: bool) -> str:
     return f"{learner}_smote" if smote else learner
 
 
-def predictions_frame(suite: Suite, training: pl.DataFrame) -> pl.DataFrame:
+def predictions_frame(results: CrossValidation, training: pl.DataFrame) -> pl.DataFrame:
     """One row per training row, with its fold and each trial's calibrated risk."""
     return training.select("file_id", "row_number", "outcome").with_columns(
-        pl.Series("fold", suite.folds),
+        pl.Series("fold", results.folds),
         *(
             pl.Series(predictions_column(trial.learner, trial.smote), trial.calibrated)
-            for trial in suite.trials
+            for trial in results.trials
             if trial.calibrated is not None
         ),
     )

@@ -7,8 +7,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from cad_tasks.core.errors import CadriskError, UsageError, nearest
-from cad_tasks.evaluate.gate.champion import decide
-from cad_tasks.evaluate.gate.decision import Decision
+from cad_tasks.evaluate.gate.champion import Decision, decide
 from cad_tasks.models.learners.registry import BLEND, LEARNERS
 from cad_tasks.monitor.observed import outcomes_for_training
 from cad_tasks.pipeline import loading
@@ -69,8 +68,8 @@ def retrain(run: Run, definition: Definition, learners: Sequence[str], is_forced
     if incumbent and not is_pinned:
         learners = learners_named([*learners, incumbent.learner])
     training_run = TrainingRun(run, definition, training, learners)
-    entrant = (incumbent.learner, incumbent.smote) if incumbent else None
-    decision = decide(training_run.suite, training, entrant, is_pinned)
+    candidate = (incumbent.learner, incumbent.smote) if incumbent else None
+    decision = decide(definition.study, training_run.results, candidate, is_pinned)
     run.progress(f"{name}: {decision.reason}")
     _carry_out(run, training_run, decision, recipe, None if is_forced else incumbent)
 

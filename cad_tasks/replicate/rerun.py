@@ -17,6 +17,7 @@ from cad_tasks.replicate.method import Method
 from cad_tasks.replicate.models import Model
 from cad_tasks.replicate.rows import Rows
 from cad_tasks.replicate.steps import learn_all
+from cad_tasks.study.outcomes import Outcomes
 
 # Where ROC curves are read off, so that they can be averaged. Closer together where they bend.
 FALSE_POSITIVE_RATES = np.linspace(0, 1, 41) ** 2
@@ -74,9 +75,9 @@ class Rerun:
 def _performance(parts: list[Tested], method: Method) -> Performance:
     outcomes, risks = (np.concatenate(column) for column in zip(*parts, strict=True))
     judged = [(outcomes, risks)] if method.split.pooled else parts
-    measured = [measure(part_outcomes == 1, part_risks) for part_outcomes, part_risks in judged]
+    measured = [measure(Outcomes.yes_or_no(labels), part_risks) for labels, part_risks in judged]
     return Performance(
-        metrics={name: _mean([each[name] for each in measured]) for name in METRICS},
+        metrics={name: _mean([each[name].value for each in measured]) for name in METRICS},
         roc_curves=tuple(_roc(*part) for part in judged),
         confusion=confusion_matrix(outcomes, risks >= POSITIVE_FROM).tolist(),
     )

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from cad_tasks.core.settings import Training
     from cad_tasks.core.workspace import Role
     from cad_tasks.evaluate.cohort.description import CohortDescription
-    from cad_tasks.evaluate.gate.decision import Ground
+    from cad_tasks.evaluate.gate.champion import Ground
     from cad_tasks.evaluate.records import Evidence
     from cad_tasks.monitor.records import Observed
     from cad_tasks.study.definition import Study

@@ -1,7 +1,5 @@
 """A study's clinical score: a published equation, or a column that its files bring."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import polars as pl
 
@@ -128,9 +126,3 @@ def _lowest(column: Column) -> bool | str | float | None:
     if column.type == "category":
         return column.levels[0]
     return False if column.type == "flag" else None
-
-
-PUBLISHED_SCORES = {
-    name: SimpleNamespace(label=it.form.label, predicts_narrowing_now=not it.declared.horizon_years)
-    for name, it in published_equations().items()
-}

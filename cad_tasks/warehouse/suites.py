@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 if TYPE_CHECKING:
-    from cad_tasks.evaluate.gate.decision import Ground
+    from cad_tasks.evaluate.gate.champion import Ground
 
 from cad_tasks.warehouse.database import Database, sql_file
 from cad_tasks.warehouse.definitions import Definition

@@ -7,6 +7,7 @@ from cad_tasks.evaluate.performance import assess
 from cad_tasks.study.catalogue import load_study
 from cad_tasks.study.equations import clinical_risk
 from cad_tasks.study.frames import input_schema
+from cad_tasks.study.outcomes import Outcomes
 
 STUDIES = ["framingham", "alizadeh", "uci", "heart"]
 
@@ -32,7 +33,7 @@ def test_even_a_wild_shift_stays_within_the_ranges_and_rules(shift):
 @pytest.mark.parametrize("name", STUDIES)
 def test_outcomes_follow_the_true_risk_which_follows_the_published_score(name):
     study, patients = load_study(name), synthetic_patients(name, 30_000, 1)
-    found = assess(study, patients["outcome"].to_numpy(), patients["true_risk"].to_numpy())
+    found = assess(study, Outcomes.yes_or_no(patients["outcome"]), patients["true_risk"].to_numpy())
     assert found.calibration_intercept.value == pytest.approx(0, abs=0.05)
     assert found.calibration_slope.value == pytest.approx(1, abs=0.05)
     both = patients.hstack(clinical_risk(study, patients))

@@ -11,11 +11,12 @@ from benchmarks.error_rates.cohorts import invented_rows
 from cad_tasks.core.settings import Compute, Training
 from cad_tasks.core.workers.pool import open_workers
 from cad_tasks.evaluate.cross_validation.folds import assign_folds
-from cad_tasks.evaluate.cross_validation.suite import Suite, Trial
+from cad_tasks.evaluate.cross_validation.trials import CrossValidation, Trial
 from cad_tasks.evaluate.evidence import gather_evidence
 from cad_tasks.evaluate.records import Evidence
 from cad_tasks.study.catalogue import load_study
 from cad_tasks.study.equations import clinical_risk
+from cad_tasks.study.outcomes import Outcomes
 
 
 @pytest.fixture(scope="module")
@@ -24,8 +25,10 @@ def gather():
 
         def gathered(name, rows, trials=None, learner="blend"):
             trials = trials or [trial(learner, rows["true_risk"].to_numpy())]
-            suite = Suite(assign_folds(rows, 10, 0), trials)
-            return gather_evidence(load_study(name), rows, suite, trials[0], workers, Training())
+            results = CrossValidation(
+                Outcomes.yes_or_no(rows["outcome"]), assign_folds(rows, 10, 0), trials
+            )
+            return gather_evidence(load_study(name), rows, results, trials[0], workers, Training())
 
         yield gathered
 
@@ -80,7 +83,7 @@ def test_a_small_subgroup_cannot_be_had_by_subtraction(gather):
     assert groups["Under 50"].n_events is not None
 
 
-def test_a_picked_learner_is_quoted_less_its_luck_and_the_default_as_it_is(gather):
+def test_a_picked_learner_is_quoted_less_its_optimism_and_the_default_as_it_is(gather):
     rows = invented_rows("heart", 200, 0)
     outcomes, random = rows["outcome"].to_numpy(), np.random.default_rng(0)
     tried = [trial("lda", expit(random.normal(-0.5, 0.3, 200))) for _ in range(40)]
@@ -95,10 +98,10 @@ def test_a_picked_learner_is_quoted_less_its_luck_and_the_default_as_it_is(gathe
 
     default = gather("heart", rows, [replace(tried[0], learner="blend"), *tried[1:]])
     assert default.performance.auc.value == pytest.approx(apparent)
-    luck = apparent - picked.performance.auc.value
+    optimism = apparent - picked.performance.auc.value
     beside, uncorrected = picked.clinical, default.clinical
-    assert uncorrected.champion.auc.value - beside.champion.auc.value == pytest.approx(luck)
-    assert uncorrected.auc_difference.value - beside.auc_difference.value == pytest.approx(luck)
+    assert uncorrected.champion.auc.value - beside.champion.auc.value == pytest.approx(optimism)
+    assert uncorrected.auc_difference.value - beside.auc_difference.value == pytest.approx(optimism)
 
     promoted = gather("heart", rows, tried[::-1])
     assert promoted.performance.auc.value <= roc_auc_score(outcomes, tried[-1].risks)

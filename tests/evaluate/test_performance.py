@@ -10,11 +10,13 @@ from cad_tasks.evaluate.performance import (
 )
 from cad_tasks.evaluate.records import Performance
 from cad_tasks.study.catalogue import load_study
+from cad_tasks.study.outcomes import Outcomes
 
 STUDY = load_study("uci")
 # Ten patients each at three risks, with 2, 6 and 7 events. The answers were worked out elsewhere.
 RISKS = np.repeat([0.1, 0.5, 0.8], 10)
-OUTCOMES = np.concatenate([np.arange(10) < events for events in (2, 6, 7)])
+EVENTS = np.concatenate([np.arange(10) < events for events in (2, 6, 7)])
+OUTCOMES = Outcomes.yes_or_no(EVENTS)
 
 
 def test_calibration_matches_the_worked_example():
@@ -37,7 +39,7 @@ def test_calibration_intervals_cover_the_truth():
     covered = []
     for _ in range(400):
         log_odds = random.normal(-1, 1.2, 400)
-        outcomes = random.random(400) < expit(log_odds)
+        outcomes = Outcomes.yes_or_no(random.random(400) < expit(log_odds))
         intercept = calibration_intercept(outcomes, expit(log_odds - 0.7))
         slope = calibration_slope(outcomes, expit(2 * log_odds))
         covered.append([intercept.low < 0.7 < intercept.high, slope.low < 0.5 < slope.high])
@@ -51,13 +53,13 @@ def test_ten_patients_are_counted_and_no_more():
 
 
 def test_one_class_says_that_auc_is_undefined():
-    found = assess(STUDY, np.zeros(30, bool), RISKS)
+    found = assess(STUDY, Outcomes.yes_or_no(np.zeros(30)), RISKS)
     assert (found.auc, found.calibration_intercept, found.n_events) == (None, None, 0)
     assert "undefined" in found.note
     assert found.observed_over_expected.value == 0
 
 
-@pytest.mark.parametrize("risks", [np.full(30, 0.4), OUTCOMES * 0.5 + 0.2, OUTCOMES * 1.0])
+@pytest.mark.parametrize("risks", [np.full(30, 0.4), EVENTS * 0.5 + 0.2, EVENTS * 1.0])
 def test_a_slope_that_cannot_be_fitted_is_undefined_and_the_rest_is_stored(risks):
     found = assess(STUDY, OUTCOMES, risks)
     assert found.calibration_slope is None

@@ -3,6 +3,7 @@ import pytest
 
 from cad_tasks.evaluate.sample_size import highest_r_squared, riley_criteria, sample_size
 from cad_tasks.study.catalogue import load_study
+from cad_tasks.study.outcomes import Outcomes
 
 
 def test_rileys_worked_example():
@@ -12,14 +13,16 @@ def test_rileys_worked_example():
 
 
 def test_r_squared_comes_from_the_risks_and_a_category_counts_its_levels():
-    outcomes = np.arange(100) < 50
-    found = sample_size(load_study("uci"), outcomes, np.where(outcomes, 0.6, 0.4))
+    outcomes = Outcomes.yes_or_no(np.arange(100) < 50)
+    found = sample_size(load_study("uci"), outcomes, np.where(outcomes.event, 0.6, 0.4))
     assert found.r_squared == pytest.approx(1 - (0.5 / 0.6) ** 2)
     # Nine numbers, flags and two-level categories; chest pain has 3, and three others have 2.
     assert found.n_parameters == 9 + 3 + 3 * 2
 
 
 def test_a_model_that_explains_nothing_still_gets_a_size():
-    found = sample_size(load_study("uci"), np.arange(100) < 50, np.full(100, 0.3))
+    found = sample_size(
+        load_study("uci"), Outcomes.yes_or_no(np.arange(100) < 50), np.full(100, 0.3)
+    )
     assert found.r_squared == pytest.approx(0.15 * 0.75)
     assert found.n_required > 1000

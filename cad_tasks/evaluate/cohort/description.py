@@ -1,5 +1,7 @@
 """The papers' views of the data, for any study."""
 
+from typing import Literal
+
 import numpy as np
 import polars as pl
 
@@ -14,6 +16,7 @@ from cad_tasks.evaluate.cohort.correlation import Correlations, correlate
 from cad_tasks.evaluate.cohort.importance import Effect, Importance, rank_predictors, shap_summary
 from cad_tasks.study.definition import Study
 from cad_tasks.study.frames import feature_matrix
+from cad_tasks.study.outcomes import Outcomes
 
 # Past these sizes a random sample stands in: for the tables, and for whatever compares columns.
 MAX_TABULATED = 100_000
@@ -23,6 +26,8 @@ MAX_MODELLED = 5_000
 class CohortDescription(Aggregate):
     """A cohort in aggregates. Any part may be empty, and `notes` then says why."""
 
+    # Of the stored JSON. Raise it with any change that a migration must bring old JSON through.
+    version: Literal[2] = 2
     # The patients that `numbers` and `categories` describe.
     n_rows: int
     # None where either outcome is a small group.
@@ -57,7 +62,7 @@ def describe_cohort(study: Study, training: pl.DataFrame, seed: int) -> CohortDe
         n_events=outcomes.sum(),
         numbers=tuple(s for s in summaries.values() if isinstance(s, NumberSummary)),
         categories=tuple(s for s in summaries.values() if isinstance(s, CategorySummary)),
-        notes=_notes(training.height, withheld),
+        notes=_notes(training.height, withheld, Outcomes.of(study, rows).censored.any()),
     )
     shown = [summary is not None for summary in summaries.values()]
     return described.model_copy(
@@ -85,8 +90,10 @@ def _at_most(size: int, rows: pl.DataFrame, seed: int) -> pl.DataFrame:
     return rows.sample(size, seed=seed) if rows.height > size else rows
 
 
-def _notes(n_rows: int, withheld: list[str]) -> tuple[str, ...]:
+def _notes(n_rows: int, withheld: list[str], is_unfinished: np.bool_) -> tuple[str, ...]:
     notes = []
+    if is_unfinished:
+        notes.append("Follow-up is unfinished, so these are the events so far, and not risks.")
     if n_rows > MAX_TABULATED:
         notes.append(f"The tables describe a random {MAX_TABULATED:,} of {n_rows:,} patients.")
     if n_rows > MAX_MODELLED:

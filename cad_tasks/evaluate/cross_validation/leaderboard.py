@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from cad_tasks.core.arrays import Flags
-from cad_tasks.evaluate.cross_validation.suite import Suite, Trial
-from cad_tasks.evaluate.metrics import METRICS, intervals
+from cad_tasks.evaluate.cross_validation.trials import CrossValidation, Trial
+from cad_tasks.evaluate.metrics import METRICS, measure
+from cad_tasks.study.outcomes import Outcomes
 
 # These two judge the risks as they would be deployed. The rest judge the raw ones: calibration
 # would undo what SMOTE does to recall, and its shift from fold to fold would blur the ranking.
@@ -18,9 +18,8 @@ LEADERBOARD_SCHEMA = pl.Schema(
 )
 
 
-def leaderboard(suite: Suite, training: pl.DataFrame) -> pl.DataFrame:
+def leaderboard(results: CrossValidation) -> pl.DataFrame:
     """Ranked by log loss. An undefined metric is null, as are all those of a failed trial."""
-    outcomes = training["outcome"].to_numpy()
     rows = [
         {
             "learner": trial.learner,
@@ -28,9 +27,9 @@ def leaderboard(suite: Suite, training: pl.DataFrame) -> pl.DataFrame:
             "seconds": trial.seconds,
             "note": trial.note,
             "problem": trial.problem,
-            **_metrics(trial, outcomes),
+            **_metrics(trial, results.outcomes),
         }
-        for trial in suite.trials
+        for trial in results.trials
     ]
     return (
         pl.DataFrame(rows, schema=LEADERBOARD_SCHEMA)
@@ -40,10 +39,10 @@ def leaderboard(suite: Suite, training: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _metrics(trial: Trial, outcomes: Flags) -> dict[str, float]:
+def _metrics(trial: Trial, outcomes: Outcomes) -> dict[str, float]:
     if trial.risks is None or trial.calibrated is None:
         return {}
-    raw, calibrated = intervals(outcomes, trial.risks), intervals(outcomes, trial.calibrated)
+    raw, calibrated = measure(outcomes, trial.risks), measure(outcomes, trial.calibrated)
     measured = raw | {metric: calibrated[metric] for metric in AFTER_CALIBRATION}
     return {
         metric + bound: number

@@ -35,9 +35,9 @@ def too_little_for(learner: Learner, matrix: Floats, folds: Folds) -> str | None
     return None
 
 
-def sampling_note(learner: Learner, smote: bool, outcomes: Flags, folds: Folds) -> str | None:
+def sampling_note(learner: Learner, smote: bool, events: Flags, folds: Folds) -> str | None:
     """Says so if any fold's fit, or its SMOTE, saw only a sample of the rows."""
-    parts = [np.bincount(outcomes[folds != fold], minlength=2) for fold in np.unique(folds)]
+    parts = [np.bincount(events[folds != fold], minlength=2) for fold in np.unique(folds)]
     rows = max(2 * counts.max() if smote else counts.sum() for counts in parts)
     notes = []
     if learner.max_rows and rows > learner.max_rows:

@@ -1,79 +1,100 @@
 """Chooses the learner that is to be champion, from out-of-fold risks alone."""
 
 import math
+from typing import Literal
 
 import numpy as np
-import polars as pl
 from scipy import stats
 
-from cad_tasks.core.arrays import Flags, Floats
-from cad_tasks.evaluate.cross_validation.folds import Folds
-from cad_tasks.evaluate.cross_validation.suite import Suite, Trial
-from cad_tasks.evaluate.gate.checks import failed_check, too_few_outcomes
-from cad_tasks.evaluate.gate.decision import Decision, Ground
+from cad_tasks.core.arrays import Floats
+from cad_tasks.evaluate.cross_validation.trials import CrossValidation
+from cad_tasks.evaluate.gate.checks import failed_check, too_little_known
 from cad_tasks.evaluate.metrics import log_loss, log_losses
+from cad_tasks.evaluate.records import Record
 from cad_tasks.models.learners.registry import BLEND
+from cad_tasks.study.definition import Study
 
 # A learner's name, and whether it runs with SMOTE.
-Entrant = tuple[str, bool]
+Candidate = tuple[str, bool]
 
-DEFAULT: Entrant = (BLEND, False)
-# The chance that any challenger at all takes over by luck.
-FALSE_TAKEOVERS = 0.05
+DEFAULT: Candidate = (BLEND, False)
+# The family-wise error rate: how often any challenger at all takes over without being better.
+ALPHA = 0.05
+
+Ground = Literal[
+    # A learner is named, and is to be fitted on the training rows and made champion:
+    "default",  # there was no champion, or it failed its checks, and `blend` passed
+    "refitted",  # the champion's learner passed again
+    "better",  # another learner is better beyond chance, or passed where the default could not
+    # No learner is named:
+    "pinned",  # an analyst chose the champion, and it stays
+    "failed_to_run",  # nothing was learnt about the rows, so any champion goes on scoring
+    "failed_checks",  # the rows support no model
+]
+
+
+class Decision(Record):
+    ground: Ground
+    # One sentence for the report and the audit. It says what is lacking, if anything is.
+    reason: str
+    learner: str | None = None
+    smote: bool = False
 
 
 def decide(
-    suite: Suite, training: pl.DataFrame, incumbent: Entrant | None, pinned: bool = False
+    study: Study, results: CrossValidation, incumbent: Candidate | None, pinned: bool = False
 ) -> Decision:
-    """The suite should hold the incumbent's learner, or else its refit counts as not having run."""
+    """`results` should hold the incumbent's learner, or else its refit counts as not having run."""
     if incumbent and pinned:
         reason = f"{_name(incumbent)} was chosen by an analyst, and holds until `models release`."
         return Decision(ground="pinned", reason=reason)
-    outcomes = training["outcome"].to_numpy()
-    if shortage := too_few_outcomes(outcomes):
+    if shortage := too_little_known(study, results.outcomes):
         return Decision(ground="failed_checks", reason=f"No model can be trusted, as {shortage}.")
 
-    contest = _Contest(suite, outcomes)
+    comparison = _Comparison(study, results)
     holder = incumbent or DEFAULT
-    if incumbent and incumbent not in contest.risks:
-        reason = f"The refit of {_name(holder)} failed to run ({contest.problem(holder)})"
+    if incumbent and incumbent not in comparison.risks:
+        reason = f"The refit of {_name(holder)} failed to run ({comparison.problem(holder)})"
         return Decision(ground="failed_to_run", reason=f"{reason}, so the champion stays.")
     for standing in (holder, DEFAULT):
-        if contest.passes(standing):
-            return contest.challenge(standing, incumbent)
-    return contest.replace(holder)
+        if comparison.passes(standing):
+            return comparison.challenge(standing, incumbent)
+    return comparison.replace(holder)
 
 
 def corrected_t(differences: Floats, test_to_train: float) -> tuple[float, float]:
-    """Nadeau and Bengio's t for paired folds, and the one-sided chance of so high a one."""
+    """Nadeau and Bengio's t for paired folds, and its one-sided p-value."""
     mean, n = float(differences.mean()), len(differences)
     error = math.sqrt((1 / n + test_to_train) * differences.var(ddof=1))
     t = mean / error if error else math.inf if mean > 0 else -math.inf
     return t, float(stats.t.sf(t, n - 1))
 
 
-class _Contest:
-    def __init__(self, suite: Suite, outcomes: Flags) -> None:
-        self._outcomes, self._folds = outcomes, suite.folds
-        self._problems = {_entrant(trial): trial.problem for trial in suite.trials}
+class _Comparison:
+    """The candidates that were cross-validated, set against one another."""
+
+    def __init__(self, study: Study, results: CrossValidation) -> None:
+        self._study, self._outcomes, self._folds = study, results.outcomes, results.folds
+        trials = {(trial.learner, trial.smote): trial for trial in results.trials}
+        self._problems = {candidate: trial.problem for candidate, trial in trials.items()}
         self.risks = {
-            _entrant(trial): trial.calibrated
-            for trial in suite.trials
+            candidate: trial.calibrated
+            for candidate, trial in trials.items()
             if trial.calibrated is not None
         }
 
-    def problem(self, entrant: Entrant) -> str:
-        return self._problems.get(entrant) or "it was not among the learners cross-validated"
+    def problem(self, candidate: Candidate) -> str:
+        return self._problems.get(candidate) or "it was not among the learners cross-validated"
 
-    def passes(self, entrant: Entrant, n_tried: int = 1) -> bool:
-        risks = self.risks.get(entrant)
-        return risks is not None and not failed_check(self._outcomes, risks, n_tried)
+    def passes(self, candidate: Candidate, n_tried: int = 1) -> bool:
+        risks = self.risks.get(candidate)
+        return risks is not None and not failed_check(self._study, self._outcomes, risks, n_tried)
 
-    def challenge(self, standing: Entrant, incumbent: Entrant | None) -> Decision:
+    def challenge(self, standing: Candidate, incumbent: Candidate | None) -> Decision:
         """`standing` has passed its checks, and is champion unless it is beaten."""
-        others = [entrant for entrant in self.risks if entrant != standing]
+        others = [candidate for candidate in self.risks if candidate != standing]
         # Bonferroni's correction, which holds however alike the learners are.
-        better = [e for e in others if self._luck(e, standing) * len(others) < FALSE_TAKEOVERS]
+        better = [each for each in others if self._p_value(each, standing) * len(others) < ALPHA]
         if winner := min(filter(self.passes, better), key=self._loss, default=None):
             return _named(
                 "better",
@@ -91,13 +112,13 @@ class _Contest:
             passed = f"replaces {_name(incumbent)}, whose refit failed its checks: it {passed}"
         return _named("default", standing, f"is the default learner and {passed}.")
 
-    def replace(self, holder: Entrant) -> Decision:
+    def replace(self, holder: Candidate) -> Decision:
         """Neither `holder` nor the default will do, so the best of the rest is considered."""
         risks = self.risks.get(holder)
         fault = (
             f"failed to run ({self.problem(holder)})"
             if risks is None
-            else f"failed its checks: {failed_check(self._outcomes, risks)}"
+            else f"failed its checks: {failed_check(self._study, self._outcomes, risks)}"
         )
         best = min(self.risks, key=self._loss, default=None)
         if best and self.passes(best, n_tried=len(self.risks)):
@@ -113,30 +134,23 @@ class _Contest:
             reason=f"No new model is fit to score, as {_name(holder)} {fault}.",
         )
 
-    def _loss(self, entrant: Entrant) -> float:
-        return log_loss(self._outcomes, self.risks[entrant]).value
+    def _loss(self, candidate: Candidate) -> float:
+        return log_loss(self._outcomes, self.risks[candidate]).value
 
-    def _luck(self, challenger: Entrant, standing: Entrant) -> float:
-        """The chance of the challenger's lead, were it really no better."""
-        theirs, ours = (log_losses(self._outcomes, self.risks[e]) for e in (challenger, standing))
-        leads = _fold_means(ours - theirs, self._folds)
+    def _p_value(self, challenger: Candidate, standing: Candidate) -> float:
+        """One-sided, for the challenger's having the lower log loss."""
+        event, weights, folds = self._outcomes.event, self._outcomes.weights, self._folds
+        theirs, ours = (log_losses(event, self.risks[each]) for each in (challenger, standing))
+        leads = np.bincount(folds, weights * (ours - theirs)) / np.bincount(folds)
         return corrected_t(leads, test_to_train=1 / (len(leads) - 1))[1]
 
 
-def _fold_means(values: Floats, folds: Folds) -> Floats:
-    return np.bincount(folds, weights=values) / np.bincount(folds)
-
-
-def _entrant(trial: Trial) -> Entrant:
-    return trial.learner, trial.smote
-
-
-def _name(entrant: Entrant) -> str:
-    learner, smote = entrant
+def _name(candidate: Candidate) -> str:
+    learner, smote = candidate
     return f"`{learner}` with SMOTE" if smote else f"`{learner}`"
 
 
-def _named(ground: Ground, entrant: Entrant, predicate: str) -> Decision:
-    learner, smote = entrant
-    reason = f"{_name(entrant)} {predicate}"
+def _named(ground: Ground, candidate: Candidate, predicate: str) -> Decision:
+    learner, smote = candidate
+    reason = f"{_name(candidate)} {predicate}"
     return Decision(ground=ground, reason=reason, learner=learner, smote=smote)

@@ -2,9 +2,12 @@
 
 import math
 
-from cad_tasks.core.arrays import Flags, Floats
+from cad_tasks.core.arrays import Floats
 from cad_tasks.core.small_groups import SMALL_GROUP
-from cad_tasks.evaluate.metrics import log_loss, prevalence_log_loss
+from cad_tasks.evaluate.follow_up import MIN_REACH
+from cad_tasks.evaluate.metrics import effective_size, log_loss, prevalence_log_loss
+from cad_tasks.study.definition import Study
+from cad_tasks.study.outcomes import Outcomes
 
 MIN_OF_EACH_OUTCOME = 15
 # How many times likelier the outcomes must be under the out-of-fold risks than under the
@@ -12,12 +15,13 @@ MIN_OF_EACH_OUTCOME = 15
 MIN_LIKELIHOOD_RATIO = 10
 
 
-def failed_check(outcomes: Flags, risks: Floats, n_tried: int = 1) -> str | None:
+def failed_check(study: Study, outcomes: Outcomes, risks: Floats, n_tried: int = 1) -> str | None:
     """What is lacking, as a clause, or None. The best of `n_tried` has to do that much better."""
-    if shortage := too_few_outcomes(outcomes):
+    if shortage := too_little_known(study, outcomes):
         return shortage
     loss, baseline = log_loss(outcomes, risks).value, prevalence_log_loss(outcomes)
-    if len(outcomes) * (baseline - loss) >= math.log(MIN_LIKELIHOOD_RATIO * n_tried):
+    size = effective_size(outcomes.event, outcomes.weights)
+    if size * (baseline - loss) >= math.log(MIN_LIKELIHOOD_RATIO * n_tried):
         return None
     return (
         f"its risks are no better than the prevalence beyond chance (cross-validated log loss "
@@ -26,11 +30,17 @@ def failed_check(outcomes: Flags, risks: Floats, n_tried: int = 1) -> str | None
     )
 
 
-def too_few_outcomes(outcomes: Flags) -> str | None:
-    n_events = int(outcomes.sum())
+def too_little_known(study: Study, outcomes: Outcomes) -> str | None:
+    """Why these outcomes can support no model at all, as a clause, or None."""
+    if outcomes.reach < MIN_REACH:
+        horizon = study.outcome.horizon_years or 0
+        return (
+            f"follow-up can bear a horizon of {outcomes.reach * horizon:.2g} years, which is under "
+            f"half of the study’s {horizon:g}: lower `horizon_years`, or send longer follow-up"
+        )
     for count, what in (
-        (n_events, "events (patients with the outcome)"),
-        (len(outcomes) - n_events, "patients without the outcome"),
+        (outcomes.n_events, "events (patients with the outcome)"),
+        (len(outcomes) - outcomes.n_events, "patients without the outcome"),
     ):
         if count < MIN_OF_EACH_OUTCOME:
             # The reason is shown in reports, which break down no group of ten or fewer.

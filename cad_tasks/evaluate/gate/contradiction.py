@@ -1,6 +1,8 @@
 """Catches a file whose outcomes are inverted or shuffled, before it can teach a model anything.
 
 Only the ranking of patients is judged, so another centre's prevalence contradicts nothing.
+Nor does shorter follow-up: the events so far are ranked against everyone else, which uses far more
+of a young file than the few patients who have reached the horizon.
 """
 
 import math
@@ -10,11 +12,10 @@ import numpy as np
 import polars as pl
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_auc_score
 
 from cad_tasks.core.arrays import Flags, Floats
 from cad_tasks.core.small_groups import SMALL_GROUP
-from cad_tasks.evaluate.metrics import auc, has_one_class
+from cad_tasks.evaluate.metrics import auc, expected_auc, has_one_class
 from cad_tasks.models.calibration import fit_calibration
 from cad_tasks.models.learners.learner import preparation_step
 from cad_tasks.study.definition import Study
@@ -28,8 +29,8 @@ MIN_AGREEMENT = 0.5
 # An honest centre is expected to keep this much of the expected AUC's lead over one half.
 KEPT_ELSEWHERE = 0.8
 # In standard errors.
-BEYOND_CHANCE = 2.5
-SHORTFALL = 2.0
+CRITICAL_Z = 2.5
+SHORTFALL_Z = 2.0
 MAX_OF_EACH_OUTCOME = 3000
 N_FOLDS = 5
 # Scaled up, the known directions escape most of the penalty, and a small cohort leans on them.
@@ -41,11 +42,13 @@ _CHECK_ORDER = (
 )
 
 
-class _Lesson(NamedTuple):
+class _Reference(NamedTuple):
+    """The new rows as a model of the known ones ranks them."""
+
     new_scores: Floats
     # How far above one half their AUC should be, and the standard error of that.
     expected_lead: float
-    error: float
+    standard_error: float
 
 
 def find_contradiction(
@@ -107,21 +110,21 @@ def _unlikely_outcomes(study: Study, new: pl.DataFrame, known: pl.DataFrame) -> 
     outcomes = new["outcome"].to_numpy()
     if len(outcomes) <= SMALL_GROUP or has_one_class(outcomes):
         return None
-    if (lesson := _learn(study, new, known)) is None:
+    if (reference := _fit_reference(study, new, known)) is None:
         return _against_directions(study, new)
 
-    found, error = auc(outcomes, lesson.new_scores).value, _chance_error(outcomes)
-    figures = f"(AUC {found:.2f}, where {0.5 + lesson.expected_lead:.2f} was expected)"
-    if found < 0.5 - BEYOND_CHANCE * error:
+    found, error = _auc(outcomes, reference.new_scores), _null_standard_error(outcomes)
+    figures = f"(AUC {found:.2f}, where {0.5 + reference.expected_lead:.2f} was expected)"
+    if found < 0.5 - CRITICAL_Z * error:
         return (
             "Its outcomes contradict what is known, and look inverted: patients whom earlier rows "
             f"put at high risk are the healthy ones {figures}. {_CHECK_CODING}"
         )
-    shortfall = 0.5 + KEPT_ELSEWHERE * lesson.expected_lead - found
+    shortfall = 0.5 + KEPT_ELSEWHERE * reference.expected_lead - found
     # An AUC that rests on a handful of one outcome has long tails, so more is asked of it.
-    n_errors = SHORTFALL * (1 + 1 / np.bincount(outcomes).min())
-    is_short = shortfall > n_errors * math.hypot(error, KEPT_ELSEWHERE * lesson.error)
-    if is_short and found < 0.5 + BEYOND_CHANCE * error:
+    n_errors = SHORTFALL_Z * (1 + 1 / np.bincount(outcomes).min())
+    is_short = shortfall > n_errors * math.hypot(error, KEPT_ELSEWHERE * reference.standard_error)
+    if is_short and found < 0.5 + CRITICAL_Z * error:
         return (
             "Its outcomes contradict what is known, and look shuffled or inverted: they do not "
             f"follow the patients’ risk factors {figures}. {_CHECK_ORDER}"
@@ -131,8 +134,8 @@ def _unlikely_outcomes(study: Study, new: pl.DataFrame, known: pl.DataFrame) -> 
 
 def _against_directions(study: Study, new: pl.DataFrame) -> str | None:
     outcomes = new["outcome"].to_numpy()
-    found = auc(outcomes, _burden(study, new["features"])).value
-    if found >= 0.5 - BEYOND_CHANCE * _chance_error(outcomes):
+    found = _auc(outcomes, _burden(study, new["features"]))
+    if found >= 0.5 - CRITICAL_Z * _null_standard_error(outcomes):
         return None
     return (
         "Its outcomes contradict the study’s known directions of risk, and look inverted: patients "
@@ -148,7 +151,7 @@ def _burden(study: Study, features: pl.Series) -> Floats:
     return np.asarray(places.to_numpy() @ signs)
 
 
-def _learn(study: Study, new: pl.DataFrame, known: pl.DataFrame) -> _Lesson | None:
+def _fit_reference(study: Study, new: pl.DataFrame, known: pl.DataFrame) -> _Reference | None:
     """None if the known rows teach nothing.
 
     Every row, new or known, is scored by a fit that saw neither its inputs nor its patient.
@@ -173,25 +176,27 @@ def _learn(study: Study, new: pl.DataFrame, known: pl.DataFrame) -> _Lesson | No
         # Without the intercept, which would rank the folds and not the patients.
         scores[all_folds == fold] = terms[all_folds == fold] @ model.coef_[0]
 
-    return _lesson(outcomes, *np.split(scores, [known.height]))
+    return _reference(outcomes, *np.split(scores, [known.height]))
 
 
-def _lesson(outcomes: Flags, known_scores: Floats, new_scores: Floats) -> _Lesson | None:
-    lead, error = auc(outcomes, known_scores).value - 0.5, _chance_error(outcomes)
-    if lead <= BEYOND_CHANCE * error:
+def _reference(outcomes: Flags, known_scores: Floats, new_scores: Floats) -> _Reference | None:
+    lead, error = _auc(outcomes, known_scores) - 0.5, _null_standard_error(outcomes)
+    if lead <= CRITICAL_Z * error:
         return None
     # Patients who are alike, as those sent for angiography are, are hard to rank however honest
     # the file. So the AUC to expect is that of each one having the outcome by their own risk.
     calibration = fit_calibration(expit(known_scores), Outcomes.yes_or_no(outcomes))
     risks = calibration.apply(expit(new_scores))
-    both_ways = np.repeat([True, False], len(risks)), np.tile(new_scores, 2)
-    possible = roc_auc_score(*both_ways, sample_weight=np.concatenate([risks, 1 - risks]))
     # Squared, since more of what little spread is left is this fit's own noise.
-    kept = min((possible - 0.5) / lead, 1) ** 2
-    return _Lesson(new_scores, kept * lead, kept * error)
+    kept = min((expected_auc(risks) - 0.5) / lead, 1) ** 2
+    return _Reference(new_scores, kept * lead, kept * error)
 
 
-def _chance_error(outcomes: Flags) -> float:
+def _auc(events: Flags, scores: Floats) -> float:
+    return auc(Outcomes.yes_or_no(events), scores).value
+
+
+def _null_standard_error(outcomes: Flags) -> float:
     """The standard error of the AUC of shuffled outcomes."""
     n, n_events = len(outcomes), int(outcomes.sum())
     return math.sqrt((n + 1) / (12 * n_events * (n - n_events)))

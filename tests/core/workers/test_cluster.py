@@ -11,7 +11,7 @@ from cad_tasks.core.errors import CadriskError
 from cad_tasks.core.settings import Compute, Training
 from cad_tasks.core.workers import cluster as cluster_module
 from cad_tasks.core.workers.pool import Failure, open_workers
-from cad_tasks.evaluate.cross_validation.suite import cross_validate
+from cad_tasks.evaluate.cross_validation.trials import cross_validate
 from tests.core.workers import faults
 from tests.core.workers.cluster import dask_cluster, wait_until
 from tests.evaluate.cross_validation.cohorts import invented_cohort

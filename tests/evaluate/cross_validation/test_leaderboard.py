@@ -1,10 +1,10 @@
 import numpy as np
-import polars as pl
 import pytest
 from sklearn import metrics
 
 from cad_tasks.evaluate.cross_validation.leaderboard import leaderboard
-from cad_tasks.evaluate.cross_validation.suite import Suite, Trial
+from cad_tasks.evaluate.cross_validation.trials import CrossValidation, Trial
+from cad_tasks.study.outcomes import Outcomes
 
 OUTCOMES = np.array([True, True, False, False, False, False])
 RAW = np.array([0.9, 0.6, 0.7, 0.55, 0.2, 0.1])
@@ -12,7 +12,9 @@ CALIBRATED = np.array([0.45, 0.15, 0.4, 0.2, 0.1, 0.05])
 
 
 def board(*trials):
-    return leaderboard(Suite(np.arange(6) % 2, list(trials)), pl.DataFrame({"outcome": OUTCOMES}))
+    return leaderboard(
+        CrossValidation(Outcomes.yes_or_no(OUTCOMES), np.arange(6) % 2, list(trials))
+    )
 
 
 def test_losses_are_after_calibration_and_the_rest_before():

@@ -7,15 +7,17 @@ from benchmarks.error_rates.cohorts import honest, invented_rows, shuffled, uci_
 from cad_tasks.core.settings import Compute
 from cad_tasks.core.workers.pool import open_workers
 from cad_tasks.evaluate.cross_validation.folds import assign_folds
-from cad_tasks.evaluate.cross_validation.suite import Suite, Trial
+from cad_tasks.evaluate.cross_validation.trials import CrossValidation, Trial
 from cad_tasks.evaluate.gate.champion import corrected_t, decide
 from cad_tasks.evaluate.gate.checks import failed_check
 from cad_tasks.study.catalogue import load_study
+from cad_tasks.study.outcomes import Outcomes
 
 ROWS = invented_rows("heart", 1000, 0)
-OUTCOMES = ROWS["outcome"].to_numpy()
+STUDY = load_study("heart")
+OUTCOMES = Outcomes.of(STUDY, ROWS)
 TRUE = ROWS["true_risk"].to_numpy()
-USELESS = np.full(1000, OUTCOMES.mean())
+USELESS = np.full(1000, OUTCOMES.incidence)
 CRASHED = None
 BLEND, FOREST = ("blend", False), ("forest", False)
 
@@ -29,7 +31,8 @@ def decision(incumbent=None, pinned=False, rows=ROWS, **risks):
         Trial(name, False, found, found, problem="it hung" if found is CRASHED else None)
         for name, found in risks.items()
     ]
-    return decide(Suite(assign_folds(rows, 10, 0), trials), rows, incumbent, pinned)
+    results = CrossValidation(Outcomes.of(STUDY, rows), assign_folds(rows, 10, 0), trials)
+    return decide(STUDY, results, incumbent, pinned)
 
 
 def test_the_corrected_t_test_matches_the_worked_example():
@@ -100,9 +103,9 @@ def test_equally_good_learners_seldom_take_over():
 
 
 def test_the_checks_stand_alone():
-    assert failed_check(OUTCOMES, TRUE) is None
-    assert "prevalence" in failed_check(OUTCOMES, 1 - TRUE)
-    assert "too few" in failed_check(OUTCOMES[:20], TRUE[:20])
+    assert failed_check(STUDY, OUTCOMES, TRUE) is None
+    assert "prevalence" in failed_check(STUDY, OUTCOMES, 1 - TRUE)
+    assert "too few" in failed_check(STUDY, OUTCOMES[:20], TRUE[:20])
 
 
 @pytest.mark.slow

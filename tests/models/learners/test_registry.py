@@ -7,7 +7,7 @@ from sklearn.metrics import roc_auc_score
 
 from cad_tasks.core.settings import Compute, Training
 from cad_tasks.core.workers.pool import open_workers
-from cad_tasks.evaluate.cross_validation.suite import cross_validate
+from cad_tasks.evaluate.cross_validation.trials import cross_validate
 from cad_tasks.models.calibration import Calibration
 from cad_tasks.models.fit import fit_model
 from cad_tasks.models.learners.learner import Classifier

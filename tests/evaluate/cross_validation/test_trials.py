@@ -3,7 +3,7 @@ import pytest
 
 from cad_tasks.core.settings import Compute, Training
 from cad_tasks.core.workers.pool import open_workers
-from cad_tasks.evaluate.cross_validation.suite import cross_validate
+from cad_tasks.evaluate.cross_validation.trials import cross_validate
 from cad_tasks.models.learners.learner import Classifier
 from cad_tasks.models.learners.registry import LEARNERS
 from tests.core.workers.faults import MARKER
@@ -26,8 +26,8 @@ def only(study, *predictors):
     return study.model_copy(update={"columns": {name: study.columns[name] for name in predictors}})
 
 
-def problems(suite):
-    return {(t.learner, t.smote): t.problem for t in suite.trials if t.problem}
+def problems(results):
+    return {(t.learner, t.smote): t.problem for t in results.trials if t.problem}
 
 
 @pytest.mark.parametrize(
@@ -44,13 +44,13 @@ def test_a_bad_learner_is_recorded_and_given_no_more_folds(
     diary = tmp_path / "diary"
     monkeypatch.setitem(LEARNERS, "bad", Classifier("Bad", lambda _: Troublemaker(deed, diary)))
     settings = Training(folds=10, fit_timeout_seconds=2)
-    suite = cross_validate(*cohort, ["bad", "lda"], settings, workers)
+    results = cross_validate(*cohort, ["bad", "lda"], settings, workers)
 
-    assert problems(suite).keys() == {("bad", False), ("bad", True)}
-    assert all(text.startswith(problem) for text in problems(suite).values())
-    assert MARKER not in str(problems(suite))
+    assert problems(results).keys() == {("bad", False), ("bad", True)}
+    assert all(text.startswith(problem) for text in problems(results).values())
+    assert MARKER not in str(problems(results))
     assert len(diary.read_text()) <= most_fits
-    assert [trial.risks is None for trial in suite.trials] == [True, True, False, False]
+    assert [trial.risks is None for trial in results.trials] == [True, True, False, False]
 
 
 def test_blend_goes_first_alone_and_is_not_calibrated_again(cohort, workers, monkeypatch):
@@ -61,10 +61,10 @@ def test_blend_goes_first_alone_and_is_not_calibrated_again(cohort, workers, mon
         return as_finished(function, (started.append(job) or job for job in jobs), timeout)
 
     monkeypatch.setattr(workers, "as_finished", watched)
-    suite = cross_validate(*cohort, ["lda", "blend"], Training(folds=2), workers)
+    results = cross_validate(*cohort, ["lda", "blend"], Training(folds=2), workers)
 
     assert [list(job.family) for job in started[:2]] == [["blend"], ["blend"]]
-    (blend,) = (trial for trial in suite.trials if trial.learner == "blend")
+    (blend,) = (trial for trial in results.trials if trial.learner == "blend")
     assert (blend.smote, blend.problem) == (False, None)
     np.testing.assert_array_equal(blend.calibrated, blend.risks)
 
@@ -92,9 +92,9 @@ def test_a_held_out_row_reaches_nothing_that_learns(cohort, workers):
 def test_too_few_of_an_outcome_is_said_for_every_learner(events, folds, words, cohort, workers):
     study, training = cohort
     training = with_events(training, events)
-    suite = cross_validate(study, training, LEARNERS, Training(folds=folds), workers)
-    assert len(suite.trials) == 2 * len(LEARNERS) - 1
-    assert all(words in trial.problem for trial in suite.trials)
+    results = cross_validate(study, training, LEARNERS, Training(folds=folds), workers)
+    assert len(results.trials) == 2 * len(LEARNERS) - 1
+    assert all(words in trial.problem for trial in results.trials)
 
 
 def test_no_rows_at_all(cohort, workers):
@@ -106,8 +106,10 @@ def test_no_rows_at_all(cohort, workers):
 def test_nothing_to_learn_from(cohort, workers):
     study, training = cohort
     training = training.with_columns(age_years=50.0, sex=None)
-    suite = cross_validate(only(study, "age_years", "sex"), training, LEARNERS, Training(), workers)
-    assert all("constant or blank" in trial.problem for trial in suite.trials)
+    results = cross_validate(
+        only(study, "age_years", "sex"), training, LEARNERS, Training(), workers
+    )
+    assert all("constant or blank" in trial.problem for trial in results.trials)
 
 
 @pytest.mark.slow
@@ -124,19 +126,19 @@ def test_awkward_cohorts_stop_no_learner_unexplained(case, cohort, workers):
         "single number": (only(study, "age_years"), training),
         "only codes": (only(study, *codes), training),
     }[case]
-    suite = cross_validate(study, training, LEARNERS, Training(folds=2), workers)
+    results = cross_validate(study, training, LEARNERS, Training(folds=2), workers)
 
     two_predictors = "it needs 2 predictors that vary, and has 1"
     expected = {
         "fewest events": {"knn": "it needs 15 rows to learn from, and a fold leaves it 12"},
         "single number": {"hevo": two_predictors, "tuned_forest": two_predictors},
     }.get(case, {})
-    assert {name: problem for (name, _), problem in problems(suite).items()} == expected
+    assert {name: problem for (name, _), problem in problems(results).items()} == expected
 
 
 def test_a_learner_fitted_on_a_sample_says_so(workers):
     study, training = invented_cohort("framingham", 3000)
     training = with_events(training, 450)
-    suite = cross_validate(study, training, ["kernel_svm"], Training(folds=2), workers)
+    results = cross_validate(study, training, ["kernel_svm"], Training(folds=2), workers)
     # 1,500 real rows are within its limit; SMOTE makes them 2,550.
-    assert [trial.note for trial in suite.trials] == [None, "fitted on a sample of 2,000 rows"]
+    assert [trial.note for trial in results.trials] == [None, "fitted on a sample of 2,000 rows"]

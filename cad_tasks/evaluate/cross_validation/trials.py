@@ -48,7 +48,10 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Suite:
+class CrossValidation:
+    """The trials of some learners on one set of patients."""
+
+    outcomes: Outcomes
     folds: Folds
     trials: list[Trial]
 
@@ -60,28 +63,27 @@ def cross_validate(
     settings: Training,
     workers: Workers,
     progress: Progress = silent,
-) -> Suite:
+) -> CrossValidation:
     """One trial for each learner and resampling. A learner's failure is recorded, never raised."""
-    run = _Run(study, training, learners, settings, workers)
+    scheduler = _Scheduler(study, training, learners, settings, workers)
     reported = 0
-    for job, fits in workers.as_finished(fit_family, run.jobs(), settings.fit_timeout_seconds):
-        run.record(job, fits)
-        done, total = run.count_fits()
+    jobs = scheduler.jobs()
+    for job, fits in workers.as_finished(fit_family, jobs, settings.fit_timeout_seconds):
+        scheduler.record(job, fits)
+        done, total = scheduler.count_fits()
         if (tenths := 10 * done // total) > reported:
             progress(f"{study.name}: cross-validated {done} of {total} fits")
             reported = tenths
-    return Suite(run.folds, run.trials())
+    return CrossValidation(scheduler.outcomes, scheduler.folds, scheduler.trials())
 
 
 @dataclass
-class _Tally:
-    """A trial in progress."""
-
+class _PendingTrial:
     problem: str | None
     fits: dict[int, FoldFit] = field(default_factory=dict)
 
 
-class _Run:
+class _Scheduler:
     """Hands out jobs as workers fall free, so a trial that has failed is given no more folds."""
 
     def __init__(
@@ -94,11 +96,11 @@ class _Run:
     ) -> None:
         self._study, self._settings, self._workers = study, settings, workers
         self._matrix = feature_matrix(study, training)
-        self._outcomes = Outcomes.of(study, training)
+        self.outcomes = Outcomes.of(study, training)
         self.folds = assign_folds(training, settings.folds, settings.seed)
         shortage = too_few_patients(training, settings.folds)
-        self._tallies = {
-            (name, smote): _Tally(
+        self._pending = {
+            (name, smote): _PendingTrial(
                 shortage or too_little_for(LEARNERS[name], self._matrix, self.folds)
             )
             for name in learners
@@ -120,34 +122,38 @@ class _Run:
         if isinstance(fits, Failure) and len(job.family) > 1:
             fits = Failure(f"{fits.problem} ({', '.join(job.family)} are fitted as one job)")
         for name in job.family:
-            tally = self._tallies[name, job.fold.smote]
+            pending = self._pending[name, job.fold.smote]
             fit = fits if isinstance(fits, Failure) else fits[name]
             if isinstance(fit, Failure):
-                tally.problem = tally.problem or fit.problem
+                pending.problem = pending.problem or fit.problem
             else:
-                tally.fits[job.fold.number] = fit
+                pending.fits[job.fold.number] = fit
 
     def count_fits(self) -> tuple[int, int]:
         """How many fits are done or given up, and how many there are."""
         each = self._settings.folds
-        done = sum(each if tally.problem else len(tally.fits) for tally in self._tallies.values())
-        return done, each * len(self._tallies)
+        done = sum(
+            each if pending.problem else len(pending.fits) for pending in self._pending.values()
+        )
+        return done, each * len(self._pending)
 
     def trials(self) -> list[Trial]:
-        return [self._trial(name, smote, tally) for (name, smote), tally in self._tallies.items()]
+        return [
+            self._trial(name, smote, pending) for (name, smote), pending in self._pending.items()
+        ]
 
     def _alive(self, smote: bool, classifiers: bool = True) -> list[str]:
         return [
             name
-            for (name, with_smote), tally in self._tallies.items()
+            for (name, with_smote), pending in self._pending.items()
             if with_smote == smote
             and isinstance(LEARNERS[name], Classifier) == classifiers
-            and not tally.problem
+            and not pending.problem
         ]
 
     def _fold(self, number: int, smote: bool) -> Fold:
         held_out = self.folds == number
-        X, outcomes = self._matrix[~held_out], self._outcomes[~held_out]
+        X, outcomes = self._matrix[~held_out], self.outcomes[~held_out]
         seed = self._settings.seed
         return Fold(number, self._study, seed, smote, X, outcomes, self._matrix[held_out])
 
@@ -156,21 +162,21 @@ class _Run:
         for fold in self._workers.run(prepare, raw, self._settings.fit_timeout_seconds):
             if isinstance(fold, Failure):
                 for name in self._alive(smote):
-                    self._tallies[name, smote].problem = f"preparing a fold failed: {fold.problem}"
+                    self._pending[name, smote].problem = f"preparing a fold failed: {fold.problem}"
             else:
                 yield fold
 
-    def _trial(self, name: str, smote: bool, tally: _Tally) -> Trial:
-        seconds = sum(fit.seconds for fit in tally.fits.values())
-        if tally.problem:
-            return Trial(name, smote, seconds=seconds, problem=tally.problem)
+    def _trial(self, name: str, smote: bool, pending: _PendingTrial) -> Trial:
+        seconds = sum(fit.seconds for fit in pending.fits.values())
+        if pending.problem:
+            return Trial(name, smote, seconds=seconds, problem=pending.problem)
         risks = np.empty(len(self.folds))
-        for number, fit in tally.fits.items():
+        for number, fit in pending.fits.items():
             risks[self.folds == number] = fit.risks
         learner, calibrated = LEARNERS[name], risks
         if learner.needs_calibration:
-            calibrated = calibrate_across_folds(risks, self._outcomes, self.folds)
-        note = sampling_note(learner, smote, self._outcomes.event, self.folds)
+            calibrated = calibrate_across_folds(risks, self.outcomes, self.folds)
+        note = sampling_note(learner, smote, self.outcomes.event, self.folds)
         return Trial(name, smote, risks, calibrated, seconds, note)
 
 
