@@ -6,7 +6,7 @@ import platform
 import tempfile
 from pathlib import Path
 
-from benchmarks.speed import commands, growth, scoring, suite, tour
+from benchmarks.speed import cohorts, commands, growth, scoring, suite, tour
 from benchmarks.speed.bench import Bench, ratio_row
 
 
@@ -22,6 +22,7 @@ PARTS = {
     "rows": growth.scoring_ten_times_the_rows,
     "training": growth.training_ten_times_the_rows,
     "year": growth.the_365th_night,
+    "cohort": cohorts.ten_times_the_measurements,
     "tour": tour.everything_else,
 }
 

@@ -15,6 +15,7 @@ class Workspace:
         self.root = root.resolve()
         self.settings = self.root / "cadrisk.toml"
         self.studies = self.root / "studies"
+        self.codes = self.root / "codes.toml"
         self.inbox = self.root / "inbox"
         self.snapshot = self.root / "cadrisk.duckdb"
         self.reports = self.root / "reports"

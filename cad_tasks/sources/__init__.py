@@ -1,0 +1,1 @@
+"""A hospital's own systems: read into files for the inbox, and sent the scores."""

@@ -1,0 +1,96 @@
+"""A cohort from OMOP or FHIR, and the account of it that keeps a gap from passing for health."""
+
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+from cad_tasks.core.errors import CadriskError, TransientError
+from cad_tasks.core.systems import Address, Source
+from cad_tasks.core.workspace import Workspace
+from cad_tasks.sources import fhir, omop, recipe
+from cad_tasks.sources.codes import read_codes
+from cad_tasks.sources.databases import read_only
+from cad_tasks.sources.omop_database import load_database
+from cad_tasks.sources.recipe import Request
+from cad_tasks.sources.staging import Staging, open_staging, reading
+from cad_tasks.study.definition import Study
+
+_BAD_VALUE = "Dates must be written as 2024-01-31, and ids and results as numbers."
+
+
+@dataclass(frozen=True)
+class Account:
+    n_rows: int
+    # How many patients were left out, by what completes "patients who".
+    left_out: dict[str, int]
+    # How many patients each of the study's lists matched, on any date.
+    matched: dict[str, int]
+    # Why a cohort may look healthier than it is.
+    doubts: list[str]
+    notes: list[str]
+
+    @property
+    def sentences(self) -> list[str]:
+        left_out = [f"{n:,} who {why}" for why, n in self.left_out.items()]
+        but = f", without {', '.join(left_out)}" if left_out else ""
+        return [f"The cohort has {self.n_rows:,} patient(s){but}.", *self.notes]
+
+
+def write_cohort(
+    workspace: Workspace, source: Source, address: Address, study: Study, today: date, out: Path
+) -> Account:
+    codes, request = (
+        read_codes(workspace.codes),
+        Request(study, source.role, source.on or today, today),
+    )
+    recipe.check_request(request, codes)
+    # Outside a workspace, the records pass through the folder that the cohort is to lie in.
+    scratch = workspace.scratch if workspace.scratch.is_dir() else out.parent
+    with open_staging(codes, scratch) as staging, reading("A value in the records", _BAD_VALUE):
+        _load(staging, source, address, request)
+        recipe.build(staging, request)
+        if not staging.count("listed"):
+            raise CadriskError(
+                "No code list matched any record. Add the hospital's own codes to codes.toml."
+            )
+        n_rows = recipe.write_rows(staging, request, out)
+        return _account(staging, request, n_rows)
+
+
+def _load(staging: Staging, source: Source, address: Address, request: Request) -> None:
+    folder = address.folder / source.url
+    if source.is_database:
+        with read_only(address) as connection:
+            load_database(staging, connection, source.db_schema)
+    elif not folder.is_dir():
+        raise TransientError(f"There is no folder {folder}.")
+    elif source.format == "fhir":
+        fhir.load_export(staging, folder, request.today)
+    else:
+        omop.load_folder(staging, folder)
+    if source.format == "omop":
+        omop.choose_ids(staging, source.id_column)
+
+
+def _account(staging: Staging, request: Request, n_rows: int) -> Account:
+    staging.run("account")
+    left_out = dict(staging.db.table("left_out").fetchall())
+    if n_unfollowed := staging.count("cohort") - sum(left_out.values()) - n_rows:
+        left_out["were not observed after the index date"] = n_unfollowed
+    doubts = [
+        f"No record matched the lists of `{name}`, so no patient has it."
+        for (name,) in staging.db.table("unmatched").fetchall()
+    ]
+    notes = [
+        f"{count:,} record(s) for `{name}` {what}, and gave no value."
+        for name, what, count in staging.db.table("unusable").fetchall()
+    ]
+    built = request.columns(staging.codes)
+    notes += [
+        f"The study needs `{name}`. Say in codes.toml how to build it, or `derive` it in the study."
+        for name, column in request.study.columns.items()
+        if request.role != "outcomes" and name not in built
+        if not (column.derive or column.may_be_absent or column.estimate)
+    ]
+    matched = dict(staging.db.table("matched").fetchall())
+    return Account(n_rows, left_out, matched, doubts, [*staging.notes, *notes])
