@@ -1,5 +1,6 @@
 -- The tables, in today's format. Analysts read the views over them, which are the public surface.
 -- Times are UTC. A row of a file is known everywhere by (file_id, row_number).
+-- `patient_id` is the patient's key, which `warehouse/patients.py` explains.
 -- Ids, digests and risks hardly compress, and trying takes a third of the time to store them.
 -- The tables with a row per patient have no keys, whose indexes would have to fit in memory.
 
@@ -41,16 +42,21 @@ CREATE TABLE store.definitions (
     UNIQUE (study, version)
 );
 
--- One row per file that was in an inbox at the last run. An unchanged `stamp` spares rereading it.
+-- One row per file seen in an inbox.
 CREATE TABLE store.inbox (
     study VARCHAR NOT NULL,
     role VARCHAR NOT NULL,
     stamp VARCHAR NOT NULL,
     sha256 VARCHAR NOT NULL,
+    place VARCHAR,                       -- a digest of its path
+    is_present BOOLEAN NOT NULL DEFAULT true,
     PRIMARY KEY (study, role, stamp)
 );
 
--- One row per study, role and content. Ids rise in the order in which files were received.
+-- The studies whose ids are shared by all centres, unless their definition says otherwise.
+CREATE TABLE store.shared_ids (study VARCHAR PRIMARY KEY);
+
+-- One row per file. Ids rise in the order in which files were received.
 CREATE TABLE store.files (
     file_id INTEGER PRIMARY KEY,
     study VARCHAR NOT NULL,
@@ -58,10 +64,15 @@ CREATE TABLE store.files (
     file_name VARCHAR NOT NULL,
     sha256 VARCHAR NOT NULL,
     received_at TIMESTAMP NOT NULL,
+    name_may_travel BOOLEAN NOT NULL DEFAULT false,  -- it cannot be a patient's name or id
+    is_from_inbox BOOLEAN NOT NULL DEFAULT true,
+    received_run_id INTEGER,             -- the run that first read it
     run_id INTEGER NOT NULL,             -- the run that loaded or refused it
+    withdrawn_run_id INTEGER,
+    sent_after_file_id INTEGER,          -- the newest file when this content was last sent
     definition_id INTEGER NOT NULL,      -- the version that it was last typed under
     status VARCHAR NOT NULL CHECK (status IN ('loaded', 'refused', 'withdrawn')),
-    problem VARCHAR CHECK ((problem IS NOT NULL) = (status = 'refused')),
+    problem VARCHAR CHECK (problem IS NOT NULL OR status <> 'refused'),
     is_contradictory BOOLEAN NOT NULL,   -- refused for its outcomes alone
     is_overruled BOOLEAN NOT NULL,       -- an analyst accepted those outcomes on record
     is_scored BOOLEAN NOT NULL,
@@ -100,7 +111,16 @@ CREATE TABLE store.quarantine (
     value VARCHAR,
     message VARCHAR NOT NULL,
     -- A ragged or erased row's cells are not kept, so no later version can judge it again.
-    has_cells BOOLEAN NOT NULL DEFAULT true
+    has_cells BOOLEAN NOT NULL DEFAULT true,
+    centre VARCHAR
+);
+
+-- One row per row of a file that was refused before its rows were stored: whose it was.
+CREATE TABLE store.refused_rows (
+    file_id INTEGER NOT NULL,
+    row_number BIGINT NOT NULL,
+    patient_id VARCHAR,
+    centre VARCHAR
 );
 
 -- One row per row that its study leaves out, with the first reason.
@@ -111,7 +131,8 @@ CREATE TABLE store.exclusions (
     examined_on DATE,
     message VARCHAR NOT NULL,
     -- An ineligible visit supersedes what came before it. Another form's row says nothing.
-    is_visit BOOLEAN NOT NULL
+    is_visit BOOLEAN NOT NULL,
+    centre VARCHAR
 );
 
 -- One row per file and expectation of its study's suite. A file with none is yet to be judged.
@@ -228,19 +249,9 @@ CREATE TABLE store.scores (
     reason_2 INTEGER,
     reason_3 INTEGER,
     missing_inputs VARCHAR,
-    unusual_inputs VARCHAR
+    unusual_inputs VARCHAR,
+    centre VARCHAR
 );
-
--- The scores of loaded files, and those of withdrawn files' rows that a loaded file sent again.
-CREATE VIEW store.scores_in_force AS
-FROM store.scores WHERE file_id IN (SELECT file_id FROM store.files WHERE status = 'loaded')
-UNION ALL
-FROM store.scores SEMI JOIN (
-    SELECT source_file_id AS file_id, source_row_number AS row_number
-    FROM store.rows
-    WHERE source_file_id IN (SELECT file_id FROM store.files WHERE status = 'withdrawn')
-        AND rows.file_id IN (SELECT file_id FROM store.files WHERE status = 'loaded')
-) AS sent_again USING (file_id, row_number);
 
 -- One row per scored file and column. A night of many files also has rows, with no file, that
 -- pool them.

@@ -28,7 +28,7 @@ MAX_PROBLEMS = 1000
 @dataclass(frozen=True)
 class Check:
     file: FileRecord
-    # The same content, if the workspace has had it before.
+    # The same content, if the workspace has it and a run would therefore pass over this file.
     known: FileRecord | None
     # The first `MAX_PROBLEMS`.
     problems: pl.DataFrame
@@ -65,6 +65,8 @@ def _check(run: Run, study: str, role: Role, arrival: Arrival) -> Check:
     champion = models.champion_of(run.db, study)
     if role == "scoring" and current and current.is_pinned and champion:
         definition = definitions.definition_by_id(run.db, champion.definition_id)
+    if known and (known.status == "refused" or files.has_been_superseded(run.db, known)):
+        known = None
     file = loading.load_arrival(run, definition, role, arrival)
     problems = rows.problems_of(run.db, file.file_id, MAX_PROBLEMS)
     return Check(file, known, problems, rows.exclusion_counts(run.db, [file.file_id]))

@@ -10,16 +10,17 @@ from cad_tasks.warehouse.files import FileRecord
 
 def withdraw(run: Run, file_id: int, reason: str) -> str:
     file = _file(run, file_id)
-    if file.status != "loaded":
-        return f"{file.title}, is already {file.status}."
-    return _change(run, dataclasses.replace(file, status="withdrawn"), "withdraw", reason)
+    if file.status == "withdrawn":
+        return f"{file.title} is already withdrawn."
+    withdrawn = dataclasses.replace(file, status="withdrawn", withdrawn_run_id=run.run_id)
+    return _change(run, withdrawn, "withdraw", reason)
 
 
 def accept(run: Run, file_id: int, reason: str) -> str:
     file = _file(run, file_id)
     if file.status == "loaded":
-        return f"{file.title}, is already loaded."
-    if file.status == "refused" and not file.is_contradictory:
+        return f"{file.title} is already loaded."
+    if file.problem and not file.is_contradictory:
         raise CadriskError(
             f"{file.refusal} Only a refusal for contradicting earlier data can be overruled: "
             "correct the file or the study's definition."
@@ -27,6 +28,7 @@ def accept(run: Run, file_id: int, reason: str) -> str:
     accepted = dataclasses.replace(
         file,
         status="loaded",
+        withdrawn_run_id=None,
         problem=None,
         is_contradictory=False,
         is_overruled=file.is_overruled or file.is_contradictory,
@@ -43,7 +45,7 @@ def _file(run: Run, file_id: int) -> FileRecord:
 
 
 def _change(run: Run, file: FileRecord, action: str, reason: str) -> str:
-    account = f"{file.title}, is now {file.status}."
+    account = f"{file.title} is now {file.status}."
     with run.db.transaction():
         files.save_file(run.db, file)
         runs.audit(run.db, action, file.study, f"{account} {reason.strip()}".strip())

@@ -1,58 +1,76 @@
 """Erases a patient from everything that cadrisk keeps, and names what it does not own."""
 
+import re
 import shutil
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
 
-from cad_tasks.admin.identities import as_stored
+from cad_tasks.admin.identities import as_stored, find_patient
+from cad_tasks.admin.leftovers import search_inboxes, search_worklists
 from cad_tasks.core.atomic import replacing
-from cad_tasks.core.errors import CadriskError
-from cad_tasks.core.workspace import ROLES, Role
-from cad_tasks.ingest.formats.read import read_table
-from cad_tasks.ingest.formats.table import cell_name
-from cad_tasks.ingest.inbox import role_files
-from cad_tasks.ingest.validation.identity import read_names
+from cad_tasks.ingest.file_names import possible_ids
 from cad_tasks.pipeline.reporting import write_worklist
 from cad_tasks.pipeline.run import Run
-from cad_tasks.study.catalogue import definition_paths, load_study
-from cad_tasks.study.fields import Vocabulary
+from cad_tasks.report.write import rename_in_documents
 from cad_tasks.warehouse import cells, erasure, files, migrations, runs
+from cad_tasks.warehouse.files import FileRecord
+
+_OUR_WORKLIST = re.compile(r"run-([0-9]+)\.xlsx")
 
 
 @dataclass(frozen=True)
 class Erasure:
     n_rows: int
     inbox_files: list[Path]
-    # Inbox files that could not be read, and so may hold the patient too.
+    worklist_copies: list[Path]
+    # Files that could not be read, and so may hold the patient too.
     unchecked_files: list[Path]
     backups: list[Path]
 
 
-def forget_patient(run: Run, typed_id: str, reason: str) -> Erasure:
+def forget_patient(run: Run, typed_id: str, centre: str | None, reason: str) -> Erasure:
     """Files go before the rows that lead to them, so that after a crash it can be run again."""
     db, workspace, patient_id = run.db, run.workspace, as_stored(typed_id)
-    erasure.Forgotten(workspace.forgotten).add(patient_id)
+    patient = find_patient(run, patient_id, centre)
+    for each in patient.ids:
+        erasure.Forgotten(workspace.forgotten).add(each, patient.centre)
+        reason = reason.replace(each, "(the patient)")
     shutil.rmtree(workspace.scratch, ignore_errors=True)
-    rows = erasure.rows_of_patient(db, patient_id)
-    _erase_from_private_files(run, rows)
+    named_for_them = _files_named_for(run, patient.ids, patient.rows)
+    _erase_from_private_files(run, patient.rows)
+    rename_in_documents(
+        workspace.reports, {f.file_name: f"file {f.file_id}" for f in named_for_them}
+    )
     with db.transaction():
-        erasure.erase_rows(db, rows)
-        why = reason.replace(patient_id, "(the patient)")
-        runs.audit(
-            db, "forget", None, f"A patient's {rows.height} row(s) were erased. {why}".strip()
-        )
-    _remake_worklists(run, patient_id)
+        erasure.erase_rows(db, patient.rows)
+        for file in named_for_them:
+            erasure.erase_file_name(db, file)
+        account = f"A patient's {patient.rows.height} row(s) were erased. {reason}"
+        runs.audit(db, "forget", None, account.strip())
+    worklists = _remake_worklists(run, patient.ids)
     migrations.rewrite(db)
-    holds = dict(_search_inboxes(run, patient_id))
+    inboxes = search_inboxes(workspace, patient.ids, patient.centre)
     return Erasure(
-        n_rows=rows.height,
-        inbox_files=[path for path, found in holds.items() if found],
-        unchecked_files=[path for path, found in holds.items() if found is None],
+        n_rows=patient.rows.height,
+        inbox_files=[path for path, found in inboxes.items() if found],
+        worklist_copies=[path for path, found in worklists.items() if found],
+        unchecked_files=[path for path, found in (inboxes | worklists).items() if found is None],
         backups=sorted(workspace.backups.glob("*")),
     )
+
+
+def _files_named_for(run: Run, ids: set[str], rows: pl.DataFrame) -> list[FileRecord]:
+    """Those of theirs whose name may not travel, and any refused file named with their id."""
+    theirs, lowered = set(rows["file_id"]), {each.lower() for each in ids}
+    suspects = "file_id IN $ids OR problem IS NOT NULL"
+    return [
+        file
+        for file in files.select_files(run.db, suspects, ids=list(theirs))
+        if lowered & set(possible_ids(file.file_name))
+        or (file.file_id in theirs and not file.name_may_travel)
+    ]
 
 
 def _erase_from_private_files(run: Run, rows: pl.DataFrame) -> None:
@@ -69,34 +87,13 @@ def _erase_from_private_files(run: Run, rows: pl.DataFrame) -> None:
         workspace.model_file(model_id).unlink(missing_ok=True)
 
 
-def _remake_worklists(run: Run, patient_id: str) -> None:
-    for path in sorted(run.workspace.worklists.glob("*/run-*.xlsx")):
-        sheets = pl.read_excel(
-            path.read_bytes(), sheet_id=0, has_header=False, infer_schema_length=0
-        )
-        if any(patient_id in column for sheet in sheets.values() for column in sheet):
-            write_worklist(run, path.parent.name, int(path.stem.removeprefix("run-")))
-
-
-def _search_inboxes(run: Run, patient_id: str) -> Iterator[tuple[Path, bool | None]]:
-    for study in definition_paths(run.workspace.studies):
-        for role in ROLES:
-            for path in role_files(run.workspace.inbox / study, role):
-                try:
-                    yield path, _holds(run, study, role, path, patient_id)
-                except (CadriskError, OSError):
-                    yield path, None
-
-
-def _holds(run: Run, name: str, role: Role, path: Path, patient_id: str) -> bool:
-    study = load_study(name, run.workspace.studies)
-    table = read_table(path, study, role)
-    matches = map(Vocabulary(study, role).match, table.layout.labels)
-    id_cells = [
-        cell_name(position)
-        for position, match in enumerate(matches)
-        if match and match.field.name == "patient_id"
-    ]
-    return any(
-        patient_id in read_names(batch[cell]) for batch in table.batches() for cell in id_cells
-    )
+def _remake_worklists(run: Run, ids: set[str]) -> dict[Path, bool | None]:
+    """Returns whether each of the other workbooks there, which are an analyst's, holds an id."""
+    others = {}
+    for path, found in search_worklists(run.workspace, ids).items():
+        ours = _OUR_WORKLIST.fullmatch(path.name)
+        if not ours or path != run.workspace.worklist_file(path.parent.name, int(ours[1])):
+            others[path] = found
+        elif found is not False:
+            write_worklist(run, path.parent.name, int(ours[1]))
+    return others

@@ -13,7 +13,9 @@ _RANKS = range(1, REASONS + 1)
 def score_batch(model: Model, rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The scores, with each reason as a code and a value, and the words for each such pair."""
     values = pl.col(f"reason_{rank}_value" for rank in _RANKS)
-    scored = rows.select("file_id", "row_number", "patient_id", "examined_on").with_columns(
+    scored = rows.select(
+        "file_id", "row_number", "patient_id", "examined_on", "centre"
+    ).with_columns(
         *model.score(rows).with_columns(as_quoted(values)), *clinical_risk(model.study, rows)
     )
     reasons = pl.concat(

@@ -122,9 +122,9 @@ def _counts(db: Database, name: str, since: int, scored_tonight: pl.DataFrame) -
 
 def _file(file: FileRecord) -> facts.File:
     if file.status == "refused":
-        return facts.File(file.file_name, file.role, problem=file.problem)
+        return facts.File(file.label, file.role, problem=file.problem)
     return facts.File(
-        name=file.file_name,
+        name=file.label,
         role=file.role,
         received=file.rows_received,
         accepted=file.rows_accepted,
@@ -156,7 +156,10 @@ def _champion(db: Database, name: str, since: int) -> facts.Champion | None:
         is_public=model.is_public,
         is_synthetic=model.is_synthetic,
         examined=summaries.examined_between(db, model.suite_id),
-        sources=tuple(starmap(facts.TrainingFile, summaries.training_files(db, model.suite_id))),
+        sources=tuple(
+            facts.TrainingFile(file.label, file.sha256)
+            for file in files.training_files(db, model.suite_id)
+        ),
         settings=Training.model_validate_json(model.settings),
         library_versions=json.loads(model.libraries),
     )

@@ -4,19 +4,19 @@ import dataclasses
 
 import polars as pl
 
-from cad_tasks.core.errors import CadriskError, RefusalError
+from cad_tasks.core.errors import RefusalError, TransientError
 from cad_tasks.core.workspace import Role
 from cad_tasks.ingest.formats.read import read_table
 from cad_tasks.ingest.formats.table import Table
 from cad_tasks.ingest.inbox import stamp_of
-from cad_tasks.ingest.validation.rows import Batch, Validation
+from cad_tasks.ingest.validation.rows import Validation
+from cad_tasks.pipeline import identities
 from cad_tasks.pipeline.inboxes import Arrival
 from cad_tasks.pipeline.run import Run
 from cad_tasks.warehouse import files, runs
 from cad_tasks.warehouse.cells import CellWriter, kept_table
 from cad_tasks.warehouse.database import now
 from cad_tasks.warehouse.definitions import Definition
-from cad_tasks.warehouse.erasure import ERASED, Forgotten
 from cad_tasks.warehouse.files import FileRecord
 from cad_tasks.warehouse.rows import Staging, add_inputs
 
@@ -24,12 +24,30 @@ from cad_tasks.warehouse.rows import Staging, add_inputs
 ROWS_WORTH_PROGRESS = 100_000
 
 
-def load_arrival(run: Run, definition: Definition, role: Role, arrival: Arrival) -> FileRecord:
-    """Load a file from disk, or record why it is refused."""
-    study = definition.study
-    before = files.file_by_content(run.db, study.name, role, arrival.sha256)
+def receive(run: Run, definition: Definition, role: Role, arrival: Arrival) -> FileRecord | None:
+    """Load a file that has just been sent. None if it says nothing that is not known."""
+    known = files.file_by_content(run.db, definition.study.name, role, arrival.sha256)
+    if known is None or (known.status == "loaded" and files.has_been_superseded(run.db, known)):
+        return load_arrival(run, definition, role, arrival)
+    if known.status != "refused":
+        return None
+    if known.definition_id != definition.definition_id:
+        if known.cells:
+            return retype(run, definition, known)
+        return load_arrival(run, definition, role, arrival, before=known)
+    newest = files.next_file_id(run.db) - 1
+    refused_again = dataclasses.replace(known, run_id=run.run_id, sent_after_file_id=newest)
+    files.save_file(run.db, refused_again)
+    return refused_again
+
+
+def load_arrival(
+    run: Run, definition: Definition, role: Role, arrival: Arrival, before: FileRecord | None = None
+) -> FileRecord:
+    """Load a file from disk, or record why it is refused. `before` is its record, if it has one."""
+    study, file_id = definition.study, files.next_file_id(run.db)
     file = before or FileRecord(
-        file_id=files.next_file_id(run.db),
+        file_id=file_id,
         study=study.name,
         role=role,
         file_name=arrival.name,
@@ -37,12 +55,16 @@ def load_arrival(run: Run, definition: Definition, role: Role, arrival: Arrival)
         received_at=now(),
         run_id=run.run_id,
         definition_id=definition.definition_id,
+        received_run_id=run.run_id,
+        sent_after_file_id=file_id,
+        is_from_inbox=arrival.place is not None,
     )
 
     def require_unchanged() -> None:
         if stamp_of(arrival.path) != arrival.stamp:
-            raise CadriskError(f"{arrival.name} changed while it was read, so it was not loaded.")
+            raise TransientError(f"A {role} file changed while it was read, so it was not loaded.")
 
+    table = None
     try:
         table = read_table(arrival.path, study, role)
         with run.db.transaction():
@@ -53,7 +75,14 @@ def load_arrival(run: Run, definition: Definition, role: Role, arrival: Arrival)
             return _record(run, before, loaded)
     except RefusalError as refusal:
         require_unchanged()
-        return _refuse(run, definition, before, dataclasses.replace(file, cells=None), refusal)
+        file = dataclasses.replace(file, cells=None)
+        with run.db.transaction():
+            if table:
+                _keep_names(run, definition, file, table)
+            return _record(run, before, _refused(definition, file, refusal))
+    except OSError as error:
+        # Its name may be a patient's.
+        raise OSError(error.errno, error.strerror) from None
 
 
 def load_again(run: Run, definition: Definition, file: FileRecord) -> FileRecord:
@@ -69,7 +98,8 @@ def retype(run: Run, definition: Definition, file: FileRecord) -> FileRecord:
     try:
         return load_again(run, definition, file)
     except RefusalError as refusal:
-        return _refuse(run, definition, file, file, refusal)
+        with run.db.transaction():
+            return _record(run, file, _refused(definition, file, refusal))
 
 
 def type_for_training(run: Run, definition: Definition, file: FileRecord) -> None:
@@ -85,7 +115,7 @@ def type_for_training(run: Run, definition: Definition, file: FileRecord) -> Non
                 add_inputs(run.db, definition, file.file_id, batch.rows)
             files.save_file(run.db, tried)
     except RefusalError as refusal:
-        run.progress(f"{file.study}: {file.file_name} gives no training rows: {refusal}")
+        run.progress(f"{file.study}: {file.label} gives no training rows: {refusal}")
 
 
 def _load(
@@ -96,12 +126,12 @@ def _load(
     writer: CellWriter | None,
 ) -> FileRecord:
     """With no `writer`, the table is of cells that are kept already."""
-    validation = Validation(definition.study, file.role, table, file.file_name)
+    named_for = identities.name_as_centre(run.db, definition.study, file)
+    validation = Validation(definition.study, file.role, table, named_for)
     staging = Staging(run.db, definition, file, from_cells=writer is None)
-    forgotten = Forgotten(run.workspace.forgotten)
     n_read = 0
     for batch in validation:
-        batch = _without_forgotten(run, forgotten, batch)
+        batch = identities.without_forgotten(run, definition.study, file, table, batch)
         # Nobody can tell whose a ragged line is, so `forget` could not find it again.
         cells = batch.cells.filter(pl.col("fault").is_null())
         if writer:
@@ -109,7 +139,7 @@ def _load(
         has_cells = pl.col("row_number").is_in(cells["row_number"].implode())
         staging.add(batch.rows, batch.problems.with_columns(has_cells=has_cells), batch.exclusions)
         if (n_read := n_read + batch.cells.height) >= ROWS_WORTH_PROGRESS:
-            run.progress(f"{file.study}: {file.file_name}: {n_read:,} rows read")
+            run.progress(f"{file.study}: {file.label}: {n_read:,} rows read")
     stored = staging.store()
     contradiction = _contradiction(run, definition, stored)
     is_withdrawn = file.status == "withdrawn"
@@ -125,21 +155,10 @@ def _load(
     )
 
 
-def _without_forgotten(run: Run, forgotten: Forgotten, batch: Batch) -> Batch:
-    """An erased patient's row is counted as quarantined, and nothing else of it is kept."""
-    named = pl.concat(
-        each.select("row_number", "patient_id")
-        for each in (batch.rows, batch.problems, batch.exclusions)
-    )
-    erased = forgotten.among(run.db, named)
-    if not erased:
-        return batch
-    kept = ~pl.col("row_number").is_in(erased)
-    blanks = pl.DataFrame({"row_number": sorted(set(erased))}).with_columns(message=pl.lit(ERASED))
-    problems = pl.concat([batch.problems.filter(kept), blanks], how="diagonal_relaxed")
-    return Batch(
-        batch.cells.filter(kept), batch.rows.filter(kept), problems, batch.exclusions.filter(kept)
-    )
+def _keep_names(run: Run, definition: Definition, file: FileRecord, table: Table) -> None:
+    """So that it can be told when a refused file's patients have come again."""
+    staging = Staging(run.db, definition, file, from_cells=False)
+    staging.store_refused(identities.names_of_refused(run, definition.study, file.role, table))
 
 
 def _contradiction(run: Run, definition: Definition, file: FileRecord) -> str | None:
@@ -151,32 +170,25 @@ def _contradiction(run: Run, definition: Definition, file: FileRecord) -> str | 
     return contradiction_in(run, definition, file)
 
 
-def _refuse(
-    run: Run,
-    definition: Definition,
-    before: FileRecord | None,
-    file: FileRecord,
-    refusal: RefusalError,
-) -> FileRecord:
-    refused = dataclasses.replace(
+def _refused(definition: Definition, file: FileRecord, refusal: RefusalError) -> FileRecord:
+    return dataclasses.replace(
         file,
         definition_id=definition.definition_id,
         status="refused",
         problem=str(refusal),
         is_contradictory=False,
     )
-    with run.db.transaction():
-        return _record(run, before, refused)
 
 
 def _record(run: Run, before: FileRecord | None, file: FileRecord) -> FileRecord:
     """A change of status is news: it is audited, and belongs in this run's report."""
+    file = dataclasses.replace(file, name_may_travel=identities.name_may_travel(run.db, file))
     if before is None or before.status != file.status:
         file = dataclasses.replace(file, run_id=run.run_id)
         if file.status == "refused":
-            runs.audit(run.db, "refuse", file.study, f"{file.title}: {file.problem}")
+            runs.audit(run.db, "refuse", file.study, file.refusal)
         elif before:
-            runs.audit(run.db, "load", file.study, f"{file.title}, loads under the new definition.")
+            runs.audit(run.db, "load", file.study, f"{file.title} loads under the new definition.")
     files.save_file(run.db, file)
     return file
 
@@ -184,7 +196,7 @@ def _record(run: Run, before: FileRecord | None, file: FileRecord) -> FileRecord
 def announce(run: Run, file: FileRecord) -> None:
     """Say how a load went. A refusal counts against the run on its first night only."""
     if file.status != "refused":
-        run.progress(f"{file.study}: {file.file_name} ({file.role}): {file.counts}")
+        run.progress(f"{file.study}: {file.label} ({file.role}): {file.counts}")
     elif file.run_id == run.run_id:
         run.add_problem(file.study, file.refusal)
     else:

@@ -11,8 +11,10 @@ from cad_tasks.core.errors import CadriskError, TransientError, describe, may_pa
 from cad_tasks.core.settings import Settings, read_settings
 from cad_tasks.core.workspace import Role, Workspace
 from cad_tasks.pipeline import inboxes, loading, scoring, studies, training
+from cad_tasks.pipeline.inboxes import Arrival
 from cad_tasks.pipeline.run import Run
 from cad_tasks.warehouse import definitions, files
+from cad_tasks.warehouse.files import FileRecord
 
 MAX_PROBLEMS_TOLD = 3
 
@@ -49,17 +51,19 @@ def load(run: Run, study: str, version: Version, role: Role) -> list[int]:
     """Load what is new in an inbox, and type again what an older version had typed."""
     definition, loaded = definitions.definition_by_id(run.db, version.definition_id), []
 
-    def load_one(work: Callable[[], files.FileRecord]) -> None:
-        loading.announce(run, file := work())
+    def retype(file: FileRecord) -> None:
+        loading.announce(run, loading.retype(run, definition, file))
         loaded.append(file.file_id)
+
+    def receive(arrival: Arrival) -> None:
+        if file := loading.receive(run, definition, role, arrival):
+            loading.announce(run, file)
+            loaded.append(file.file_id)
+        inboxes.note_received(run, study, role, arrival)
 
     outdated = files.files_to_retype(run.db, study, role, version.definition_id)
     arrivals = inboxes.new_arrivals(run, definition, role)
-    works = [
-        *(partial(loading.retype, run, definition, file) for file in outdated),
-        *(partial(loading.load_arrival, run, definition, role, each) for each in arrivals),
-    ]
-    _try_each(partial(load_one, work) for work in works)
+    _try_each([*(partial(retype, f) for f in outdated), *(partial(receive, a) for a in arrivals)])
     return loaded
 
 

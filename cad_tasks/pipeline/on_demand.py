@@ -34,7 +34,7 @@ def score_file(run: Run, study: str, path: Path) -> Scored:
         raise RefusalError(file.refusal)
     if file.status == "withdrawn":
         raise CadriskError(
-            f"{file.title}, has this content and was withdrawn. "
+            f"{file.title} has this content and was withdrawn. "
             f"`cadrisk files accept {file.file_id}` restores it."
         )
     loading.announce(run, file)
@@ -48,10 +48,11 @@ def score_file(run: Run, study: str, path: Path) -> Scored:
 
 
 def _loaded(run: Run, definition: Definition, arrival: Arrival) -> FileRecord:
+    if received := loading.receive(run, definition, "scoring", arrival):
+        return received
     known = files.file_by_content(run.db, definition.study.name, "scoring", arrival.sha256)
-    if known is None or known.cells is None:
-        return loading.load_arrival(run, definition, "scoring", arrival)
-    if known.definition_id == definition.definition_id:
+    assert known
+    if known.definition_id == definition.definition_id or known.status == "withdrawn":
         return known
     return loading.load_again(run, definition, known)
 

@@ -77,5 +77,5 @@ def _score(
             ):
                 scores.add_scores(run.db, champion.record, run.run_id, scored_at, scored, wordings)
                 n_scored += scored.height
-                run.progress(f"{file.study}: {file.file_name}: {n_scored:,} scored")
+                run.progress(f"{file.study}: {file.label}: {n_scored:,} scored")
         files.save_file(run.db, dataclasses.replace(file, is_scored=True))

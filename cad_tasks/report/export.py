@@ -15,7 +15,7 @@ Batches = Iterator[pl.DataFrame]
 
 XLSX_ROWS = 1_048_575
 # The columns whose text comes from a hospital's files or definition.
-_USERS_TEXT = ("file_name", "patient_id", "band", "reason_1", "reason_2", "reason_3")
+_USERS_TEXT = ("file_name", "patient_id", "centre", "band", "reason_1", "reason_2", "reason_3")
 
 
 def check_destination(path: Path, source: Path) -> None:

@@ -6,12 +6,22 @@ STUDY/run-ID/report.{html,pdf}
 STUDY/models/model-ID.{html,pdf}
 """
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+
+from markupsafe import escape
 
 from cad_tasks.report.facts import Champion, Facts, Night
 from cad_tasks.report.pages import card_page, index_page, night_page
-from cad_tasks.report.render import FORMATS, render_html, write_document, write_file
+from cad_tasks.report.render import (
+    FORMATS,
+    NoPdfError,
+    render_html,
+    render_pdf,
+    write_document,
+    write_file,
+)
 from cad_tasks.report.verdict import Verdict
 
 
@@ -66,3 +76,18 @@ def write_index(nights: Sequence[Night], reports: Path, is_synthetic: bool = Fal
     }
     context["replication"] = links(reports / "replication" / "latest")
     write_file(reports / "index.html", render_html("index.html", context).encode())
+
+
+def rename_in_documents(reports: Path, names: Mapping[str, str]) -> None:
+    """Replace files' names in every page that has one, and print its PDF again."""
+    for path in reports.rglob("*.html") if names else ():
+        html = before = path.read_text("utf-8")
+        for old, new in names.items():
+            html = html.replace(escape(old), new)
+        if html != before:
+            pdf = path.with_suffix(".pdf")
+            if pdf.exists():
+                pdf.unlink()
+                with contextlib.suppress(NoPdfError):
+                    write_file(pdf, render_pdf(html))
+            write_file(path, html.encode())

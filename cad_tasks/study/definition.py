@@ -84,6 +84,8 @@ class Identity(Declared):
     examined_on: tuple[str, ...] = ("examined_on",)
     centre: tuple[str, ...] = ("centre",)
     centre_from_file_name: bool = False
+    # Whether one id is one patient at every centre. Unset, an id belongs to its centre.
+    ids_are_shared: bool | None = None
     identical_rows_count_once: bool = False
 
 

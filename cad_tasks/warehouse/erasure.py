@@ -11,7 +11,8 @@ import polars as pl
 from cad_tasks.core.atomic import replacing
 from cad_tasks.warehouse.database import Database, sql_file
 from cad_tasks.warehouse.definitions import all_definitions
-from cad_tasks.warehouse.files import save_file, select_files
+from cad_tasks.warehouse.files import FileRecord, save_file, select_files
+from cad_tasks.warehouse.patients import KEY_SEPARATOR
 from cad_tasks.warehouse.rows import recounted
 
 ERASED = "the patient was erased on request"
@@ -25,31 +26,53 @@ class Forgotten:
         fresh = {"salt": secrets.token_hex(16), "digests": []}
         self._record: dict[str, Any] = json.loads(path.read_text()) if path.exists() else fresh
 
-    def add(self, patient_id: str) -> None:
-        digest = hashlib.sha256((self._record["salt"] + patient_id).encode()).hexdigest()
-        self._record["digests"] = sorted({*self._record["digests"], digest})
+    def __bool__(self) -> bool:
+        return bool(self._record["digests"])
+
+    def add(self, patient_id: str, centre: str | None) -> None:
+        """With a centre, the id's rows from other centres are still let in."""
+        scopes = [f"{KEY_SEPARATOR}{each}" for each in (centre.lower(), "")] if centre else [""]
+        salted = (self._record["salt"] + patient_id + scope for scope in scopes)
+        digests = {hashlib.sha256(text.encode()).hexdigest() for text in salted}
+        self._record["digests"] = sorted({*self._record["digests"], *digests})
         with replacing(self._path) as partial:
             partial.write_text(json.dumps(self._record))
 
-    def among(self, db: Database, rows: pl.DataFrame) -> list[int]:
-        """The row numbers of those `rows` whose patient_id was erased."""
-        if not self._record["digests"]:
-            return []
-        with db.registered(candidates=rows):
+    def among(self, db: Database, names: pl.DataFrame) -> list[int]:
+        """The row numbers of those `names` whose patient_id and centre were erased."""
+        with db.registered(names=names):
             return db.column(
-                "SELECT row_number FROM candidates WHERE sha256($salt || patient_id) IN $digests",
+                """SELECT DISTINCT row_number FROM names
+                WHERE sha256($salt || patient_id) IN $digests OR sha256(
+                    $salt || patient_id || chr(31) || coalesce(lower(centre), '')) IN $digests""",
                 **self._record,
             )
 
 
-def rows_of_patient(db: Database, patient_id: str) -> pl.DataFrame:
+def rows_of_patient(db: Database, study: str, key: str) -> pl.DataFrame:
     return db.frame(
-        """SELECT file_id, row_number FROM store.rows WHERE patient_id = $id
-        UNION SELECT file_id, row_number FROM store.quarantine WHERE patient_id = $id
-        UNION SELECT file_id, row_number FROM store.exclusions WHERE patient_id = $id
-        UNION SELECT file_id, row_number FROM store.scores WHERE patient_id = $id""",
-        id=patient_id,
+        """SELECT file_id, row_number FROM (
+            SELECT file_id, row_number FROM store.patients_sent WHERE patient_id = $key
+            UNION SELECT file_id, row_number FROM store.scores WHERE patient_id = $key)
+        JOIN store.files USING (file_id) WHERE study = $study""",
+        study=study,
+        key=key,
     )
+
+
+def patients_in_rows(db: Database, rows: pl.DataFrame) -> list[tuple[str, str, str | None]]:
+    """The study, key and centre of each of these rows that has an id."""
+    with db.registered(wanted=rows):
+        return db.rows(
+            """SELECT DISTINCT study, patient_id, centre FROM store.patients_sent
+            JOIN wanted USING (file_id, row_number) JOIN store.files USING (file_id)
+            WHERE patient_id IS NOT NULL"""
+        )
+
+
+def erase_file_name(db: Database, file: FileRecord) -> None:
+    """The first release wrote every name into its messages."""
+    db.run(sql_file("queries/erase_file_name"), id=file.file_id, name=file.file_name)
 
 
 def models_holding(db: Database, rows: pl.DataFrame) -> list[int]:
@@ -69,6 +92,7 @@ def erase_rows(db: Database, rows: pl.DataFrame) -> None:
             "store.rows",
             "store.quarantine",
             "store.exclusions",
+            "store.refused_rows",
             "store.scores",
             "store.training_rows",
             *inputs,

@@ -1,13 +1,12 @@
-"""The record of each file received, and of what the inboxes held at the last run."""
+"""The record of each file received."""
 
 import dataclasses
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-import polars as pl
-
 from cad_tasks.core.workspace import Role
+from cad_tasks.ingest.file_names import feed_of
 from cad_tasks.warehouse.database import Database
 
 
@@ -23,6 +22,11 @@ class FileRecord:
     received_at: datetime
     run_id: int
     definition_id: int
+    received_run_id: int
+    sent_after_file_id: int
+    is_from_inbox: bool
+    name_may_travel: bool = False
+    withdrawn_run_id: int | None = None
     status: Literal["loaded", "refused", "withdrawn"] = "loaded"
     problem: str | None = None
     is_contradictory: bool = False
@@ -42,13 +46,24 @@ class FileRecord:
         return self.rows_accepted + self.rows_quarantined + self.rows_duplicate + self.rows_excluded
 
     @property
+    def feed(self) -> str | None:
+        """Within its study and role. A file given to a command belongs to none."""
+        return feed_of(self.file_name) if self.is_from_inbox else None
+
+    @property
+    def label(self) -> str:
+        """What to call it wherever words leave the workspace: reports, e-mail, logs, Prefect."""
+        return self.file_name if self.name_may_travel else f"file {self.file_id}"
+
+    @property
     def title(self) -> str:
-        return f"File {self.file_id}, {self.file_name}"
+        """The same with its id, to start a sentence."""
+        return f"File {self.file_id}" + (f", {self.file_name}," if self.name_may_travel else "")
 
     @property
     def refusal(self) -> str:
         remedy = f" If it is right, `cadrisk files accept {self.file_id}` overrules this."
-        return f"{self.title}, was refused: {self.problem}{remedy if self.is_contradictory else ''}"
+        return f"{self.title} was refused: {self.problem}{remedy if self.is_contradictory else ''}"
 
     @property
     def counts(self) -> str:
@@ -74,8 +89,9 @@ def files_by_content(db: Database, study: str, role: Role) -> dict[str, FileReco
 
 
 def file_by_content(db: Database, study: str, role: Role, sha256: str) -> FileRecord | None:
+    """The newest that has it."""
     condition = "study = $study AND role = $role AND sha256 = $sha256"
-    return next(iter(select_files(db, condition, study=study, role=role, sha256=sha256)), None)
+    return next(reversed(select_files(db, condition, study=study, role=role, sha256=sha256)), None)
 
 
 def files_of_night(db: Database, study: str, previous_night: int, night: int) -> list[FileRecord]:
@@ -128,6 +144,11 @@ def files_not_typed_under(
     return select_files(db, condition, ids=file_ids, id=definition_id)
 
 
+def training_files(db: Database, suite_id: int) -> list[FileRecord]:
+    condition = "file_id IN (SELECT file_id FROM store.training_rows WHERE suite_id = $id)"
+    return select_files(db, condition, id=suite_id)
+
+
 def save_file(db: Database, file: FileRecord) -> None:
     db.upsert("store.files", dataclasses.asdict(file))
 
@@ -136,13 +157,15 @@ def cells_in_use(db: Database) -> set[str]:
     return set(db.column("SELECT cells FROM store.files WHERE cells IS NOT NULL"))
 
 
-def known_stamps(db: Database, study: str, role: Role) -> dict[str, str]:
-    query = "SELECT stamp, sha256 FROM store.inbox WHERE study = $study AND role = $role"
-    return dict(db.rows(query, study=study, role=role))
-
-
-def save_stamps(db: Database, study: str, role: Role, stamps: dict[str, str]) -> None:
-    rows = pl.DataFrame(list(stamps.items()), {"stamp": str, "sha256": str}, orient="row")
-    with db.transaction():
-        db.run("DELETE FROM store.inbox WHERE study = $s AND role = $r", s=study, r=role)
-        db.append("store.inbox", rows, study=study, role=role)
+def has_been_superseded(db: Database, file: FileRecord) -> bool:
+    """Whether a later file has said something else of any of its patients."""
+    query = """SELECT EXISTS (
+        FROM store.rows AS own
+        JOIN (
+            SELECT file_id, patient_id, digest FROM store.rows
+            UNION ALL SELECT file_id, patient_id, NULL FROM store.exclusions WHERE is_visit
+        ) AS later USING (patient_id)
+        JOIN store.files ON files.file_id = later.file_id
+        WHERE own.file_id = $id AND later.file_id > $id AND later.digest IS DISTINCT FROM own.digest
+            AND study = $study AND role = $role AND status = 'loaded')"""
+    return bool(db.value(query, id=file.file_id, study=file.study, role=file.role))

@@ -79,7 +79,7 @@ def _new_file(path: Path, version: int) -> Iterator[Database]:
         # Left by a crash, it would be replayed into the new file.
         partial.with_name(f"{partial.name}.wal").unlink(missing_ok=True)
         with contextlib.closing(Database(partial)) as db:
-            db.run(sql_file("schema"))
+            db.run(sql_file("schema") + sql_file("store_views"))
             db.insert("store.format", {"version": version})
             yield db
             db.run("CHECKPOINT")

@@ -7,7 +7,8 @@ import polars as pl
 from cad_tasks.study.frames import ROW_SCHEMA
 from cad_tasks.warehouse.database import Database, sql_file
 from cad_tasks.warehouse.definitions import Definition, all_definitions
-from cad_tasks.warehouse.files import FileRecord
+from cad_tasks.warehouse.files import FileRecord, file_by_id
+from cad_tasks.warehouse.patients import assign_keys
 
 # Without ids, a file is pointed out when an earlier one holds more than this share of its rows.
 LARGELY = 0.5
@@ -24,6 +25,7 @@ class Staging:
         # If it was loaded before, its inputs stay, as scores and models refer to them.
         db.run(
             """DELETE FROM store.rows WHERE file_id = $id;
+            DELETE FROM store.refused_rows WHERE file_id = $id;
             DELETE FROM store.exclusions WHERE file_id = $id;
             DELETE FROM store.quarantine WHERE file_id = $id AND (has_cells OR NOT $from_cells)""",
             id=file.file_id,
@@ -44,6 +46,7 @@ class Staging:
         """Move the staged rows into the warehouse, and return the file with its counts."""
         db, file = self._db, self._file
         count_once = self._definition.study.identity.identical_rows_count_once
+        assign_keys(db, self._definition.study, file.file_id)
         if file.role == "scoring":
             self._match_other_versions()
         db.run(
@@ -59,6 +62,12 @@ class Staging:
         notes = self._repetition_notes()
         db.run("DROP TABLE staged")
         return recounted(db, dataclasses.replace(file, notes=notes))
+
+    def store_refused(self, names: pl.DataFrame) -> None:
+        """All that is kept of a file whose rows cannot be typed: whose they were."""
+        self._db.append("store.refused_rows", names, file_id=self._file.file_id)
+        assign_keys(self._db, self._definition.study, self._file.file_id)
+        self._db.run("DROP TABLE staged")
 
     def _match_other_versions(self) -> None:
         """Adding or dropping a column changes every digest, yet the visits are the same ones."""
@@ -81,10 +90,10 @@ class Staging:
             sql_file("load/repeated_file"), file_id=file.file_id, study=file.study, role=file.role
         )
         return [
-            f"It has no patient ids, and {share:.0%} of its rows are also in {name} (file "
-            f"{file_id}). If these patients were sent twice, withdraw one of the two files."
-            for file_id, name, share in repeated
-            if share > LARGELY
+            f"It has no patient ids, and {share:.0%} of its rows are also in {other.label}. "
+            "If these patients were sent twice, withdraw one of the two files."
+            for file_id, share in repeated
+            if share > LARGELY and (other := file_by_id(self._db, file_id))
         ]
 
 
@@ -114,7 +123,8 @@ def exclusion_counts(db: Database, file_ids: list[int]) -> dict[str, int]:
 
 def problems_of(db: Database, file_id: int, limit: int) -> pl.DataFrame:
     return db.frame(
-        "SELECT row_number, patient_id, column_name, value, message FROM store.quarantine "
+        "SELECT row_number, split_part(patient_id, chr(31), 1) AS patient_id, column_name, value, "
+        "message FROM store.quarantine "
         "WHERE file_id = $id ORDER BY row_number, column_name LIMIT $limit",
         id=file_id,
         limit=limit,

@@ -79,14 +79,6 @@ def feed(db: Database, study: str) -> tuple[datetime | None, bool]:
     return None, False
 
 
-def training_files(db: Database, suite_id: int) -> list[tuple[str, str]]:
-    return db.rows(
-        """SELECT file_name, sha256 FROM store.files WHERE file_id IN (
-            SELECT file_id FROM store.training_rows WHERE suite_id = $id) ORDER BY file_id""",
-        id=suite_id,
-    )
-
-
 def examined_between(db: Database, suite_id: int) -> tuple[date, date] | None:
     ((first, last),) = db.rows(
         """SELECT min(examined_on), max(examined_on) FROM store.training_rows

@@ -25,8 +25,8 @@ def print_check(check: Check) -> None:
         lines += [f"{n:,} excluded: {reason}." for reason, n in check.exclusions.items()]
         if file.extra_columns:
             lines.append(f"Columns that are not used: {', '.join(file.extra_columns)}.")
-    if known and known.status != "refused":
-        lines.append(f"{known.title}, has the same content, so a run would pass over this one.")
+    if known:
+        lines.append(f"{known.title} has the same content, so a run would pass over this one.")
     print(*map(printable, lines), sep="\n")
     if not check.problems.is_empty():
         print()
@@ -56,6 +56,7 @@ def _heading(visit: Visit) -> list[str]:
     source = f"{score['file_name']} (file {score['file_id']}{withdrawn})"
     lines = {
         "Patient": score["patient_id"],
+        "Centre": score["centre"],
         "Examined": score["examined_on"],
         "Source": f"{source}, row {score['row_number']}",
         "Model": f"{score['model_id']} ({visit.learner})",

@@ -73,13 +73,20 @@ def explain(patient_id: PatientId, study: StudyName, workspace: Folder = HERE) -
     print_visits(*explain_patient(workspace_with(workspace, study), study, patient_id))
 
 
-def forget(patient_id: PatientId, reason: Reason = "", workspace: Folder = HERE) -> None:
+def forget(
+    patient_id: PatientId,
+    centre: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Whose id it is, if several centres use it.")
+    ] = None,
+    reason: Reason = "",
+    workspace: Folder = HERE,
+) -> None:
     """Erase a patient from every study, and keep later files from loading them again."""
     from cad_tasks.admin.forget import forget_patient
     from cad_tasks.pipeline.run import open_run
 
     with open_run(Workspace.existing(workspace), "forget", to_standard_error) as run:
-        erasure = forget_patient(run, patient_id, reason)
+        erasure = forget_patient(run, patient_id, centre, reason)
     print(
         f"Erased {erasure.n_rows} row(s). The next run trains without them."
         if erasure.n_rows
@@ -91,7 +98,8 @@ def forget(patient_id: PatientId, reason: Reason = "", workspace: Folder = HERE)
             "These inbox files still hold the patient, as cadrisk never changes them",
             erasure.inbox_files,
         ),
-        ("These inbox files could not be read, and may hold the patient", erasure.unchecked_files),
+        ("These copies of worklists still hold the patient", erasure.worklist_copies),
+        ("These files could not be read, and may hold the patient", erasure.unchecked_files),
         ("These backups, and any of your own, may still hold the patient", erasure.backups),
     ):
         if paths:

@@ -1,1 +1,29 @@
 -- Format 1 to 2. The old rows are already in today's tables; this gives them what they lack.
+
+UPDATE store.files SET
+    received_run_id = (SELECT max(run_id) FROM store.runs WHERE started_at <= received_at),
+    sent_after_file_id = file_id;
+
+UPDATE store.files SET withdrawn_run_id = (
+    SELECT max(runs.run_id)
+    FROM store.audit JOIN store.runs ON runs.started_at <= audit.happened_at
+    WHERE action = 'withdraw' AND starts_with(reason, 'File ' || file_id || ',')
+)
+WHERE status = 'withdrawn';
+
+UPDATE store.scores SET centre = rows.centre
+FROM store.rows
+WHERE rows.file_id = scores.file_id AND rows.row_number = scores.row_number
+    AND rows.centre IS NOT NULL;
+
+-- One id was one patient at every centre, and for these studies it stays so.
+INSERT INTO store.shared_ids
+SELECT DISTINCT study FROM store.rows JOIN store.files USING (file_id)
+WHERE patient_id IS NOT NULL AND centre IS NOT NULL;
+
+UPDATE store.files SET name_may_travel = file_id IN (
+    SELECT file_id FROM store.patients_sent JOIN store.files AS named USING (file_id)
+    GROUP BY file_id
+    HAVING coalesce(nullif(count(DISTINCT patient_id), 0), count(DISTINCT row_number)) > 10
+        AND count(*) FILTER (contains(lower(named.file_name), lower(patient_id))) = 0
+);

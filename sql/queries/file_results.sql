@@ -7,14 +7,15 @@ WITH stretch AS (
 set_aside AS (
     SELECT
         row_number,
-        any_value(patient_id) AS patient_id,
+        any_value(split_part(patient_id, chr(31), 1)) AS patient_id,
+        any_value(centre) AS centre,
         any_value(examined_on) AS examined_on,
         string_agg(concat_ws(': ', column_name, message), '; ' ORDER BY column_name) AS problem
     FROM store.quarantine
     WHERE file_id = $file_id AND row_number >= $first AND row_number < $last
     GROUP BY row_number
     UNION ALL
-    SELECT row_number, patient_id, examined_on, 'excluded: ' || message
+    SELECT row_number, split_part(patient_id, chr(31), 1), centre, examined_on, 'excluded: ' || message
     FROM store.exclusions
     WHERE file_id = $file_id AND row_number >= $first AND row_number < $last
 )

@@ -2,7 +2,8 @@
 -- rows or else, $of_duplicates, the rows of other files that this one repeats.
 -- With a $model_id, only that model's scores count; without, any score does.
 WITH stretch AS (
-    SELECT source_file_id AS file_id, source_row_number AS row_number, patient_id, examined_on
+    SELECT source_file_id AS file_id, source_row_number AS row_number,
+        patient_id, examined_on, centre
     FROM store.rows
     WHERE rows.file_id = $file_id
         AND rows.row_number >= $first
@@ -12,14 +13,15 @@ WITH stretch AS (
         AND source_row_number = rows.row_number
     UNION ALL
     -- A file may repeat a row twice, and it must be handed out once.
-    SELECT source_file_id, source_row_number, any_value(patient_id), any_value(examined_on)
+    SELECT source_file_id, source_row_number,
+        any_value(patient_id), any_value(examined_on), any_value(centre)
     FROM store.rows
     WHERE $of_duplicates AND rows.file_id = $file_id AND source_file_id <> rows.file_id
     GROUP BY ALL
     HAVING min(rows.row_number) >= $first AND min(rows.row_number) < $last
 )
 
-SELECT stretch.patient_id, stretch.examined_on, inputs.*
+SELECT stretch.patient_id, stretch.examined_on, stretch.centre, inputs.*
 FROM stretch
 JOIN {inputs_table} AS inputs USING (file_id, row_number)
 ANTI JOIN (

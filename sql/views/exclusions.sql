@@ -4,9 +4,10 @@ SELECT
     file_id,
     files.file_name,
     exclusions.row_number,
-    exclusions.patient_id,
+    split_part(exclusions.patient_id, chr(31), 1) AS patient_id,
+    exclusions.centre,
     exclusions.examined_on,
     exclusions.message
 FROM store.exclusions
 JOIN store.files USING (file_id)
-WHERE files.status <> 'refused'
+WHERE files.problem IS NULL

@@ -1,4 +1,4 @@
--- One row per file received. A file is known by its study, role and content, not by its name.
+-- One row per file received. Content that comes again is a new file only if it undoes a correction.
 SELECT
     file_id,
     study,
@@ -17,4 +17,4 @@ SELECT
     notes,
     sha256
 -- A refused file may keep its rows, in case its refusal is overruled, but none of them counts.
-FROM (SELECT *, (status <> 'refused')::INTEGER AS counted FROM store.files)
+FROM (SELECT *, (problem IS NULL)::INTEGER AS counted FROM store.files)

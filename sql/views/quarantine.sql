@@ -4,10 +4,11 @@ SELECT
     file_id,
     files.file_name,
     quarantine.row_number,
-    quarantine.patient_id,
+    split_part(quarantine.patient_id, chr(31), 1) AS patient_id,
     quarantine.column_name,
     quarantine.value,
-    quarantine.message
+    quarantine.message,
+    quarantine.centre
 FROM store.quarantine
 JOIN store.files USING (file_id)
-WHERE files.status <> 'refused'
+WHERE files.problem IS NULL

@@ -3,7 +3,7 @@ SELECT
     file_id,
     files.file_name,
     row_number,
-    rows.patient_id,
+    split_part(rows.patient_id, chr(31), 1) AS patient_id,
     rows.examined_on,
     rows.centre,
     inputs.* EXCLUDE (definition_id, file_id, row_number),

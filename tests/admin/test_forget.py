@@ -1,4 +1,5 @@
 import io
+import shutil
 import zipfile
 
 import duckdb
@@ -98,3 +99,45 @@ def test_forgetting_a_short_id_leaves_other_patients_with_that_number_in_a_cell(
     rescored = trained.cadrisk("score", file, "--study", "heart").csv
     assert rescored["risk"].is_null().arg_true().to_list() == [54, 60]
     assert trained.counts(2) == (61, 59, 2, 0)
+
+
+def test_a_name_that_may_be_a_patients_never_travels_and_is_erased_with_them(trained, capsys):
+    rows = changed(patients(30, seed=1), "P1", patient_id=MARKER)
+    trained.send("scoring", "Jane Roe.csv", rows.head(1))
+    trained.send("scoring", f"clinic_{MARKER.lower()}.csv", changed(rows, MARKER, age_years=88))
+    trained.send("scoring", "Jane Roe again.csv", rows.head(1).drop("age_years"))
+    trained.send("scoring", "ward.csv", patients(11, seed=2, prefix="W"))
+    said = trained.failing_night(documents=True) + "".join(capsys.readouterr()) + trained.report()
+    assert ("Roe" in said, MARKER.lower() in said) == (False, False)
+    assert [name for name in ("file 2", "file 3", "File 4", "ward.csv") if name not in said] == []
+
+    trained.cadrisk("forget", MARKER)
+    assert (
+        holders(trained.workspace, "Jane Roe") == holders(trained.workspace, MARKER.lower()) == []
+    )
+
+
+def test_an_analysts_copy_of_a_worklist_is_named_and_the_real_one_is_mended(trained):
+    trained.send("scoring", "a.csv", changed(patients(30, seed=1), "P1", patient_id=MARKER))
+    trained.night()
+    real = trained.workspace.worklist_file("heart", 2)
+    shutil.copy(real, real.with_name("run-2 - Copy.xlsx"))
+    real.with_name("run-notes.xlsx").write_text("not a workbook")
+
+    forgetting = trained.cadrisk("forget", MARKER)
+    assert forgetting.status == 0
+    assert all(name in forgetting.out for name in ("run-2 - Copy.xlsx", "run-notes.xlsx"))
+    assert holders(trained.workspace, MARKER) == ["worklists/heart/run-2 - Copy.xlsx"]
+
+
+def test_a_patient_is_found_by_the_mrn_beside_their_id(trained):
+    rows = patients(30, seed=1).with_columns(mrn="M" + pl.col("patient_id"))
+    rows = changed(rows, "P1", mrn=MARKER)
+    trained.send("scoring", "a.csv", rows)
+    trained.send("scoring", "b.csv", changed(rows, "P1", age_years=88).drop("mrn"))
+    trained.night()
+    trained.cadrisk("forget", MARKER)
+    trained.send("scoring", "c.csv", changed(rows, "P1", patient_id="renumbered"))
+    trained.night()
+    assert trained.one("SELECT count(*), count(DISTINCT patient_id) FROM scores") == (29, 29)
+    assert holders(trained.workspace, MARKER) == []

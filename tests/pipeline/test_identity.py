@@ -3,6 +3,7 @@
 from datetime import date
 
 import polars as pl
+import pytest
 
 from tests.hospital import changed, patients
 
@@ -150,3 +151,35 @@ def test_training_takes_each_patients_earliest_visit_in_its_latest_version(hospi
         2020,
     )
     assert hospital.one("SELECT age_years FROM heart_training WHERE patient_id = 'P7'") == 33
+
+
+@pytest.mark.parametrize("names", [("a.csv", "b.csv", "c.csv"), ("export.csv",) * 3])
+def test_a_correction_is_undone_by_the_first_files_very_bytes(trained, names):
+    versions = TONIGHT, changed(TONIGHT, "P3", age_years=88), TONIGHT
+    risks = []
+    for name, rows in zip(names, versions, strict=True):
+        trained.send("scoring", name, rows)
+        trained.night()
+        risks.append(latest(trained, "P3", "risk"))
+    assert risks[0] == risks[2] != risks[1]
+    assert trained.counts(4) == (40, 1, 0, 39)
+
+
+def test_an_old_file_that_is_moved_or_out_of_reach_for_a_night_undoes_nothing(trained, tmp_path):
+    first = trained.send("scoring", "a.csv", TONIGHT)
+    trained.send("scoring", "b.csv", changed(TONIGHT, "P3", age_years=88))
+    trained.night()
+    (archive := first.parent / "archive").mkdir()
+    away = first.rename(tmp_path / "a.csv")
+    trained.night()
+    away.rename(archive / "old.csv")
+    trained.night()
+    assert (latest(trained, "P3"), trained.one("SELECT count(*) FROM files")) == (3, 3)
+
+
+def test_a_newer_row_with_no_date_outranks_an_old_visit_and_shows_the_one_before(trained):
+    trained.send("scoring", "a.csv", TONIGHT.with_columns(examined_on=date(2019, 3, 1)))
+    trained.send("scoring", "b.csv", changed(TONIGHT, "P3", age_years=88))
+    trained.night()
+    before = trained.one("SELECT risk, band FROM scores WHERE patient_id = 'P3' AND file_id = 2")
+    assert latest(trained, "P3", "file_id, previous_risk, previous_band") == (3, *before)

@@ -123,7 +123,12 @@ class Validation:
         file_checks.add_columns(parsed, exclusions.is_excluded)
         file_checks.add_rows(cells.height, found)
         accepted = rows.filter(~problems.is_broken() & ~exclusions.is_excluded)
-        return Batch(cells, self._finish(accepted), found, exclusions.frame(rows))
+        centres = self._with_centre(self._with_every_column(names)).select("row_number", "centre")
+        found, excluded = (
+            each.join(centres, "row_number", "left", maintain_order="left")
+            for each in (found, exclusions.frame(rows))
+        )
+        return Batch(cells, self._with_centre(accepted).select(list(self._schema)), found, excluded)
 
     def _check_rows(self, rows: pl.DataFrame, problems: Problems) -> pl.DataFrame:
         """The rules that no single cell breaks. The rows come back with their derived columns."""
@@ -151,11 +156,11 @@ class Validation:
                 rows = rows.with_columns(pl.col(name).fill_null(estimated(column, rows)))
         return rows
 
-    def _finish(self, rows: pl.DataFrame) -> pl.DataFrame:
+    def _with_centre(self, rows: pl.DataFrame) -> pl.DataFrame:
         if self._study.identity.centre_from_file_name:
             centre = identity.centre_of(self._file_name)
-            rows = rows.with_columns(pl.col("centre").fill_null(pl.lit(centre)))
-        return rows.select(list(self._schema))
+            rows = rows.with_columns(pl.col("centre").fill_null(pl.lit(centre or None, pl.String)))
+        return rows
 
 
 def _digests(columns: list[ParsedColumn]) -> pl.Series:

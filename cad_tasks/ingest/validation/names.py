@@ -1,0 +1,49 @@
+"""Whose the rows of a file are, read on their own, so that even a refused file can tell."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from cad_tasks.core.workspace import Role
+from cad_tasks.ingest.formats.table import Layout, Table, cell_name
+from cad_tasks.ingest.validation.identity import read_names
+from cad_tasks.study.definition import Study
+from cad_tasks.study.fields import Vocabulary
+from cad_tasks.study.spelling import header_key
+
+NAMES_SCHEMA = pl.Schema({"row_number": pl.Int64, "patient_id": pl.String, "centre": pl.String})
+
+
+def names_in(study: Study, role: Role, table: Table) -> Iterator[pl.DataFrame]:
+    """Batches of `NAMES_SCHEMA`, with nulls for a column that the file lacks."""
+    found = {name: _positions(name, study, role, table.layout) for name in ("patient_id", "centre")}
+    for batch in table.batches():
+        yield batch.select(
+            "row_number",
+            **{
+                name: read_names(batch[cell_name(at[0])]) if at else pl.lit(None, pl.String)
+                for name, at in found.items()
+            },
+        )
+
+
+def other_id_cells(study: Study, role: Role, layout: Layout) -> list[str]:
+    """Such as `mrn` beside `patient_id`. A bare `id` there is most likely the row's number."""
+    others = _positions("patient_id", study, role, layout)[1:]
+    return [cell_name(at) for at in others if header_key(layout.labels[at]) != "id"]
+
+
+def other_ids_in(study: Study, role: Role, layout: Layout, cells: pl.DataFrame) -> pl.DataFrame:
+    """`row_number` and `patient_id` for each id that a row has beside the one that is read."""
+    ids = (
+        cells.select("row_number", patient_id=read_names(cells[cell]))
+        for cell in other_id_cells(study, role, layout)
+    )
+    return pl.concat([NAMES_SCHEMA.to_frame().drop("centre"), *ids])
+
+
+def _positions(field: str, study: Study, role: Role, layout: Layout) -> list[int]:
+    """Of the headers that name the field, with the one that is read first."""
+    matches = enumerate(map(Vocabulary(study, role).match, layout.labels))
+    ranked = [(match.rank, at) for at, match in matches if match and match.field.name == field]
+    return [position for _, position in sorted(ranked)]

@@ -1,0 +1,69 @@
+"""What loading must know of whose a file's rows are: erasures, centres, and telling names."""
+
+import contextlib
+
+import polars as pl
+
+from cad_tasks.core.errors import RefusalError
+from cad_tasks.core.small_groups import SMALL_GROUP
+from cad_tasks.core.workspace import Role
+from cad_tasks.ingest.file_names import possible_ids
+from cad_tasks.ingest.formats.table import Table
+from cad_tasks.ingest.validation.identity import centre_of
+from cad_tasks.ingest.validation.names import NAMES_SCHEMA, names_in, other_ids_in
+from cad_tasks.ingest.validation.rows import Batch
+from cad_tasks.pipeline.run import Run
+from cad_tasks.study.definition import Study
+from cad_tasks.warehouse import patients
+from cad_tasks.warehouse.database import Database
+from cad_tasks.warehouse.erasure import ERASED, Forgotten
+from cad_tasks.warehouse.files import FileRecord
+
+# A refusal must be quick, and this many patients tell well enough whether a file came again.
+MAX_REFUSED_ROWS = 200_000
+
+
+def name_may_travel(db: Database, file: FileRecord) -> bool:
+    """A file about a few patients is often named for them."""
+    is_small = patients.count_patients(db, file.file_id) <= SMALL_GROUP
+    return not is_small and not patients.has_id_among(
+        db, file.file_id, possible_ids(file.file_name)
+    )
+
+
+def name_as_centre(db: Database, study: Study, file: FileRecord) -> str:
+    """Training files name the centres. Or Tuesday's patients would be strangers to Monday's."""
+    if not study.identity.centre_from_file_name or file.role == "training":
+        return file.file_name
+    return file.file_name * (centre_of(file.file_name) in patients.centres_of(db, study.name))
+
+
+def names_of_refused(run: Run, study: Study, role: Role, table: Table) -> pl.DataFrame:
+    """As many of its rows' ids and centres as can be read, but for erased patients'."""
+    names = NAMES_SCHEMA.to_frame()
+    with contextlib.suppress(RefusalError):
+        for batch in names_in(study, role, table):
+            if (names := pl.concat([names, batch])).height >= MAX_REFUSED_ROWS:
+                break
+    forgotten = Forgotten(run.workspace.forgotten)
+    return names.filter(~pl.col("row_number").is_in(forgotten.among(run.db, names)))
+
+
+def without_forgotten(
+    run: Run, study: Study, file: FileRecord, table: Table, batch: Batch
+) -> Batch:
+    """An erased patient's row is counted as quarantined, and nothing else of it is kept."""
+    if not (forgotten := Forgotten(run.workspace.forgotten)):
+        return batch
+    parts = batch.rows, batch.problems, batch.exclusions
+    names = pl.concat(part.select(NAMES_SCHEMA.names()) for part in parts)
+    other_ids = other_ids_in(study, file.role, table.layout, batch.cells)
+    with_centres = other_ids.join(names.drop("patient_id"), "row_number")
+    if not (erased := forgotten.among(run.db, pl.concat([names, with_centres]))):
+        return batch
+    kept = ~pl.col("row_number").is_in(erased)
+    blanks = pl.DataFrame({"row_number": sorted(erased)}).with_columns(message=pl.lit(ERASED))
+    problems = pl.concat([batch.problems.filter(kept), blanks], how="diagonal_relaxed")
+    return Batch(
+        batch.cells.filter(kept), batch.rows.filter(kept), problems, batch.exclusions.filter(kept)
+    )

@@ -1,0 +1,112 @@
+-- The private views that the public ones, and the longer queries, are built on.
+
+-- The scores of loaded files, and those of withdrawn files' rows that a loaded file sent again.
+CREATE VIEW store.scores_in_force AS
+FROM store.scores WHERE file_id IN (SELECT file_id FROM store.files WHERE status = 'loaded')
+UNION ALL
+FROM store.scores SEMI JOIN (
+    SELECT source_file_id AS file_id, source_row_number AS row_number
+    FROM store.rows
+    WHERE source_file_id IN (SELECT file_id FROM store.files WHERE status = 'withdrawn')
+        AND rows.file_id IN (SELECT file_id FROM store.files WHERE status = 'loaded')
+) AS sent_again USING (file_id, row_number);
+
+-- One row per row of any file, whatever became of it.
+CREATE VIEW store.patients_sent AS
+SELECT file_id, row_number, patient_id, centre FROM store.rows
+UNION ALL SELECT file_id, row_number, patient_id, centre FROM store.quarantine
+UNION ALL SELECT file_id, row_number, patient_id, centre FROM store.exclusions
+UNION ALL SELECT file_id, row_number, patient_id, centre FROM store.refused_rows;
+
+-- One row per study and patient with a score in force. `latest` is the newest version of their
+-- latest visit, and `previous` that of the visit before.
+CREATE VIEW store.latest_visits AS
+WITH received AS (
+    -- A clock that is set back must not put a later file before an earlier one.
+    SELECT file_id, max(received_at::DATE) OVER (ORDER BY file_id) AS received_on FROM store.files
+),
+
+sent AS (
+    SELECT file_id, row_number, source_file_id, source_row_number, patient_id, examined_on
+    FROM store.rows
+    UNION ALL
+    -- A row that was scored, and that a later version of the study has since quarantined.
+    SELECT file_id, row_number, file_id, row_number, patient_id, examined_on
+    FROM store.scores
+    SEMI JOIN store.quarantine USING (file_id, row_number)
+),
+
+visits AS (
+    -- A duplicate row stands for the score of the row that it repeats, so a patient whom a
+    -- later file sent again keeps that score when the first file is withdrawn.
+    SELECT
+        files.study,
+        sent.patient_id,
+        max({
+            -- A visit with no date counts as of the day on which it first came.
+            'day': coalesce(sent.examined_on, received.received_on),
+            'file_id': sent.file_id,
+            'run_id': scored.run_id,
+            'row_number': sent.row_number,
+            'source_file_id': sent.source_file_id,
+            'source_row_number': sent.source_row_number,
+            'model_id': scored.model_id,
+            'risk': scored.risk,
+            'band': scored.band
+        }) AS visit
+    FROM sent
+    JOIN store.files USING (file_id)
+    JOIN received ON received.file_id = sent.source_file_id
+    JOIN store.scores AS scored
+        ON scored.file_id = sent.source_file_id AND scored.row_number = sent.source_row_number
+    WHERE files.status = 'loaded' AND sent.patient_id IS NOT NULL
+    GROUP BY
+        files.study, sent.patient_id, sent.examined_on,
+        if(sent.examined_on IS NULL, sent.source_file_id, NULL)
+),
+
+ranked AS (
+    SELECT study, patient_id, max(visit, 2) AS newest FROM visits GROUP BY study, patient_id
+)
+
+SELECT study, patient_id, newest[1] AS latest, newest[2] AS previous
+FROM ranked
+-- A patient whom a newer row has put outside the study has no score in force.
+WHERE NOT EXISTS (
+    FROM store.exclusions AS newer
+    JOIN store.files USING (file_id)
+    WHERE files.study = ranked.study AND newer.patient_id = ranked.patient_id
+        AND files.status = 'loaded' AND files.role = 'scoring' AND newer.is_visit
+        AND (coalesce(newer.examined_on, newest[1].day), newer.file_id)
+            > (newest[1].day, newest[1].file_id)
+);
+
+-- One row per score that people may act on now: each patient's latest, and the newest of each row
+-- that has no id.
+CREATE VIEW store.current_scores AS
+SELECT study, latest.source_file_id AS file_id, latest.source_row_number AS row_number,
+    latest.model_id AS model_id
+FROM store.latest_visits
+UNION ALL
+SELECT study, file_id, row_number, arg_max(model_id, scores.run_id)
+FROM store.scores
+JOIN store.files USING (file_id)
+WHERE patient_id IS NULL AND status = 'loaded'
+GROUP BY study, file_id, row_number;
+
+-- One row per score, with its study, its file's name and its reasons in words.
+CREATE VIEW store.worded_scores AS
+SELECT
+    files.study,
+    scores.file_id,
+    files.file_name,
+    scores.* EXCLUDE (file_id) REPLACE (
+        first_reason.words AS reason_1,
+        second_reason.words AS reason_2,
+        third_reason.words AS reason_3
+    )
+FROM store.scores
+JOIN store.files USING (file_id)
+LEFT JOIN store.reasons AS first_reason ON first_reason.reason_id = scores.reason_1
+LEFT JOIN store.reasons AS second_reason ON second_reason.reason_id = scores.reason_2
+LEFT JOIN store.reasons AS third_reason ON third_reason.reason_id = scores.reason_3;
