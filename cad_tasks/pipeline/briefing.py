@@ -14,9 +14,9 @@ from cad_tasks.report import facts
 from cad_tasks.study.definition import Study
 from cad_tasks.warehouse import (
     definitions,
+    drift,
     files,
     models,
-    monitoring,
     rows,
     runs,
     suites,
@@ -85,7 +85,7 @@ def _two_newest_cohorts(
 def _cohort(db: Database, name: str, scored: pl.DataFrame) -> facts.Cohort:
     last = scored.sort("run_id").row(-1, named=True)
     counts = summaries.count_scores(db, scored, facts.RISK_BINS)
-    drift = monitoring.drift_of_night(db, name, last["night_id"], scored["file_id"].to_list())
+    shifts = drift.drift_of_night(db, name, last["night_id"], scored["file_id"].to_list())
     model = models.model_by_id(db, last["model_id"])
     return facts.Cohort(
         run_id=last["night_id"],
@@ -97,7 +97,7 @@ def _cohort(db: Database, name: str, scored: pl.DataFrame) -> facts.Cohort:
         n_with_missing_inputs=counts.n_with_missing_inputs,
         n_unusual=counts.n_unusual,
         is_by_public_model=bool(model and model.is_public),
-        drift=None if drift.is_empty() else drift,
+        drift=None if shifts.is_empty() else shifts,
     )
 
 

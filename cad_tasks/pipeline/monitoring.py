@@ -8,7 +8,7 @@ from cad_tasks.monitor.observed import observe
 from cad_tasks.pipeline.predictions import predictions_column
 from cad_tasks.pipeline.run import Run
 from cad_tasks.pipeline.training_rows import follow_up
-from cad_tasks.warehouse import definitions, models, monitoring, suites
+from cad_tasks.warehouse import definitions, drift, models, monitoring, suites
 from cad_tasks.warehouse.definitions import Definition
 from cad_tasks.warehouse.models import ModelRecord
 
@@ -19,7 +19,7 @@ MAX_FILES_APART = 5
 
 def record_drift(run: Run, study: str) -> list[int]:
     """Returns the files that were measured."""
-    db, unmeasured = run.db, monitoring.files_without_drift(run.db, study)
+    db, unmeasured = run.db, drift.files_without_drift(run.db, study)
     for model_id, file_ids in unmeasured.items():
         model = models.model_by_id(db, model_id)
         assert model is not None
@@ -28,13 +28,13 @@ def record_drift(run: Run, study: str) -> list[int]:
         batches: dict[int | None, list[int]] = {file_id: [file_id] for file_id in file_ids}
         if len(file_ids) > MAX_FILES_APART:
             batches[None] = file_ids
-        drift = [
+        measured = [
             measure_drift(
-                definition.study, monitoring.scored_sample(db, definition, model_id, ids), training
+                definition.study, drift.scored_sample(db, definition, model_id, ids), training
             ).with_columns(file_id=pl.lit(file_id, pl.Int32))
             for file_id, ids in batches.items()
         ]
-        monitoring.add_drift(db, study, run.run_id, pl.concat(drift))
+        drift.add_drift(db, study, run.run_id, pl.concat(measured))
     return [file_id for file_ids in unmeasured.values() for file_id in file_ids]
 
 

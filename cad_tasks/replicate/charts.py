@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
+from cad_tasks.core.formats import capital, decimal
 from cad_tasks.replicate.comparison import Comparison
 from cad_tasks.replicate.method import Protocol
 from cad_tasks.replicate.rerun import FALSE_POSITIVE_RATES, Performance
@@ -27,7 +28,6 @@ from cad_tasks.report.charts.canvas import (
     sheet,
     shortened,
 )
-from cad_tasks.report.formats import capital, decimal
 
 _PUBLISHED: dict[str, Any] = {"color": INK, "marker": "D", "label": "Published"}
 _RERUN: dict[Protocol, dict[str, Any]] = {

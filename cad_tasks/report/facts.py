@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import TYPE_CHECKING, Literal
 
-from cad_tasks.report.formats import day
+from cad_tasks.core.formats import day
 
 if TYPE_CHECKING:
     import polars as pl

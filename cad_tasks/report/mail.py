@@ -10,9 +10,9 @@ from email.utils import formatdate, make_msgid, parseaddr
 from pathlib import Path
 
 from cad_tasks.core.errors import CadriskError, describe
+from cad_tasks.core.formats import day, listed
 from cad_tasks.core.settings import Email
 from cad_tasks.report.facts import Level
-from cad_tasks.report.formats import day, listed
 from cad_tasks.report.verdict import WORDS
 
 TIMEOUT_SECONDS = 30

@@ -15,7 +15,7 @@ from markupsafe import Markup, escape
 from cad_tasks import SHIPPED
 from cad_tasks.core.atomic import replacing
 from cad_tasks.core.errors import CadriskError
-from cad_tasks.report.formats import FILTERS
+from cad_tasks.core.formats import FILTERS
 
 TEMPLATES = SHIPPED / "reports"
 FONTS = TEMPLATES / "fonts"

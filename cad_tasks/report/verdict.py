@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from cad_tasks.core.formats import counted, day, listed, percent, sentence
 from cad_tasks.report.facts import Facts, Level, Stage
-from cad_tasks.report.formats import counted, day, listed, percent, sentence
 from cad_tasks.report.wording import column_label
 
 # From the best to the worst.

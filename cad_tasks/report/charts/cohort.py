@@ -12,6 +12,7 @@ from matplotlib.patches import Patch
 from matplotlib.path import Path
 from matplotlib.transforms import Affine2D
 
+from cad_tasks.core.formats import capital, decimal, listed, measurement, percent
 from cad_tasks.core.small_groups import Box
 from cad_tasks.evaluate.cohort.characteristics import NOT_RECORDED, CategorySummary, NumberSummary
 from cad_tasks.evaluate.cohort.correlation import Correlations
@@ -32,7 +33,6 @@ from cad_tasks.report.charts.canvas import (
     panel,
     shortened,
 )
-from cad_tasks.report.formats import capital, decimal, listed, measurement, percent
 
 # A wide study shows the predictors that differ most by outcome. Its tables have them all.
 MAX_ROWS = 12

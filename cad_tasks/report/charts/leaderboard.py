@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from cad_tasks.core.formats import decimal, signed
 from cad_tasks.report.charts.canvas import (
     BLUE,
     GREY,
@@ -16,7 +17,6 @@ from cad_tasks.report.charts.canvas import (
     labelled_rows,
     legend_above,
 )
-from cad_tasks.report.formats import decimal, signed
 from cad_tasks.report.leaderboard import Entry, Trial
 
 

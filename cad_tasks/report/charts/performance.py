@@ -7,6 +7,7 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
 
+from cad_tasks.core.formats import capital, decimal, percent
 from cad_tasks.evaluate.records import CalibrationBin, Curves, OperatingPoint, Performance
 from cad_tasks.report.charts.canvas import (
     BLUE,
@@ -19,7 +20,6 @@ from cad_tasks.report.charts.canvas import (
     legend_above,
     panel,
 )
-from cad_tasks.report.formats import capital, decimal, percent
 from cad_tasks.report.wording import Wording
 
 _HEIGHT = 60

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
+from cad_tasks.core.formats import capital, count, day, decimal, listed, percent
 from cad_tasks.evaluate.performance import band_edges
 from cad_tasks.report.charts.canvas import (
     BLUE,
@@ -23,7 +24,6 @@ from cad_tasks.report.charts.canvas import (
 )
 from cad_tasks.report.disclosure import RiskBin
 from cad_tasks.report.facts import RISK_BINS, Driver, Night
-from cad_tasks.report.formats import capital, count, day, decimal, listed, percent
 from cad_tasks.report.wording import column_label, wording
 from cad_tasks.study.definition import Study
 

@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from cad_tasks.report import formats
+from cad_tasks.core import formats
 
 
 @pytest.mark.parametrize(
