@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cad_tasks.core.workspace import ROLES, Role
+from cad_tasks.ingest.formats import limits
 
 # A file that nobody holds open, and that has not changed for this long, is whole.
 QUIET_SECONDS = 1.0
@@ -51,6 +52,9 @@ def stamp_of(path: Path) -> str:
 
 
 def sha256_of(path: Path) -> str:
+    """A file past the size limit is refused unread, so its stamp stands in for its content."""
+    if path.stat().st_size > limits.MAX_BYTES:
+        return hashlib.sha256(stamp_of(path).encode()).hexdigest()
     with path.open("rb") as content:
         return hashlib.file_digest(content, "sha256").hexdigest()
 

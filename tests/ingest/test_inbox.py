@@ -2,8 +2,10 @@ import os
 
 import pytest
 
+from cad_tasks.core.errors import RefusalError
 from cad_tasks.ingest import inbox
 from cad_tasks.ingest.inbox import Inbox, role_files, stamp_of, stray_files
+from tests.ingest.cohort_files import load
 
 
 def waiting_files(folder):
@@ -100,3 +102,12 @@ def test_what_no_role_reads_is_named(tmp_path):
     put(tmp_path, "heart/scoring/d.csv", "heart/.DS_Store", "heart/new/e.csv.part")
     (unmounted := tmp_path / "heart/scoring/share").symlink_to(tmp_path / "absent")
     assert stray_files(tmp_path) == sorted([*strays, unmounted])
+
+
+def test_a_file_past_the_size_limit_is_not_read_to_be_hashed(tmp_path, monkeypatch):
+    with (path := tmp_path / "huge.csv").open("wb") as file:
+        file.truncate(21 * 10**9)
+    monkeypatch.delattr(inbox.hashlib, "file_digest")
+    assert inbox.sha256_of(path) == inbox.sha256_of(path)
+    with pytest.raises(RefusalError, match="more than 20 GB"):
+        load(path)

@@ -54,7 +54,7 @@ class StudyHeader:
         best: Header | None = None
         for position in range(len(rows)):
             row = self._with_merged_cells(rows, position)
-            named = {match.field.name for cell in row if (match := self._vocabulary.match(cell))}
+            named = {match.field.name for cell in row for match in self._vocabulary.matches(cell)}
             # A patient's cells can name a field or two by chance: `male`, or `NA` for sodium.
             is_header = required <= named or len(named) >= (4 if _has_numbers(row) else 2)
             if is_header and (best is None or len(named) > best.fields_named):
@@ -97,6 +97,13 @@ class StudyHeader:
         if not any(row[-1].strip() for row in filled if len(row) == width):
             orders += [(*order, "") for order in orders if order]
         return next((Header(order, start, 0) for order in orders if len(order) == width), None)
+
+
+def require_header(labels: Sequence[str], finder: HeaderFinder) -> None:
+    """In a format that names its columns, those names are the only header there can be."""
+    header = finder.find([labels])
+    if header is None or not header.rows_above:
+        raise finder.not_found()
 
 
 def header_at(

@@ -1,5 +1,7 @@
 """How large a file may be. Each limit is far above any real cohort, and quick to check."""
 
+from pathlib import Path
+
 import polars as pl
 
 from cad_tasks.core.errors import RefusalError
@@ -9,8 +11,8 @@ MAX_ROWS = 200_000_000
 MAX_COLUMNS = 2_000
 MAX_CELL_LENGTH = 32_767  # Excel's own limit
 MAX_LINE_LENGTH = 1_000_000
-# A sheet is read whole, so it has limits of its own.
-MAX_WORKBOOK_BYTES = 3 * 10**9
+# A sheet, or a statistical package's file, is read whole, so it has limits of its own.
+MAX_WHOLE_BYTES = 3 * 10**9
 MAX_SHEET_CELLS = 60_000_000
 # Real cohorts pack to between a third and a thirtieth of their size.
 MAX_PACKING_RATIO = 200
@@ -25,6 +27,11 @@ def check_size(packed: int, unpacked: int, limit: int = MAX_BYTES) -> None:
             f"The file unpacks to over {MAX_PACKING_RATIO} times its size, as no cohort does. "
             "If it is one, send it as plain CSV."
         )
+
+
+def check_whole(path: Path) -> None:
+    size = path.stat().st_size
+    check_size(size, size, MAX_WHOLE_BYTES)
 
 
 def check_shape(rows: int, columns: int) -> None:

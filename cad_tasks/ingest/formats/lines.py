@@ -19,6 +19,7 @@ from cad_tasks.ingest.formats.table import as_batch, batch_rows, cell_name
 TOO_FEW = "the line has fewer cells than the header, so it is cut off or has lost one"
 TOO_MANY = "the line has more cells than the header, so its values may have shifted"
 CUT_OFF = "the file ends inside this line's quotation marks, so it is cut off"
+NO_LINE_END = "this feed's files end with a line end and this one does not, so it may be cut off"
 
 # Questions about the whole file read its top again, which a short first batch makes cheap.
 _FIRST_BATCH_ROWS = 5_000
@@ -49,12 +50,12 @@ DIALECTS = (*(Dialect(separator) for separator in ",;\t|"), Dialect(" ", True), 
 
 
 def split_lines(
-    text: IO[str], dialect: Dialect, header: Header, width: int
+    text: IO[str], dialect: Dialect, header: Header, width: int, may_be_cut: bool
 ) -> Iterator[pl.DataFrame]:
     """Batches of the rows below the header, numbered as a spreadsheet would number them."""
     first_row = 1
     while lines := _next_lines(text, batch_rows(width) if first_row > 1 else _FIRST_BATCH_ROWS):
-        rows = _closed_rows(lines, text, dialect, width, first_row)
+        rows = _closed_rows(lines, text, dialect, width, first_row, may_be_cut)
         if '"' in lines:
             _refuse_swallowed_lines(rows, dialect, width, first_row)
         above = max(0, header.rows_above + 1 - first_row)
@@ -88,7 +89,7 @@ def _rest_of_line(text: IO[str]) -> str:
 
 
 def _closed_rows(
-    lines: str, text: IO[str], dialect: Dialect, width: int, first_row: int
+    lines: str, text: IO[str], dialect: Dialect, width: int, first_row: int, may_be_cut: bool
 ) -> pl.DataFrame:
     """Parse `lines`, reading on if they end inside a quoted cell."""
     limit = len(lines) + limits.MAX_LINE_LENGTH
@@ -97,7 +98,8 @@ def _closed_rows(
         ending = "\n" if lines.endswith("\n") else "\n\n"
         rows = _parse(dialect.regularise(lines) + ending, dialect, width)
         if not any(rows.row(-1)):
-            return rows.head(-1)
+            rows = rows.head(-1)
+            return _last_cut(rows) if may_be_cut and not lines.endswith("\n") else rows
         more = ""
         while len(more) < limits.MAX_LINE_LENGTH and (line := _rest_of_line(text)):
             more += line
@@ -109,6 +111,15 @@ def _closed_rows(
             return rows.with_columns(rows["fault"].scatter(rows.height - 1, CUT_OFF))
         lines += more
     raise _unclosed(first_row + rows.height - 1)
+
+
+def _last_cut(rows: pl.DataFrame) -> pl.DataFrame:
+    """The last cell goes, since what is left of an id may be another patient's."""
+    *_, last_cell, fault = rows.tail(1)
+    if fault.item():
+        return rows
+    cut = rows.tail(1).with_columns(last_cell.clear(1), fault=pl.lit(NO_LINE_END))
+    return pl.concat([rows.head(-1), cut])
 
 
 def _parse(lines: str, dialect: Dialect, width: int) -> pl.DataFrame:

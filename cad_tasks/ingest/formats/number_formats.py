@@ -11,10 +11,12 @@ from xml.etree import ElementTree
 
 import polars as pl
 
-ERROR = "#ERROR"
+from cad_tasks.ingest.formats.table import ERROR
 
 _BUILT_IN_FORMATS = {"9": "0%", "10": "0.00%"}
 _LITERALS = re.compile(r'"[^"]*"|[\\_*].|\[[^]]*]')
+# Zeros to be filled with digits, and text before or between them: 0000, 000-00-0000, "P"0000.
+_MASK_PART = re.compile(r'(0)|"([^"]*)"|\\(.)|([-() ])')
 _PLACE = rb'(?=[^>]*\sr="(?P<column>[A-Z]+)(?P<row>[0-9]+)")'
 # A cell with no type but that of a number.
 _NUMBER_CELL = rb'<(?:\w+:)?c\b(?![^>]*\st="(?!n"))'
@@ -58,11 +60,31 @@ def _show(stored: pl.Series, shown: str) -> pl.Series:
     if shown == "%":
         percent = (stored.cast(pl.Float64, strict=False) * 100).round_sig_figs(12)
         return (percent.cast(pl.String).str.strip_suffix(".0") + "%").fill_null(stored)
-    return stored.str.extract("^([0-9]+)$").str.zfill(len(shown)).fill_null(stored)
+    return _masked(stored, shown).fill_null(stored)
+
+
+def _masked(stored: pl.Series, mask: str) -> pl.Series:
+    """Digits fill a mask's zeros from the right, and its first zero takes any that are left."""
+    parts = _MASK_PART.findall(mask)
+    n_zeros = sum(bool(zero) for zero, *_ in parts)
+    digits = pl.lit(stored).str.extract("^([0-9]+)$").str.zfill(n_zeros)
+    places = iter(
+        [
+            digits.str.head(1 - n_zeros),
+            *(digits.str.slice(-n, 1) for n in range(n_zeros - 1, 0, -1)),
+        ]
+    )
+    shown = (next(places) if zero else pl.lit("".join(text)) for zero, *text in parts)
+    return pl.select(pl.concat_str(shown)).to_series()
+
+
+def _is_a_mask(code: str) -> bool:
+    n_zeros = sum(bool(zero) for zero, *_ in _MASK_PART.findall(code))
+    return n_zeros > 1 and code.endswith("0") and not _MASK_PART.sub("", code)
 
 
 def _telling_formats(archive: zipfile.ZipFile) -> dict[bytes, str]:
-    """For each style that changes what a number says: `%`, or the zeros that it is padded to."""
+    """For each style that changes what a number says: `%`, or a mask of zeros."""
     if "xl/styles.xml" not in archive.namelist():
         return {}
     styles = ElementTree.fromstring(archive.read("xl/styles.xml"))
@@ -75,7 +97,7 @@ def _telling_formats(archive: zipfile.ZipFile) -> dict[bytes, str]:
         code = codes.get(style.get("numFmtId", ""), "")
         if "%" in _LITERALS.sub("", code):
             formats[b"%d" % number] = "%"
-        elif re.fullmatch("00+", code):
+        elif _is_a_mask(code):
             formats[b"%d" % number] = code
     return formats
 

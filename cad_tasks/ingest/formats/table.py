@@ -10,6 +10,17 @@ from cad_tasks.ingest.formats import limits
 
 BATCH_ROWS = 250_000
 BATCH_CELLS = 5_000_000
+# In place of a cell that has no text to give. It quarantines the row, if the study reads it.
+ERROR = "#ERROR"
+
+# What a blank line holds, or one that rules off a table.
+_RULER = r"[-+=|\s\x00\x1a]*"
+# What SQL clients print below their results.
+_FOOTERS = (
+    r"\(?\d+ (rows?|row\(s\)|records?|record\(s\))( affected| selected| returned| in set.*)?\)?\.?",
+    r"(completion time|elapsed|time): .*",
+)
+_NO_ROW = rf"(?i)^{_RULER}({'|'.join(_FOOTERS)})?{_RULER}$"
 
 
 class Layout(BaseModel):
@@ -23,6 +34,10 @@ class Layout(BaseModel):
     # as numbers and so come with a decimal point.
     separator: str | None = None
     notes: tuple[str, ...] = ()
+    # Of a text file. None where its end shows nothing, as after a closing quotation mark.
+    ends_with_line_end: bool | None = None
+    # What the codes stand for, by column position, where the file says so as SPSS and Stata do.
+    value_labels: dict[int, dict[str, str]] = {}
 
 
 @dataclass(frozen=True)
@@ -46,7 +61,7 @@ def batch_rows(width: int) -> int:
 
 
 def as_batch(cells: pl.DataFrame, first_row: int, faults: pl.Series | None = None) -> pl.DataFrame:
-    """Number consecutive rows of text from `first_row`, and drop those with nothing in them."""
+    """Number consecutive rows of text from `first_row`, and drop those that are only layout."""
     names = [cell_name(position) for position in range(cells.width)]
     batch = cells.rename(dict(zip(cells.columns, names, strict=True))).select(
         pl.int_range(first_row, first_row + cells.height, dtype=pl.Int64).alias("row_number"),
@@ -54,10 +69,25 @@ def as_batch(cells: pl.DataFrame, first_row: int, faults: pl.Series | None = Non
         *names,
     )
     limits.check_cell_lengths(batch, names)
-    empty = batch
-    for name in names:
+    layout = _layout_rows(batch, names)
+    return batch.filter(~pl.col("row_number").is_in(layout.implode())) if len(layout) else batch
+
+
+def in_batches(cells: pl.DataFrame, first_row: int) -> Iterator[pl.DataFrame]:
+    """The batches of a table that was read whole."""
+    size = batch_rows(cells.width)
+    for start in range(0, cells.height, size):
+        yield as_batch(cells.slice(start, size), first_row + start)
+
+
+def _layout_rows(batch: pl.DataFrame, names: list[str]) -> pl.Series:
+    """The numbers of the blank rows, rulers and footers."""
+    rows = batch
+    for name in names[1:]:
         # Narrowing column by column leaves next to nothing to look at after the first.
-        empty = empty.filter(pl.col(name).str.contains(r"[^\s\x00\x1a]").not_().fill_null(True))
-        if empty.is_empty():
-            return batch
-    return batch.join(empty.select("row_number"), "row_number", "anti", maintain_order="left")
+        is_blank = pl.col(name).str.contains(f"^{_RULER}$").fill_null(True)
+        rows = rows.filter(is_blank | pl.col("fault").is_not_null())
+        if rows.is_empty():
+            return rows["row_number"]
+    line = pl.concat_str(names, separator=" ", ignore_nulls=True)
+    return rows.filter(line.str.contains(_NO_ROW))["row_number"]

@@ -22,17 +22,26 @@ from cad_tasks.ingest.formats.header import HEAD_ROWS, Header, HeaderFinder
 from cad_tasks.ingest.formats.lines import DIALECTS, Dialect, split_lines
 from cad_tasks.ingest.formats.table import Layout, Table
 
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_ENCODINGS = (
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-16-le",
+    "utf-16-be",
+    "cp1252",
+    "cp1250",
+    "cp1251",
+)
 _BLOCK_BYTES = 2**16
 _CONTROLS = bytes(byte for byte in range(32) if byte not in b"\t\n\r")
 _NOT_TEXT = (
-    "The file is not a table in UTF-8, UTF-16 or Windows-1252 throughout. "
+    "The file is not a table in UTF-8, UTF-16 or one Windows encoding throughout. "
     "Save it as CSV in UTF-8, as xlsx or as Parquet."
 )
 
 
-def read_text(path: Path, finder: HeaderFinder, is_gzip: bool) -> Table:
-    sample = _sample(path, is_gzip)
+def read_text(path: Path, finder: HeaderFinder, is_gzip: bool, expects_line_end: bool) -> Table:
+    sample, end = _sample(path, is_gzip)
     # Exports leave control characters in notes and as padding, and those pass for binary.
     encoding = _encoding(sample) or _encoding(sample.translate(None, _CONTROLS))
     if encoding is None:
@@ -47,13 +56,22 @@ def read_text(path: Path, finder: HeaderFinder, is_gzip: bool) -> Table:
         head = "".join(islice(iter(partial(text.readline, limits.MAX_LINE_LENGTH), ""), HEAD_ROWS))
     dialect, header, width = _choose_dialect(head, finder)
     limits.check_shape(0, width)
+    last = end.rstrip(b"\x00\x1a")[-1:]
+    ends_with_line_end = None if last == b'"' else last in b"\r\n"
+    may_be_cut = expects_line_end and ends_with_line_end is False
 
     def batches() -> Iterator[pl.DataFrame]:
         with open_text() as text:
-            yield from split_lines(text, dialect, header, width)
+            yield from split_lines(text, dialect, header, width, may_be_cut)
 
     labels = (*header.labels, *[""] * width)[:width]
-    return Table(Layout(labels=labels, separator=dialect.separator, notes=header.notes), batches)
+    layout = Layout(
+        labels=labels,
+        separator=dialect.separator,
+        notes=header.notes,
+        ends_with_line_end=ends_with_line_end,
+    )
+    return Table(layout, batches)
 
 
 @contextmanager
@@ -71,16 +89,16 @@ def _encoding(sample: bytes) -> str | None:
     return chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
 
 
-def _sample(path: Path, is_gzip: bool) -> bytes:
-    """Measure the file, and keep its most telling bytes: a lone `é` may be a million rows in."""
-    packed, unpacked, sample = path.stat().st_size, 0, b""
+def _sample(path: Path, is_gzip: bool) -> tuple[bytes, bytes]:
+    """Measure the file, and keep its most telling block and its last. An `é` may be far down."""
+    packed, unpacked, sample, end = path.stat().st_size, 0, b"", b""
     with _open(path, is_gzip) as stream:
         while block := stream.read(_BLOCK_BYTES):
             if not sample or (sample.isascii() and not block.isascii()):
                 sample = block = block + stream.read(4)  # so as not to end on half a letter
-            unpacked += len(block)
+            unpacked, end = unpacked + len(block), block
             limits.check_size(packed, unpacked)
-    return sample
+    return sample, end
 
 
 def _choose_dialect(head: str, finder: HeaderFinder) -> tuple[Dialect, Header, int]:

@@ -1,4 +1,4 @@
-"""An xlsx workbook: the one sheet that holds the patients."""
+"""An xlsx, xls or ods workbook: the one sheet that holds the patients."""
 
 import re
 import zipfile
@@ -14,27 +14,31 @@ import polars as pl
 from cad_tasks.core.errors import RefusalError
 from cad_tasks.ingest.formats import limits
 from cad_tasks.ingest.formats.header import HEAD_ROWS, Header, HeaderFinder
-from cad_tasks.ingest.formats.number_formats import ERROR, as_shown, column_number
-from cad_tasks.ingest.formats.table import Layout, Table, as_batch, batch_rows
+from cad_tasks.ingest.formats.number_formats import as_shown, column_number
+from cad_tasks.ingest.formats.table import ERROR, Layout, Table, in_batches
 
+_BLANK_ERRORS = {"Error(NA)": "#N/A", "Error(Null)": "#NULL!"}  # SPSS writes the second
 _FILLED_CELL = re.compile(rb'r="([A-Z]+)([0-9]+)"[^>/]*>')
 
 
-def read_workbook(path: Path, finder: HeaderFinder) -> Table:
+def read_workbook(path: Path, finder: HeaderFinder, is_zip: bool) -> Table:
+    limits.check_whole(path)
     try:
-        _check_limits(path)
+        is_xlsx = is_zip and _check_archive(path)
         # From bytes, since by path the library would go by the name's extension.
         workbook = fastexcel.read_excel(path.read_bytes())
         index, first_column, header, cells = _choose_sheet(workbook, finder)
-        with zipfile.ZipFile(path) as archive:
-            cells = as_shown(archive, index, cells, first_column)
+        if is_xlsx:
+            with zipfile.ZipFile(path) as archive:
+                cells = as_shown(archive, index, cells, first_column)
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, ParseError):
-        raise RefusalError("The workbook is damaged or cut short. Send it again.") from None
+        raise RefusalError(
+            "The workbook is damaged or cut short, or has a password. Send it again without one."
+        ) from None
+    limits.check_shape(*cells.shape)
 
     def batches() -> Iterator[pl.DataFrame]:
-        size = batch_rows(cells.width)
-        for start in range(header.rows_above, cells.height, size):
-            yield as_batch(cells.slice(start, size), first_row=start + 1)
+        return in_batches(cells.slice(header.rows_above), header.rows_above + 1)
 
     n_sheets = len(workbook.sheet_names)
     notes = (f"Sheet {index + 1} of {n_sheets} was read.",) if n_sheets > 1 else ()
@@ -76,27 +80,29 @@ def _cells(sheet: fastexcel.ExcelSheet) -> pl.DataFrame:
     places: dict[tuple[int, str], list[int]] = {}
     for error in errors.errors if errors else []:
         row, column = error.offset_position
-        shown = "#N/A" if "Error(NA)" in error.detail else ERROR
+        shown = next((mark for kind, mark in _BLANK_ERRORS.items() if kind in error.detail), ERROR)
         places.setdefault((column, shown), []).append(row)
     for (column, shown), rows in places.items():
         cells = cells.with_columns(cells.to_series(column).scatter(rows, shown))
     return cells
 
 
-def _check_limits(path: Path) -> None:
+def _check_archive(path: Path) -> bool:
+    """Refuse one that is no workbook, or past a limit. True for xlsx, and false for ods."""
     with zipfile.ZipFile(path) as archive:
-        parts = archive.infolist()
-        if "xl/workbook.xml" not in archive.namelist() or any(p.flag_bits & 1 for p in parts):
+        parts, names = archive.infolist(), set(archive.namelist())
+        if not names & {"xl/workbook.xml", "content.xml"} or any(p.flag_bits & 1 for p in parts):
             raise RefusalError(
-                "The file is a zip archive but not an xlsx workbook. "
+                "The file is a zip archive but not an xlsx or ods workbook. "
                 "Unpack it, or save it as xlsx or CSV."
             )
         unpacked = sum(part.file_size for part in parts)
-        limits.check_size(path.stat().st_size, unpacked, limits.MAX_WORKBOOK_BYTES)
+        limits.check_size(path.stat().st_size, unpacked, limits.MAX_WHOLE_BYTES)
         for part in parts:
             if part.filename.startswith("xl/worksheets/"):
                 with archive.open(part) as sheet:
                     _check_extent(sheet)
+    return "xl/workbook.xml" in names
 
 
 def _check_extent(sheet: IO[bytes]) -> None:

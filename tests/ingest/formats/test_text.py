@@ -54,6 +54,15 @@ def test_a_plain_file_gives_its_values(plain):
         "Clinic export; male and female\nRows,3\n\n" + TEXT,
         TEXT.replace(HEADER, "patient_id,Patient,,Risk factors,,outcome\n,age,sex,smoker,chol,"),
         "," + TEXT.replace("\nA", "\n,A"),
+        # As sqlcmd, Management Studio, psql, mysql and SQL*Plus print a result.
+        TEXT.replace("\n", "\n---,---,---,-,--,---\n", 1) + "\n(3 rows affected)\n",
+        TEXT + "\n(3 row(s) affected),,,,,\n\nCompletion time: 2024-03-04T09:05:00.1+01:00\n",
+        TEXT.replace(",", " | ").replace("\n", "\n----+---+---\n", 1) + "(3 rows)\n",
+        "+--+--+\n"
+        + "".join(f"| {line.replace(',', ' | ')} |\n+--+--+\n" for line in [HEADER, *LINES])
+        + "3 rows in set (0.00 sec)\n",
+        TEXT.replace(",,", ",NA,").replace("\n", "\n--,--,--,-,-,-\n", 1).replace(",", "  ")
+        + "\n3 rows selected.\n",
     ],
 )
 def test_dialects_give_the_same_patients(tmp_path, plain, text):
@@ -67,6 +76,15 @@ def test_dialects_give_the_same_patients(tmp_path, plain, text):
 def test_a_short_file_is_decoded_rightly(tmp_path, encoding, name):
     content = f"{HEADER}\n{name},61,M,yes,240,1".encode(encoding)
     assert load_bytes(tmp_path, content)["patient_id"] == [name]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "centre"),
+    [("cp1250", "Łódź"), ("cp1250", "Plzeň"), ("cp1251", "Москва"), ("cp1252", "São João")],
+)
+def test_each_windows_encoding_is_told(tmp_path, encoding, centre):
+    text = "\n".join([f"{HEADER},centre", *(f"{line},{centre}" for line in LINES)])
+    assert load_bytes(tmp_path, text.encode(encoding))["centre"] == [centre] * 3
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
@@ -200,7 +218,7 @@ class TestHeaderless:
         (HEADER.encode(), "a header and no rows"),
         (gzip.compress(TEXT.encode())[:-9], "damaged or cut short"),
         (bytes(range(256)) * 20, "not a table"),
-        (b"\xd0\xcf\x11\xe0" + bytes(600), "old xls"),
+        (b"\xd0\xcf\x11\xe0" + bytes(600), "has a password"),
         (("é" + TEXT * 3_000).encode() + "é".encode("cp1252") + b"\n", "not a table"),
         (TEXT.encode() + b"A4," + b"x" * 40_000 + b",M,no,1,1\n", "Row 5 has a cell of more"),
         (TEXT.encode() + b"x" * 200_000 + b"\n", "Row 5 has a cell of more"),

@@ -1,13 +1,26 @@
+import uuid
 import zipfile
 from datetime import date, datetime
 from decimal import Decimal
 
+import pandas as pd
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
+import xlwt
 
 from cad_tasks.core.errors import RefusalError
-from tests.ingest.cohort_files import HEADER, LINES, load, load_lines, small_study, write_workbook
+from tests.ingest.cohort_files import (
+    COLUMNS,
+    HEADER,
+    LINES,
+    load,
+    load_lines,
+    small_study,
+    write_workbook,
+)
 
 LABELS = HEADER.split(",")
 ROWS = [
@@ -106,7 +119,9 @@ def test_parquet_of_any_types(tmp_path):
     )
     frame.write_parquet(path := tmp_path / "a.parquet")
     loaded = load(path)
-    assert loaded.rows.drop("centre", "outcome_on", "digest").rows() == [
+    assert loaded.rows.select(
+        "row_number", "patient_id", "examined_on", "outcome", *COLUMNS
+    ).rows() == [
         (2, "7", date(2024, 3, 4), True, 61.5, "male", True, 240.1),
         (3, None, date(2024, 3, 4), False, 47, "female", None, None),
     ]
@@ -148,3 +163,70 @@ def test_a_formula_that_was_never_calculated_is_not_a_blank(tmp_path):
     loaded = load(path)
     assert loaded.broken == [(2, "cholesterol_mg_dl", "#ERROR")]
     assert loaded["cholesterol_mg_dl"] == [None, 199]
+
+
+@pytest.mark.parametrize(
+    ("mask", "shown"),
+    [("000-00-0000", "012-34-5678"), (r"000\ 000", "12345 678"), ('"P"000000000', "P012345678")],
+)
+def test_an_id_under_a_mask_is_read_as_it_is_shown(tmp_path, mask, shown):
+    with xlsxwriter.Workbook(path := tmp_path / "a.xlsx") as workbook:
+        sheet = workbook.add_worksheet()
+        sheet.write_row(0, 0, LABELS)
+        sheet.write_row(1, 0, ROWS[0])
+        sheet.write(1, 0, 12_345_678, workbook.add_format({"num_format": mask}))
+        sheet.write_formula("E2", "=A1 B2", None, "#NULL!")
+    assert load(path).rows.select("patient_id", "cholesterol_mg_dl").rows() == [(shown, None)]
+
+
+def test_xls_and_ods_give_the_same_patients(tmp_path):
+    rows = [[*row, date(2024, 3, 4)] for row in ROWS]
+    labels = [*LABELS, "examined_on"]
+    pd.DataFrame(rows, columns=labels).to_excel(tmp_path / "a.ods", index=False)
+    workbook = xlwt.Workbook()
+    sheet, as_date = workbook.add_sheet("one"), xlwt.easyxf(num_format_str="dd/mm/yyyy")
+    for position, row in enumerate([labels, *rows]):
+        for column, value in enumerate(row):
+            sheet.write(position, column, value, *[as_date] * isinstance(value, date))
+    workbook.save(tmp_path / "a.xls")
+    plain = load_lines(tmp_path, [",".join(labels), *(f"{line},2024-03-04" for line in LINES)])
+    assert load(tmp_path / "a.ods").patients == load(tmp_path / "a.xls").patients == plain.patients
+
+
+def parquet_with(folder, **columns):
+    usual = {label: [str(value)] for label, value in zip(LABELS, ROWS[0], strict=True)}
+    pq.write_table(pa.table(usual | columns), folder / "a.parquet")
+    return folder / "a.parquet"
+
+
+UUID = uuid.UUID("0f8fad5b-d9cb-469f-a165-70867728950e")
+
+
+@pytest.mark.parametrize(
+    ("ids", "text"),
+    [
+        (pa.array([UUID.bytes], pa.uuid()), str(UUID)),
+        (pa.array([UUID.bytes], pa.binary(16)), str(UUID)),
+        (pa.array([Decimal("12.000")], pa.decimal128(10, 3)), "12"),
+        (pa.array([Decimal(1002)], pa.decimal256(50, 10)), "1002"),
+        (pa.array([123456789012.0]), "123456789012"),
+        (pa.array([b"007"]), "007"),
+    ],
+)
+def test_an_id_is_the_same_in_any_parquet_type(tmp_path, ids, text):
+    assert load(parquet_with(tmp_path, patient_id=ids))["patient_id"] == [text]
+
+
+def test_no_parquet_type_fails_a_file(tmp_path):
+    late = 1_709_593_200  # 23:00 UTC on 4 March 2024
+    others = {
+        "wide": pa.array([Decimal("1.5")], pa.decimal256(70, 5)),
+        "json": pa.array(["{}"], pa.json_()),
+        "zone": pa.array([late], pa.timestamp("s", "Nowhere/Known")),
+        "never": pa.array([[2**31 - 1]], pa.list_(pa.date32())),
+        "map": pa.array([[("a", 1)]], pa.map_(pa.string(), pa.int8())),
+        "nothing": pa.array([None]),
+    }
+    examined_on = pa.array([late], pa.timestamp("s", "+05:30"))
+    loaded = load(parquet_with(tmp_path, examined_on=examined_on, **others))
+    assert (loaded["examined_on"], loaded.extra_columns) == ([date(2024, 3, 5)], list(others))
