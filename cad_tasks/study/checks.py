@@ -15,7 +15,7 @@ from cad_tasks.study.equations import (
     why_not_covered,
 )
 from cad_tasks.study.expressions import columns_in, evaluate
-from cad_tasks.study.fields import fields_of
+from cad_tasks.study.fields import Field, fields_of
 from cad_tasks.study.frames import ROW_SCHEMA, input_schema, rows_of_matrix
 from cad_tasks.study.published import published_equations
 from cad_tasks.study.spelling import code_keys, header_key
@@ -101,13 +101,14 @@ def _clashes(spellings: dict[str, tuple[str, ...]]) -> Iterator[str]:
 
 
 def _headers(study: Study) -> Mistakes:
-    owners: dict[str, str] = {}
+    owners: dict[str, Field] = {}
     for field in fields_of(study, "training"):
         for header in field.headers:
-            owner = owners.setdefault(header_key(header), field.name)
-            if owner != field.name:
+            owner = owners.setdefault(header_key(header), field)
+            # A column of cells such as 120/80 does hold two.
+            if owner != field and {owner.pressure, field.pressure} != {"systolic", "diastolic"}:
                 key = f"columns.{field.name}" if field.name in study.columns else field.name
-                yield key, f"the header `{header}` already stands for `{owner}`."
+                yield key, f"the header `{header}` already stands for `{owner.name}`."
 
 
 def _headerless(study: Study) -> Mistakes:

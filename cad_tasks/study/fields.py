@@ -18,6 +18,8 @@ from cad_tasks.study.units import Unit, find_unit, units_of
 _BRACKETED = re.compile(r"(.+?)\s*[(\[]([^()\[\]]*)[)\]]\s*", re.DOTALL)
 _LONGEST_UNIT = 20
 _DAY_FIRST = {"ddmmyyyy": True, "ddmmyy": True, "mmddyyyy": False, "mmddyy": False}
+_PRESSURES = {"systolic": {"systolic", "sbp", "sysbp"}, "diastolic": {"diastolic", "dbp", "diabp"}}
+_BOTH_PRESSURES = ("blood pressure", "bp", "nibp", "sbp/dbp", "systolic/diastolic")
 _TEXT = Column(label="text", type="category", may_be_absent=True)
 _DATE = Column(label="date", type="date", may_be_absent=True)
 
@@ -47,6 +49,13 @@ class Field:
                 return "_".join(words[:n_kept])
         return self.name
 
+    @cached_property
+    def pressure(self) -> str | None:
+        """`systolic` or `diastolic`, if it is one half of a cell such as `120/80`."""
+        words = set(re.split(r"[\W_]+", f"{self.name} {self.column.label}".casefold()))
+        is_pressure = self.column.type == "number" and self.column.unit in ("", "mmHg", "kPa")
+        return next((half for half in _PRESSURES if is_pressure and words & _PRESSURES[half]), None)
+
     @property
     def codes_text(self) -> str:
         return self.column.codes_text or "no (0), yes (1)"
@@ -67,6 +76,7 @@ class HeaderMatch:
     # The unit that the header states after the name, if it does.
     unit: Unit | None = None
     day_first: bool | None = None
+    holds_both_pressures: bool = False
 
     @property
     def factor(self) -> float:
@@ -125,6 +135,16 @@ class Vocabulary:
             header_key(field.stem): HeaderMatch(field) for field in self.fields if field.units
         }
         self._named |= declared
+        self._pressures = _pressure_columns(self.fields)
+
+    def matches(self, label: str) -> list[HeaderMatch]:
+        """The fields that a column under `label` holds: one, both pressures, or none."""
+        match = self.match(label)
+        for suffix in ("", "mmhg"):
+            key = header_key(label).removesuffix(suffix)
+            if key in self._pressures and (match is None or match.field.pressure):
+                return self._pressures[key]
+        return [match] if match else []
 
     def match(self, label: str) -> HeaderMatch | None:
         """The field that `label` names, alone or followed by a unit or a hint."""
@@ -146,6 +166,28 @@ class Vocabulary:
                 if unit := find_unit(spelling, match.field.units):
                     return replace(match, unit=unit)
         return None
+
+
+def _pressure_columns(fields: list[Field]) -> dict[str, list[HeaderMatch]]:
+    """The headers of a column such as `120/80`: the usual ones, and any that both halves list."""
+    halves = [field for field in fields if field.pressure]
+    # With two systolic pressures, as at rest and at peak, a plain header could mean either.
+    is_clear = len(halves) == len({field.pressure for field in halves})
+    own = [key for field in halves for key in set(map(header_key, field.headers))]
+    usual = map(header_key, _BOTH_PRESSURES if is_clear and halves else ())
+    holders = {key: halves for key in usual if key not in own} | {
+        key: [field for field in halves if key in map(header_key, field.headers)]
+        for key in own
+        if own.count(key) > 1
+    }
+    return {
+        # A column of one pressure alone ranks before it.
+        key: [
+            HeaderMatch(field, 1, find_unit("mmHg", field.units), holds_both_pressures=True)
+            for field in held
+        ]
+        for key, held in holders.items()
+    }
 
 
 def _as_headed(field: Field, header: str) -> Field:

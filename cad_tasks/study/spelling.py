@@ -1,6 +1,7 @@
 """When two headers, or two codes, are the same thing written differently."""
 
 import re
+import string
 import unicodedata
 from collections.abc import Mapping
 from functools import cache, lru_cache
@@ -12,9 +13,17 @@ from cad_tasks.study.definition import Column, Outcome
 USUAL_MISSING = (
     *("", "NA", "N/A", "N.A.", "#N/A", "<NA>", "NaN", "NaT", "NULL", "(null)", "\\N", "None"),
     *("?", ".", "-", "--", "–", "—", "missing", "unknown", "not known", "not recorded"),
-    *("not available", "not measured", "not done"),
+    *("not available", "not measured", "not done", "[NULL]", "<NULL>"),
+    *("#NULL!", "SYSMIS", "$SYSMIS"),  # SPSS
+    *(f".{mark}" for mark in string.ascii_lowercase + "_"),  # Stata and SAS
+    *("UNK", "ASKU", "NASK", "NAVU"),  # HL7's null flavours, as REDCap offers them
 )
-FLAG_WORDS = {"no": ("no", "n", "false", "f"), "yes": ("yes", "y", "true", "t")}
+FLAG_WORDS = {
+    "no": ("no", "n", "false", "f", "unchecked"),
+    "yes": ("yes", "y", "true", "t", "checked"),
+}
+# Readers of SAS transport files give 5.4e-79 for zero.
+NEGLIGIBLE = 1e-70
 _FLAG_NUMBERS = {"no": "0", "yes": "1"}
 
 # Spaces, and what exports leave behind unseen: NUL, end-of-file, zero-width and byte-order marks.
@@ -37,7 +46,8 @@ def tidy(cell: pl.Expr) -> pl.Expr:
 def code_key(text: pl.Expr) -> pl.Expr:
     """A tidy cell as a code: `1` is `1.0`, and `Non-anginal` is `non anginal`."""
     number = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-    words = text.str.to_lowercase().str.replace_all(r"[\s_]+|\b-\b", "")
+    words = text.str.to_lowercase().str.replace_all(r"[\s_]+|\b-\b|\b\.$", "")
+    number = pl.when(number.abs() < NEGLIGIBLE).then(0.0).otherwise(number)
     return pl.when(number.is_finite()).then(number.cast(pl.String)).otherwise(words)
 
 

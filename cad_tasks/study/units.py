@@ -2,12 +2,18 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
+import polars as pl
+
+from cad_tasks.core.arrays import Floats
 from cad_tasks.study.definition import Column
 from cad_tasks.study.spelling import header_key
 
+Values = TypeVar("Values", float, Floats, pl.Series)
+
 # Each unit's size, in the first unit of its family.
-_FAMILIES = (
+_FAMILIES: tuple[dict[str, float], ...] = (
     {"years": 1, "months": 1 / 12, "weeks": 7 / 365.25, "days": 1 / 365.25},
     {"cm": 1, "m": 100, "mm": 0.1, "inches": 2.54, "feet": 30.48},
     {"kg": 1, "lb": 0.45359237, "g": 0.001},
@@ -27,6 +33,11 @@ _ANALYTES = (
     ({"haemoglobin", "hemoglobin"}, 1611.4),
 )
 
+# HbA1c by the IFCC's master equation: % = mmol/mol / 10.929 + 2.15.
+_HBA1C = {"%": 1, "mmol/mol": 1 / 10.929}
+_ZEROS = {"mmol/mol": 2.15}
+_ALBUMIN_TO_CREATININE = {"mg/g": 1, "mg/mmol": 8.84}
+
 _SPELLINGS = {
     "years": ("year", "yrs", "yr", "y"),
     "months": ("month",),
@@ -39,6 +50,8 @@ _SPELLINGS = {
     "lb": ("lbs", "pounds"),
     "%": ("pct",),
     "bpm": ("beats/min", "beats per minute", "/min", "1/min"),
+    "mg/g": ("µg/mg",),
+    "mL/min/1.73 m²": ("mL/min/1.73", "mL/min per 1.73 m²"),
     "mm/h": ("mm/hr",),
     "cigarettes a day": ("per day", "cigarettes/day", "cigs/day"),
     "cells/µL": ("per µL", "/µL", "cells/mm3", "/mm3"),
@@ -49,8 +62,12 @@ _SPELLINGS = {
 @dataclass(frozen=True)
 class Unit:
     name: str
-    # A number in this unit, times `factor`, is in the study's unit.
     factor: float = 1
+    offset: float = 0
+
+    def convert(self, values: Values) -> Values:
+        """From this unit to the study's."""
+        return values * self.factor + self.offset
 
     @cached_property
     def keys(self) -> set[str]:
@@ -64,12 +81,20 @@ def units_of(name: str, column: Column) -> list[Unit]:
         return []
     own = header_key(column.unit)
     words = {*name.split("_"), *column.label.casefold().split()}
-    for family in (*_FAMILIES, _concentrations(words)):
-        for unit, size in family.items():
+    if words & {"hba1c", "a1c"}:
+        families: tuple[dict[str, float], ...] = (_HBA1C,)
+    else:
+        families = (*_FAMILIES, _ALBUMIN_TO_CREATININE, _concentrations(words))
+    for family in families:
+        for unit in family:
             if own in Unit(unit).keys:
-                others = (Unit(other, family[other] / size) for other in family if other != unit)
-                return [Unit(unit), *others]
+                return [Unit(unit), *(_in(unit, each, family) for each in family if each != unit)]
     return [Unit(column.unit)]
+
+
+def _in(own: str, other: str, family: dict[str, float]) -> Unit:
+    offset = (_ZEROS.get(other, 0) - _ZEROS.get(own, 0)) / family[own]
+    return Unit(other, family[other] / family[own], offset)
 
 
 def find_unit(spelling: str, units: list[Unit]) -> Unit | None:
@@ -78,7 +103,8 @@ def find_unit(spelling: str, units: list[Unit]) -> Unit | None:
 
 
 def is_a_unit(spelling: str) -> bool:
-    names = [name for family in (*_FAMILIES, _concentrations({"glucose"})) for name in family]
+    families = (*_FAMILIES, _HBA1C, _ALBUMIN_TO_CREATININE, _concentrations({"glucose"}))
+    names = [name for family in families for name in family]
     return find_unit(spelling, [Unit(name) for name in (*names, *_SPELLINGS)]) is not None
 
 

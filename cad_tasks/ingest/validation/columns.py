@@ -11,7 +11,7 @@ from cad_tasks.core.workspace import Role
 from cad_tasks.ingest.formats.table import cell_name
 from cad_tasks.study.equations import columns_read
 from cad_tasks.study.fields import Field, HeaderMatch, Vocabulary
-from cad_tasks.study.spelling import header_key
+from cad_tasks.study.spelling import code_key, code_keys, header_key
 
 # How many different rows of words, in one batch, are looked at as possible headers.
 _HEADERS = 100
@@ -33,6 +33,27 @@ class FileColumn:
     def cell(self) -> str:
         return cell_name(self.position)
 
+    def read(self, cells: pl.DataFrame, value_labels: dict[int, dict[str, str]]) -> pl.Series:
+        """Its cells, with a label in place of each code whose label the study knows."""
+        labels, field = value_labels.get(self.position), self.field
+        if not labels:
+            return cells[self.cell]
+        meanings = list(
+            zip(code_keys(tuple(labels)), code_keys(tuple(labels.values())), strict=True)
+        )
+        # Once one label shows that the file's codes are not the study's, none of them is trusted.
+        is_recoded = any(
+            word in field.levels and field.levels[word] != field.levels.get(code)
+            for code, word in meanings
+        )
+        known = {
+            code: word
+            for code, word in meanings
+            if is_recoded or word in field.levels or word in field.missing
+        }
+        keys = code_key(pl.col(self.cell))
+        return cells.select(keys.replace_strict(known, default=pl.col(self.cell))).to_series()
+
 
 def match_columns(
     vocabulary: Vocabulary, role: Role, labels: tuple[str, ...]
@@ -40,7 +61,7 @@ def match_columns(
     """Each field's column, and the headers that are left over. Refuses a gap or a clash."""
     candidates: dict[str, list[FileColumn]] = {}
     for position, label in enumerate(labels):
-        if match := vocabulary.match(label):
+        for match in vocabulary.matches(label):
             candidates.setdefault(match.field.name, []).append(FileColumn(position, label, match))
     unread = ("outcome", "outcome_on") if role == "scoring" else ()
     known = {column.position for name in unread for column in candidates.pop(name, [])}
@@ -70,10 +91,10 @@ def refuse_another_header(
     wordy = bad_rows.filter(
         ~pl.any_horizontal(cells.str.contains(r"^\s*[\d.,]+\s*$").fill_null(False))
     )
-    expected = {column.cell: (name, column.match.factor) for name, column in found.items()}
+    expected = {column.cell: _meaning(vocabulary, column.label) for column in found.values()}
     for row in wordy.unique(cells, keep="first", maintain_order=True).head(_HEADERS).to_dicts():
-        matches = {cell: vocabulary.match(row[cell] or "") for cell in expected}
-        named = {cell: (match.field.name, match.factor) for cell, match in matches.items() if match}
+        meanings = {cell: _meaning(vocabulary, row[cell] or "") for cell in expected}
+        named = {cell: meaning for cell, meaning in meanings.items() if meaning}
         # A blank may be the lower half of a merged cell. Any other word heads another column.
         differs = any(named.get(c) != expected[c] for c in expected if (row[c] or "").strip())
         if 2 * len(named) > len(expected) and differs:
@@ -81,6 +102,10 @@ def refuse_another_header(
                 f"Row {row['row_number']} is a second header, with other columns or units than "
                 "the first. Send each table as a file of its own."
             )
+
+
+def _meaning(vocabulary: Vocabulary, label: str) -> list[tuple[str, float]]:
+    return [(match.field.name, match.factor) for match in vocabulary.matches(label)]
 
 
 def _not_estimable(vocabulary: Vocabulary, found: dict[str, FileColumn]) -> Iterator[str]:

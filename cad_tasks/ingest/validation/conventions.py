@@ -14,6 +14,7 @@ from cad_tasks.ingest.formats.table import Table
 from cad_tasks.ingest.validation import dates, numbers
 from cad_tasks.ingest.validation.columns import FileColumn
 from cad_tasks.study.definition import Study
+from cad_tasks.study.fields import HeaderMatch
 from cad_tasks.study.spelling import tidy
 
 # The decimal mark is put to the vote of this many cells, the first that can tell.
@@ -26,10 +27,16 @@ class Conventions:
         self._study = study
         self._table = table
         self._found = found
+        self._orders: dict[int, set[tuple[bool, bool]]] = {}
         self.numbers_are_typed = table.layout.separator is None
 
+    def has_decimal_commas(self, cells: pl.Series) -> bool:
+        """Whether the file has, if that matters to these cells."""
+        has_marks = (part.str.contains("[0-9][.,]|[.,][0-9]").any() for part in (cells[:99], cells))
+        return any(has_marks) and self._has_decimal_commas
+
     @cached_property
-    def has_decimal_commas(self) -> bool:
+    def _has_decimal_commas(self) -> bool:
         """`26,97` can only be read one way. `5,700` votes for the way that makes it plausible."""
         votes: list[int] = []
         unsure: pl.DataFrame | None = None
@@ -48,11 +55,23 @@ class Conventions:
             "it. Export without thousands separators, or give the column a `range` in the study."
         )
 
+    def declared_order(self, match: HeaderMatch) -> bool | None:
+        """Whether the day is first, if the header or the study says. The dates must not deny it."""
+        declared = self._study.day_first if match.day_first is None else match.day_first
+        column = self._found[match.field.name]
+        if declared is not None and {o for o, _ in self._orders_in(column)} == {not declared}:
+            said, shown = ("day", "month") if declared else ("month", "day")
+            raise RefusalError(
+                f"`{column.label.strip()}` is declared to have the {said} first, and its dates "
+                f"show the {shown} first. Write dates as 2024-01-31, or end the header with the "
+                "right one of (dd/mm/yyyy) and (mm/dd/yyyy)."
+            )
+        return declared
+
     def day_first(self, has_points: bool) -> bool:
-        """The study says, or else the dates that can only be read one way must all agree."""
-        if self._study.day_first is not None:
-            return self._study.day_first
-        orders = {order for order, points in self._orders_shown if points or not has_points}
+        """Where nothing declares it, the dates that can only be read one way must all agree."""
+        shown = [each for column in self._unordered_dates() for each in self._orders_in(column)]
+        orders = {order for order, points in shown if points or not has_points}
         if len(orders) == 1:
             return orders.pop()
         if has_points and not orders:
@@ -83,13 +102,13 @@ class Conventions:
             last = counted.tail(1)
         return not last.is_empty()
 
-    @cached_property
-    def _orders_shown(self) -> set[tuple[bool, bool]]:
+    def _orders_in(self, column: FileColumn) -> set[tuple[bool, bool]]:
         """Of the dates that can only be read one way: is the day first, and have they points?"""
-        shown: set[tuple[bool, bool]] = set()
+        if column.position in self._orders:
+            return self._orders[column.position]
+        shown = self._orders[column.position] = set()
         for batch in self._whole_rows():
-            cells = pl.concat([batch[column.cell].unique() for column in self._unordered_dates()])
-            text = pl.select(tidy(pl.lit(cells))).to_series()
+            text = pl.select(tidy(pl.lit(batch[column.cell].unique()))).to_series()
             by_day, by_month = (order.is_not_null() for order in dates.read_both_ways(text, True))
             kinds = pl.DataFrame({"day_first": by_day, "has_points": dates.has_points(text)})
             shown |= set(kinds.filter(by_day != by_month).unique().rows())
@@ -123,7 +142,7 @@ class Conventions:
                     .filter(pl.col("value").str.contains("[.,]"))
                     .join(columns, "cell")
                     .sort("row_number", "name")
-                    .with_columns(text=numbers.without_percent_sign(tidy(pl.col("value"))))
+                    .with_columns(text=numbers.split_measurement(tidy(pl.col("value")))["number"])
                     .with_columns(**numbers.read_both_ways(pl.col("text"), self.numbers_are_typed))
                     .with_columns(**self._votes())
                 )

@@ -8,7 +8,7 @@ import polars as pl
 
 from cad_tasks.core.errors import RefusalError
 from cad_tasks.ingest.validation.columns import FileColumn
-from cad_tasks.ingest.validation.parsing import ParsedColumn
+from cad_tasks.ingest.validation.parsing import ParsedCodes, ParsedColumn, ParsedNumbers
 from cad_tasks.study.units import Unit
 
 # More unknown codes than both of these are no slips of the hand.
@@ -30,10 +30,13 @@ class _RecodingCheck:
         self._numbers: Counter[float] = Counter()
 
     def add(self, parsed: ParsedColumn, is_excluded: pl.Series) -> None:
+        assert isinstance(parsed, ParsedCodes)
         # An excluded row is never a bad one, but shifted codes may be just what excluded it.
         counts = zip(parsed.counts.tolist(), parsed.counts_in(~is_excluded).tolist(), strict=True)
-        for key, (count, n_kept) in zip(parsed.keys, counts, strict=True):
-            if key is not None:
+        for key, is_blank, (count, n_kept) in zip(
+            parsed.keys, parsed.is_blank, counts, strict=True
+        ):
+            if not is_blank:
                 self._filled += n_kept
                 self._unknown += n_kept * (key not in self._levels)
                 # Past a hundred different numbers the count of unknown codes speaks for itself.
@@ -70,11 +73,11 @@ class _UnitCheck:
         self._typical: Counter[Unit] = Counter()
 
     def add(self, parsed: ParsedColumn, is_excluded: pl.Series) -> None:
-        column = parsed.field.column
-        as_written = parsed.numbers / self._column.match.factor
+        assert isinstance(parsed, ParsedNumbers)
+        column, as_written = parsed.field.column, parsed.as_written
         self._filled += int(parsed.counts[~np.isnan(as_written)].sum())
         for unit in parsed.field.units:
-            values = as_written * unit.factor
+            values = unit.convert(as_written)
             for fits, bounds in ((self._plausible, column.range), (self._typical, column.typical)):
                 if bounds:
                     is_inside = (values >= bounds[0]) & (values <= bounds[1])
@@ -132,7 +135,7 @@ def _check_of(column: FileColumn) -> _RecodingCheck | _UnitCheck | _DateSwapChec
         return _RecodingCheck(column)
     if column.field.column.type == "date":
         return _DateSwapCheck(column)
-    return _UnitCheck(column) if column.field.units else None
+    return _UnitCheck(column) if len(column.field.units) > 1 else None
 
 
 class FileChecks:
@@ -140,6 +143,7 @@ class FileChecks:
         self._column_checks = {c.field.name: check for c in found if (check := _check_of(c))}
         self._n_rows = 0
         self._n_bad = 0
+        self._missing_codes: Counter[str] = Counter()
         self._broken: Counter[str] = Counter()
         self._first_rows: dict[str, int] = {}
 
@@ -147,6 +151,16 @@ class FileChecks:
         for parsed in columns:
             if check := self._column_checks.get(parsed.field.name):
                 check.add(parsed, is_excluded)
+            if isinstance(parsed, ParsedNumbers) and parsed.is_missing_code.any():
+                n_rows = int(parsed.counts[parsed.is_missing_code].sum())
+                self._missing_codes[parsed.field.name] += n_rows
+
+    @property
+    def notes(self) -> list[str]:
+        return [
+            f"In `{name}`, 999 or a code like it was read as missing in {n_rows:,} of the rows."
+            for name, n_rows in self._missing_codes.items()
+        ]
 
     def add_rows(self, n_rows: int, problems: pl.DataFrame) -> None:
         self._n_rows += n_rows

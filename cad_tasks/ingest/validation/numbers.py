@@ -1,10 +1,50 @@
-"""Numbers as people write them."""
+"""Numbers as people and laboratories write them: `1.234,5`, `>500`, `90+`, `212 mg/dL`."""
 
 import polars as pl
+
+from cad_tasks.study.spelling import NEGLIGIBLE
 
 SIGNIFICANT_DIGITS = 7
 _EXCEL_DIGITS = 10
 _LARGEST = 1e15
+
+_MEASUREMENT = (
+    r"(?i)^(?<before>[<>]\s?=?|=[<>]|[≤≥]|(?:less|more|greater) than|under|over|below|above)?\s*"
+    r"(?<number>[-+]?[0-9.,][0-9.,'’ ]*?(?:e[-+]?[0-9]+)?)"
+    r"(?<plus>\s?\+)?\s*(?<unit>(?:[^0-9\s.,'’+]|10\^).*?)??"
+    r"(?<after>\s*\b(?:or|and) (?:older|over|above|more))?$"
+)
+_PRESSURES = r"^(?<systolic>[0-9.,]+)\s*/\s*(?<diastolic>[0-9.,]+)(?<unit>\s*[^0-9/]*)$"
+
+
+def split_measurement(text: pl.Expr) -> dict[str, pl.Expr]:
+    """A tidy cell's `number` and `unit`, as text, and which way it is open if it is a `limit`."""
+    part = text.str.extract_groups(_MEASUREMENT).struct.field
+    before = part("before").str.to_lowercase().str.replace(" ", "")
+    limit = (
+        pl.when(before.is_in(["<", "lessthan", "under", "below"]))
+        .then(pl.lit("<"))
+        .when(before.is_in([">", "morethan", "greaterthan", "over", "above"]))
+        .then(pl.lit(">"))
+        .when(pl.coalesce(before, part("plus"), part("after")).is_not_null())
+        .then(pl.lit("="))
+    )
+    return {"number": part("number"), "unit": part("unit"), "limit": limit}
+
+
+def one_pressure(text: pl.Expr, which: str) -> pl.Expr:
+    """The `systolic` or `diastolic` half of `120/80`, with any unit. Null for another cell."""
+    return pl.when(text.str.contains(_PRESSURES)).then(
+        text.str.replace(_PRESSURES, f"${{{which}}}${{unit}}")
+    )
+
+
+def read_plain(cells: pl.Series, has_decimal_commas: bool) -> pl.Series:
+    """The cells that are a number and nothing else, as nearly all are. Null for the others."""
+    if has_decimal_commas:
+        cells = cells.str.replace_many([".", ","], [" ", "."])
+    plain = cells.cast(pl.Float64, strict=False)
+    return plain.scatter((plain.is_nan() | (plain.abs() >= _LARGEST)).arg_true(), None)
 
 
 def read_both_ways(text: pl.Expr, numbers_are_typed: bool) -> dict[str, pl.Expr]:
@@ -18,6 +58,10 @@ def read_both_ways(text: pl.Expr, numbers_are_typed: bool) -> dict[str, pl.Expr]
 
 def without_percent_sign(text: pl.Expr) -> pl.Expr:
     return text.str.replace(r"(\d)\s?%\s*$", "$1")
+
+
+def without_noise(numbers: pl.Series) -> pl.Series:
+    return numbers.clone().scatter((numbers.abs() < NEGLIGIBLE).arg_true(), 0.0)
 
 
 def rounded(numbers: pl.Series) -> pl.Series:

@@ -1,6 +1,5 @@
-"""Types a batch's cells. A clinical column holds few distinct cells, so each is read once."""
+"""Types a batch's cells. Most clinical columns hold few distinct cells, so each is read once."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,26 +10,30 @@ from numpy.typing import NDArray
 from cad_tasks.core.arrays import Flags, Floats
 from cad_tasks.ingest.validation import dates, numbers
 from cad_tasks.ingest.validation.conventions import Conventions
+from cad_tasks.ingest.validation.missing_codes import MISSING_CODES, missing_codes
 from cad_tasks.study.fields import Field, HeaderMatch
 from cad_tasks.study.frames import column_dtype
-from cad_tasks.study.spelling import code_key, tidy
+from cad_tasks.study.spelling import code_key, code_keys, tidy
+from cad_tasks.study.units import find_unit
+
+# Where this many cells nearly all differ, looking for repeats costs more than it saves.
+_SAMPLE = 2_000
 
 
 @dataclass(frozen=True)
 class ParsedColumn:
-    """One column of a batch: its distinct cells, read, and which of them each row holds."""
+    """One column of a batch: its distinct `cells`, read, and each row's place among them."""
 
-    field: Field
+    match: HeaderMatch
     cells: pl.Series
-    # None where the cell is blank or means missing.
-    keys: list[str | None]
-    # Null there too, and where the cell cannot be read.
-    values: pl.Series
     places: pl.Series
+    # Null where the cell is blank, or cannot be read.
+    values: pl.Series
+    is_blank: Flags
 
-    @cached_property
-    def is_blank(self) -> Flags:
-        return np.array([key is None for key in self.keys], bool)
+    @property
+    def field(self) -> Field:
+        return self.match.field
 
     @cached_property
     def numbers(self) -> Floats:
@@ -49,80 +52,137 @@ class ParsedColumn:
         return np.bincount(self.places.filter(rows).to_numpy(), minlength=len(self.cells))
 
 
-def parse_columns(
-    columns: Sequence[tuple[HeaderMatch, pl.Series]], conventions: Conventions | None
-) -> list[ParsedColumn]:
-    """Read text columns as their fields. With no conventions the text is our own, not a file's."""
-    if not columns:
-        return []
-    encoded = [_encode(cells) for _, cells in columns]
-    # All columns' distinct cells go through the text functions together: a call costs more than
-    # a small column does.
-    is_typed = conventions is None or conventions.numbers_are_typed
-    text = pl.col("text")
-    parsed = (
-        pl.concat(
-            _bare(match, distinct)
-            for (match, _), (distinct, _) in zip(columns, encoded, strict=True)
-        )
-        .to_frame("cell")
-        .with_columns(text=tidy(pl.col("cell")))
-        .with_columns(key=code_key(text), **numbers.read_both_ways(text, is_typed))
+@dataclass(frozen=True)
+class ParsedCodes(ParsedColumn):
+    keys: list[str]
+
+
+@dataclass(frozen=True)
+class ParsedNumbers(ParsedColumn):
+    # Before conversion. NaN where the cell states a unit of its own.
+    as_written: Floats
+    # `<` or `>` for a limit, `=` for one that includes its number, and else null.
+    limits: pl.Series
+    # Blank because it is 999 or the like.
+    is_missing_code: Flags
+
+
+def parse_column(
+    match: HeaderMatch, column: pl.Series, conventions: Conventions | None
+) -> ParsedColumn:
+    """Read text as its field. With no conventions the text is our own, and not a file's."""
+    cells, places = _encode(column.fill_null(""))
+    if match.field.column.type == "number":
+        return _parse_numbers(match, cells, places, conventions)
+    field, text = match.field, _tidy(cells)
+    keys = _keys(text)
+    if field.column.type == "date":
+        is_blank = keys.is_in(field.missing)
+        days = _dates(match, text.scatter(is_blank.arg_true(), None), conventions)
+        return ParsedColumn(match, cells, places, days.alias(field.name), is_blank.to_numpy())
+    blanks = field.missing | set(code_keys(tuple(map(str, MISSING_CODES)))) - field.levels.keys()
+    levels = pl.Series(
+        field.name, [None if key in blanks else field.levels.get(key) for key in keys], pl.String
     )
-    results, start = [], 0
-    for (match, _), (distinct, places) in zip(columns, encoded, strict=True):
-        own = parsed.slice(start, len(distinct))
-        start += len(distinct)
-        keys = [None if key in match.field.missing else key for key in own["key"].to_list()]
-        values = _values(match, own, keys, conventions).alias(match.field.name)
-        results.append(ParsedColumn(match.field, distinct, keys, values, places))
-    return results
-
-
-def _bare(match: HeaderMatch, cells: pl.Series) -> pl.Series:
-    """A percentage may carry its sign, unless the header has said that it is a fraction."""
-    if match.field.column.unit != "%" or match.factor != 1:
-        return cells
-    return pl.select(numbers.without_percent_sign(pl.lit(cells))).to_series()
+    is_flag = field.column.type == "flag"
+    values = levels == "yes" if is_flag else levels.cast(column_dtype(field.column))
+    return ParsedCodes(match, cells, places, values, keys.is_in(blanks).to_numpy(), keys.to_list())
 
 
 def _encode(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     """The distinct cells, and each row's place among them."""
+    if cells.head(_SAMPLE).n_unique() > 0.8 * _SAMPLE:
+        return cells, pl.int_range(len(cells), dtype=pl.UInt32, eager=True)
     categories = pl.Categories.random()
-    encoded = (cells.fill_null("") if cells.has_nulls() else cells).cast(pl.Categorical(categories))
+    encoded = cells.cast(pl.Categorical(categories))
     return categories.to_series(), encoded.to_physical()
 
 
-def _values(
-    match: HeaderMatch, cells: pl.DataFrame, keys: list[str | None], conventions: Conventions | None
-) -> pl.Series:
-    field, kind = match.field, match.field.column.type
-    if kind in ("flag", "category"):
-        levels = pl.Series([key and field.levels.get(key) for key in keys], dtype=pl.String)
-        return levels == "yes" if kind == "flag" else levels.cast(column_dtype(field.column))
-    if blanks := [place for place, key in enumerate(keys) if key is None]:
-        cells = pl.DataFrame([column.scatter(blanks, None) for column in cells])
-    if kind == "number":
-        return _numbers(match, cells, conventions)
-    return _dates(match, cells["text"], conventions)
+def _tidy(cells: pl.Series) -> pl.Series:
+    return pl.select(tidy(pl.lit(cells))).to_series()
 
 
-def _numbers(match: HeaderMatch, cells: pl.DataFrame, conventions: Conventions | None) -> pl.Series:
-    values = cells["by_point"]
-    if conventions and not values.equals(cells["by_comma"]) and conventions.has_decimal_commas:
-        values = cells["by_comma"]
-    return numbers.rounded(values * match.factor)
+def _keys(text: pl.Series) -> pl.Series:
+    return pl.select(code_key(pl.lit(text))).to_series()
+
+
+def _parse_numbers(
+    match: HeaderMatch, cells: pl.Series, places: pl.Series, conventions: Conventions | None
+) -> ParsedNumbers:
+    field = match.field
+    has_commas = conventions is not None and conventions.has_decimal_commas(cells)
+    written = numbers.read_plain(cells, has_commas)
+    if match.holds_both_pressures:
+        written = written.clear(len(cells))
+    is_blank = cells == ""
+    limits = cells.clear(len(cells))
+    others = (written.is_null() & ~is_blank).arg_true()
+    with_units: dict[str, pl.Series] = {}
+    if len(others):
+        is_typed = conventions is None or conventions.numbers_are_typed
+        parts = _split(match, cells.gather(others), is_typed).with_columns(place=others)
+        written.scatter(others, parts["by_comma" if has_commas else "by_point"])
+        is_blank.scatter(others, parts["is_blank"])
+        limits.scatter(others, parts["limit"])
+        by_unit = parts.drop_nulls("unit").group_by("unit")
+        with_units = {spelling: group["place"] for (spelling,), group in by_unit}
+
+    written = numbers.without_noise(written)
+    codes = missing_codes(field, match.unit) if conventions else []
+    is_code = (written.is_in(codes) & limits.is_null()).fill_null(False)
+    declared = pl.Series(field.column.missing, dtype=pl.String).cast(pl.Float64, strict=False)
+    is_blank |= is_code | written.is_in(declared.implode()).fill_null(False) & limits.is_null()
+    written.scatter(is_blank.arg_true(), None)
+
+    values = match.unit.convert(written) if match.unit else written.clone()
+    for spelling, at in with_units.items():
+        unit = find_unit(spelling, field.units)
+        values.scatter(at, unit.convert(written.gather(at)) if unit else None)
+        written.scatter(at, None)
+    values = numbers.rounded(values).alias(field.name)
+    return ParsedNumbers(
+        match,
+        cells,
+        places,
+        values,
+        is_blank.to_numpy(),
+        written.to_numpy(),
+        limits,
+        is_code.to_numpy(),
+    )
+
+
+def _split(match: HeaderMatch, cells: pl.Series, numbers_are_typed: bool) -> pl.DataFrame:
+    """The parts of each cell that is more than a plain number."""
+    text = measurement = pl.col("text")
+    if which := match.field.pressure:
+        half = numbers.one_pressure(text, which)
+        measurement = half if match.holds_both_pressures else half.fill_null(text)
+    return (
+        _tidy(cells)
+        .to_frame("text")
+        .lazy()
+        .select(
+            is_blank=code_key(text).is_in(match.field.missing),
+            **numbers.split_measurement(measurement),
+        )
+        .with_columns(**numbers.read_both_ways(pl.col("number"), numbers_are_typed))
+        .collect()
+    )
 
 
 def _dates(match: HeaderMatch, text: pl.Series, conventions: Conventions | None) -> pl.Series:
     is_recent = match.field.name in ("examined_on", "outcome_on")
     by_day, by_month = dates.read_both_ways(text, short_years=is_recent)
-    if match.day_first is not None:
-        return by_day if match.day_first else by_month
-    values, has_points = by_day.fill_null(by_month), dates.has_points(text)
+    values = by_day.fill_null(by_month)
+    if conventions is None or by_day.equals(by_month):
+        return values
+    if (day_first := conventions.declared_order(match)) is not None:
+        return by_day if day_first else by_month
+    has_points = dates.has_points(text)
     for points in (False, True):
         is_of_form = has_points == points
-        if conventions and (by_day != by_month).filter(is_of_form).any():
+        if (by_day != by_month).filter(is_of_form).any():
             ordered = by_day if conventions.day_first(points) else by_month
             values = ordered.zip_with(is_of_form, values)
     return values

@@ -1,14 +1,14 @@
 """The rules that quarantine a row, and the record of those that a batch's rows break."""
 
 from collections.abc import Iterator
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 import polars as pl
 
 from cad_tasks.core.arrays import Flags
-from cad_tasks.ingest.validation import identity
-from cad_tasks.ingest.validation.parsing import ParsedColumn
+from cad_tasks.ingest.validation import dates, identity
+from cad_tasks.ingest.validation.parsing import ParsedColumn, ParsedNumbers
 
 # Databases write the first day of 1900, or a day in 9999, where they have no date.
 _DATES = (date(1900, 1, 2), date(2099, 12, 31))
@@ -33,20 +33,41 @@ def broken_rules(parsed: ParsedColumn) -> Iterator[tuple[Flags, str]]:
     is_unreadable = ~parsed.is_blank & np.isnan(parsed.numbers)
     if parsed.field.levels:
         yield is_unreadable, f"{name} is not one of {parsed.field.codes_text}"
-    elif column.type == "date":
-        yield is_unreadable, f"{name} is not a date such as 2024-01-31"
-        yield _is_outside(parsed.values, *_DATES), f"{name} is not from 1900 to 2099"
-    else:
-        yield is_unreadable, f"{name} is not a number, or has another decimal mark than the file"
+    elif isinstance(parsed, ParsedNumbers):
+        yield is_unreadable, f"{name} {_not_a_number(parsed)}"
         if column.range:
-            yield (
-                _is_outside(parsed.values, *column.range),
-                f"{name} is outside {column.range_text}",
-            )
+            yield _is_out_of_range(parsed, *column.range), f"{name} is outside {column.range_text}"
+    else:
+        yield (
+            is_unreadable,
+            f"{name} is not a date such as 2024-01-31, or has day and month swapped",
+        )
+        is_dummy = _flags(~parsed.values.is_between(*_DATES))
+        yield is_dummy, f"{name} is not from 1900 to 2099"
+        if name == "examined_on":
+            # It may be tomorrow already where the file was made.
+            is_future = _flags(parsed.values > dates.today() + timedelta(days=1))
+            yield is_future & ~is_dummy, f"{name} is in the future"
 
 
-def _is_outside(values: pl.Series, low: float | date, high: float | date) -> Flags:
-    return (~values.is_between(low, high)).fill_null(False).to_numpy()
+def _not_a_number(parsed: ParsedNumbers) -> str:
+    if parsed.match.holds_both_pressures:
+        return "is not part of a pressure such as 120/80"
+    in_unit = f" in {unit}" if (unit := parsed.field.column.unit) else ""
+    return f"is not a number{in_unit}, or has another decimal mark than the file"
+
+
+def _is_out_of_range(parsed: ParsedNumbers, low: float, high: float) -> Flags:
+    """`<18` is read as 18, yet says that the value is not one of 18 or more."""
+    values, limits = parsed.values, parsed.limits
+    is_outside = (values < low) | (values > high)
+    if limits.count():
+        is_outside |= (values == low) & (limits == "<") | (values == high) & (limits == ">")
+    return _flags(is_outside)
+
+
+def _flags(condition: pl.Series) -> Flags:
+    return condition.fill_null(False).to_numpy()
 
 
 class Problems:

@@ -15,7 +15,7 @@ from cad_tasks.ingest.validation.columns import FileColumn, match_columns, refus
 from cad_tasks.ingest.validation.conventions import Conventions
 from cad_tasks.ingest.validation.exclusions import Exclusions
 from cad_tasks.ingest.validation.file_checks import FileChecks
-from cad_tasks.ingest.validation.parsing import ParsedColumn, parse_columns
+from cad_tasks.ingest.validation.parsing import ParsedColumn, parse_column
 from cad_tasks.ingest.validation.problems import Problems
 from cad_tasks.study.definition import Study
 from cad_tasks.study.digest import digest_terms
@@ -64,6 +64,7 @@ class Validation:
             if cells.height:
                 yield self._validate(cells, file_checks)
         file_checks.refuse_if_unusable()
+        self.notes += file_checks.notes
 
     def _set_id_aside(self) -> None:
         advice = "If these are the patients' own ids, head the column `patient_id`."
@@ -80,12 +81,12 @@ class Validation:
         return self._conventions.counts_the_rows(column)
 
     def _parse(self, cells: pl.DataFrame) -> list[ParsedColumn]:
-        columns = [
-            (column.match, cells[column.cell])
+        value_labels = self._table.layout.value_labels
+        return [
+            parse_column(column.match, column.read(cells, value_labels), self._conventions)
             for name, column in self._found.items()
             if name not in _NAMES
         ]
-        return parse_columns(columns, self._conventions)
 
     def _names(self, cells: pl.DataFrame) -> pl.DataFrame:
         """Whose each line is, even one that could not be split."""
@@ -150,7 +151,7 @@ class Validation:
         for name, column in self._inputs.items():
             if column.derive:
                 cells = evaluate(column.derive, rows).cast(pl.String)
-                (parsed,) = parse_columns([(HeaderMatch(column_field(name, column)), cells)], None)
+                parsed = parse_column(HeaderMatch(column_field(name, column)), cells, None)
                 rows = rows.with_columns(problems.check(parsed, is_derived=True))
             elif column.estimate:
                 rows = rows.with_columns(pl.col(name).fill_null(estimated(column, rows)))

@@ -91,7 +91,8 @@ def test_columns_are_left_out_with_the_reason(clinic, header, why):
 
 def test_the_draft_loads_its_own_file_but_for_the_stray_value(clinic):
     path, _, study = clinic
-    assert load(path, study).broken == [(2, "crp", "999,0")]
+    assert load(path, study).broken == []
+    assert load(path, study)["crp"][0] is None
 
 
 @pytest.mark.parametrize(("header", "values"), [("result", "12"), ("disease free", "01")])
