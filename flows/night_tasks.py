@@ -35,6 +35,11 @@ def score(study: str, after: object) -> list[int]:
     return night.score(current_run(), study)
 
 
+@study_step("monitor", "run the expectations")
+def judge(study: str, after: object) -> list[int]:
+    return night.judge(current_run(), study)
+
+
 @as_task
 def publish_scores(after: object) -> None:
     current_run().publish()

@@ -69,9 +69,10 @@ def _score(
 
 
 def _report(study: str, version: Version | None, scored: list[int] | None) -> Report | None:
+    judged = version and tasks.judge(study, after=scored)
     drift = version and tasks.measure_drift(study, after=scored)
     outcomes = version and tasks.join_outcomes(study, version, after=scored)
-    worklist = tasks.write_worklist(study, after=[drift, outcomes])
+    worklist = tasks.write_worklist(study, after=[judged, drift, outcomes])
     return tasks.write_report(study, after=[drift, outcomes, worklist])
 
 

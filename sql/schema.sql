@@ -73,9 +73,10 @@ CREATE TABLE store.files (
     definition_id INTEGER NOT NULL,      -- the version that it was last typed under
     status VARCHAR NOT NULL CHECK (status IN ('loaded', 'refused', 'withdrawn')),
     problem VARCHAR CHECK (problem IS NOT NULL OR status <> 'refused'),
-    is_contradictory BOOLEAN NOT NULL,   -- refused for its outcomes alone
-    is_overruled BOOLEAN NOT NULL,       -- an analyst accepted those outcomes on record
+    is_contradictory BOOLEAN NOT NULL,   -- refused for its outcomes or a critical expectation
+    is_overruled BOOLEAN NOT NULL,       -- an analyst overruled that on record
     is_scored BOOLEAN NOT NULL,
+    is_judged BOOLEAN NOT NULL DEFAULT true,  -- false while it waits for its study's expectations
     cells VARCHAR,                       -- its folder under private/cells
     also_typed_under INTEGER[] NOT NULL, -- later versions that its rows were typed for training
     extra_columns VARCHAR[] NOT NULL,
@@ -135,7 +136,7 @@ CREATE TABLE store.exclusions (
     centre VARCHAR
 );
 
--- One row per file and expectation of its study's suite. A file with none is yet to be judged.
+-- One row per file and expectation of its study's suite.
 CREATE TABLE store.expectation_results (
     file_id INTEGER NOT NULL,
     expectation VARCHAR NOT NULL,        -- its type, as Great Expectations spells it

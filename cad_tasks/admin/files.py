@@ -22,8 +22,8 @@ def accept(run: Run, file_id: int, reason: str) -> str:
         return f"{file.title} is already loaded."
     if file.problem and not file.is_contradictory:
         raise CadriskError(
-            f"{file.refusal} Only a refusal for contradicting earlier data can be overruled: "
-            "correct the file or the study's definition."
+            f"{file.refusal} Only a refusal for implausible outcomes or a critical expectation can "
+            "be overruled: correct the file or the study's definition."
         )
     accepted = dataclasses.replace(
         file,

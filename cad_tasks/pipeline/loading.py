@@ -1,6 +1,7 @@
 """Loads one file in one transaction: read, validate, sort its rows, and weigh its outcomes."""
 
 import dataclasses
+from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -13,12 +14,15 @@ from cad_tasks.ingest.validation.rows import Validation
 from cad_tasks.pipeline import identities
 from cad_tasks.pipeline.inboxes import Arrival
 from cad_tasks.pipeline.run import Run
-from cad_tasks.warehouse import files, runs
+from cad_tasks.warehouse import definitions, expectations, files, runs
 from cad_tasks.warehouse.cells import CellWriter, kept_table
 from cad_tasks.warehouse.database import now
 from cad_tasks.warehouse.definitions import Definition
 from cad_tasks.warehouse.files import FileRecord
 from cad_tasks.warehouse.rows import Staging, add_inputs
+
+if TYPE_CHECKING:
+    from cad_tasks.ingest.expectations import Result
 
 # A file smaller than this is over before its progress could be read.
 ROWS_WORTH_PROGRESS = 100_000
@@ -141,7 +145,9 @@ def _load(
         if (n_read := n_read + batch.cells.height) >= ROWS_WORTH_PROGRESS:
             run.progress(f"{file.study}: {file.label}: {n_read:,} rows read")
     stored = staging.store()
-    contradiction = _contradiction(run, definition, stored)
+    results = _judge_if_decisive(run, definition, stored)
+    objections = [each.message for each in results if each.holds_back and not file.is_overruled]
+    contradiction = " ".join(objections) or _contradiction(run, definition, stored)
     is_withdrawn = file.status == "withdrawn"
     return dataclasses.replace(
         stored,
@@ -150,6 +156,7 @@ def _load(
         problem=contradiction,
         is_contradictory=contradiction is not None,
         is_scored=False,
+        is_judged=bool(results),
         extra_columns=validation.extra_columns,
         notes=validation.notes + stored.notes,
     )
@@ -159,6 +166,16 @@ def _keep_names(run: Run, definition: Definition, file: FileRecord, table: Table
     """So that it can be told when a refused file's patients have come again."""
     staging = Staging(run.db, definition, file, from_cells=False)
     staging.store_refused(identities.names_of_refused(run, definition.study, file.role, table))
+
+
+def _judge_if_decisive(run: Run, definition: Definition, file: FileRecord) -> "list[Result]":
+    """A file that no expectation could hold back is left for the night to judge with the rest."""
+    own = (definitions.newest_definition(run.db, file.study) or definition).study.expectations
+    if not own and not expectations.has_one_outcome(run.db, file):
+        return []
+    from cad_tasks.pipeline.expectations import judge
+
+    return judge(run, definition, own, [file])
 
 
 def _contradiction(run: Run, definition: Definition, file: FileRecord) -> str | None:

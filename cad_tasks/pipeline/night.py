@@ -13,7 +13,7 @@ from cad_tasks.core.workspace import Role, Workspace
 from cad_tasks.pipeline import inboxes, loading, scoring, studies, training
 from cad_tasks.pipeline.inboxes import Arrival
 from cad_tasks.pipeline.run import Run
-from cad_tasks.warehouse import definitions, files
+from cad_tasks.warehouse import definitions, expectations, files
 from cad_tasks.warehouse.files import FileRecord
 
 MAX_PROBLEMS_TOLD = 3
@@ -84,6 +84,19 @@ def score(run: Run, study: str) -> list[int]:
     waiting = files.files_to_score(run.db, study)
     if waiting and (champion := scoring.ready_champion(run, study)):
         _try_each(partial(scoring.score_new_rows, run, champion, file) for file in waiting)
+    return [file.file_id for file in waiting]
+
+
+def judge(run: Run, study: str) -> list[int]:
+    """Have the study's generated expectations judge the files that wait for it."""
+    waiting = expectations.files_to_judge(run.db, study)
+    for definition_id in sorted({file.definition_id for file in waiting}):
+        # Imported late, as a night with no new file should not wait for Great Expectations.
+        from cad_tasks.pipeline.expectations import judge
+
+        alike = [file for file in waiting if file.definition_id == definition_id]
+        with run.db.transaction():
+            judge(run, definitions.definition_by_id(run.db, definition_id), (), alike)
     return [file.file_id for file in waiting]
 
 

@@ -1,5 +1,6 @@
 """Scores one file now, and gives its results back row for row."""
 
+import contextlib
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -29,6 +30,10 @@ class Scored:
 
 def score_file(run: Run, study: str, path: Path) -> Scored:
     champion = ready_champion(run, study)
+    if champion and (run.workspace.studies / f"{study}.toml").exists():
+        # An expectation holds from when it is written. A mistake there stops no champion.
+        with contextlib.suppress(CadriskError):
+            define(run, study)
     file = _loaded(run, champion.definition if champion else define(run, study), Arrival.at(path))
     if file.status == "refused":
         raise RefusalError(file.refusal)

@@ -31,9 +31,17 @@ def define(run: Run, name: str) -> Definition:
     """Read the study's file, and record a new version if it has changed."""
     study = load_study(name, run.workspace.studies)
     known = definitions.newest_definition(run.db, name)
-    if known and known.study.digest == study.digest:
+    if known and known.study.model_dump_json() == study.model_dump_json():
         return known
+    if study.expectations:
+        # Imported late, as a night with nothing new should not wait for Great Expectations.
+        from cad_tasks.ingest.expectations import require_no_mistakes
+
+        require_no_mistakes(study)
     version = known.version + 1 if known else 1
     with run.db.transaction():
+        if known and known.study.digest == study.digest:
+            runs.audit(run.db, "define", name, f"Version {known.version} was revised in place.")
+            return definitions.revise(run.db, known, study)
         runs.audit(run.db, "define", name, f"Version {version} of the definition was first used.")
         return definitions.add_definition(run.db, study, version)

@@ -1,15 +1,20 @@
 """What a study's TOML file may say."""
 
 import hashlib
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
+from pydantic_core import to_jsonable_python
 
 from cad_tasks.core.toml_files import Declared
+from cad_tasks.core.workspace import ROLES, Role
 
 # Names become folders, views and columns, so they are kept to what needs no escaping anywhere.
 NAME_PATTERN = r"^[a-z][a-z0-9_]{0,59}$"
 Name = Annotated[str, StringConstraints(pattern=NAME_PATTERN)]
+Severity = Literal["info", "warning", "critical"]
+# The keys that can change with no new version of the study, and so with no retraining.
+NOT_MEANING = {"expectations"}
 
 
 class Estimate(Declared):
@@ -96,6 +101,27 @@ class Rule(Declared):
     message: str
 
 
+class Expectation(Declared):
+    """One of Great Expectations' expectations, of the typed rows of each file of these roles."""
+
+    type: str
+    # As JSON, which is how a definition is stored.
+    kwargs: Annotated[dict[str, Any], AfterValidator(to_jsonable_python)] = Field(default={})
+    severity: Severity = "warning"
+    roles: tuple[Role, ...] = ROLES
+
+    @property
+    def columns(self) -> list[str]:
+        """Those whose values it reads."""
+        keys = ("column", "column_A", "column_B")
+        named = [self.kwargs[key] for key in keys if key in self.kwargs]
+        return [str(name) for name in (*named, *self.kwargs.get("column_list", ()))]
+
+    @property
+    def column(self) -> str | None:
+        return next(iter(self.columns), None)
+
+
 class Band(Declared):
     """A band of risk that ends just `below` an edge or `up_to` and including it."""
 
@@ -154,6 +180,7 @@ class Study(Declared):
     rules: tuple[Rule, ...] = ()
     # A row that fails one of these is excluded, where one that fails a rule is quarantined.
     eligibility: tuple[Rule, ...] = ()
+    expectations: tuple[Expectation, ...] = ()
     bands: tuple[Band, ...] = ()
     # Each grouping's name, then a SQL condition for each of its groups.
     subgroups: dict[str, dict[str, str]] = Field(default_factory=dict)
@@ -181,7 +208,8 @@ class Study(Declared):
     @property
     def digest(self) -> str:
         """Changes with the definition's meaning, and not with its comments or layout."""
-        return hashlib.sha256(self.model_dump_json(exclude_defaults=True).encode()).hexdigest()
+        meaning = self.model_dump_json(exclude_defaults=True, exclude=NOT_MEANING)
+        return hashlib.sha256(meaning.encode()).hexdigest()
 
     @model_validator(mode="after")
     def _has_a_predictor(self) -> Self:

@@ -55,6 +55,16 @@ def add_definition(db: Database, study: Study, version: int) -> Definition:
     return definition
 
 
+def revise(db: Database, definition: Definition, study: Study) -> Definition:
+    """Store a change that leaves the version's meaning as it is."""
+    db.run(
+        "UPDATE store.definitions SET body = $body WHERE definition_id = $id",
+        body=study.model_dump_json(),
+        id=definition.definition_id,
+    )
+    return Definition(definition.definition_id, definition.version, study)
+
+
 def _select(db: Database, condition: str, **parameters: object) -> list[Definition]:
     rows = db.rows(
         f"SELECT definition_id, version, body FROM store.definitions WHERE {condition} ORDER BY 1",

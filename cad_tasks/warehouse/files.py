@@ -32,6 +32,7 @@ class FileRecord:
     is_contradictory: bool = False
     is_overruled: bool = False
     is_scored: bool = False
+    is_judged: bool = False
     cells: str | None = None
     also_typed_under: list[int] = field(default_factory=list)
     extra_columns: list[str] = field(default_factory=list)

@@ -30,13 +30,26 @@ def list_studies(workspace: Folder = HERE) -> None:
 
 
 @app.command()
-def show(name: Annotated[str, typer.Argument(metavar="S")], workspace: Folder = HERE) -> None:
+def show(
+    name: Annotated[str, typer.Argument(metavar="S")],
+    as_json: Annotated[
+        bool, typer.Option("--json", "--suite", help="Print its Great Expectations suite instead.")
+    ] = False,
+    workspace: Folder = HERE,
+) -> None:
     """Print a study's data dictionary."""
     from cad_tasks.study.catalogue import definition_paths, load_study
     from cad_tasks.study.dictionary import data_dictionary
 
     own = Workspace(workspace).studies
     study = load_study(name, own)
+    if as_json or study.expectations:
+        from cad_tasks.ingest.expectations import Suite, require_no_mistakes
+
+        require_no_mistakes(study)
+        if as_json:
+            print(Suite(study).to_json())
+            return
     print(f"{study.title}\nDefined in {definition_paths(own)[name]}\n")
     dictionary = data_dictionary(study)
     print_table(dictionary.columns, dictionary.iter_rows())
