@@ -1,1 +1,1 @@
-"""Held-out log loss and fitting time of the default champion against AutoML."""
+"""Held-out log loss of the default champion against its peers."""

@@ -3,18 +3,18 @@
 import argparse
 from pathlib import Path
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.risks.champion import command_seconds, run_champion
-from benchmarks.risks.peers import REQUIREMENTS, run_peer
-from benchmarks.risks.splits import outer_splits
-from benchmarks.risks.tables import Contest, cpu_table, log_loss_table
+from benchmarks.risks import follow_up, learning_curve, yes_or_no
+
+TABLES = ("yes-or-no", "follow-up", "learning-curve")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="The default champion against AutoML.")
+    parser = argparse.ArgumentParser(description="The default champion against its peers.")
     parser.add_argument("--data", type=Path, required=True, help="the public cohorts' folder")
+    parser.add_argument("--only", choices=TABLES, help="one table of the three")
+    parser.add_argument("--automl", action="store_true", help="add AutoGluon, which is slow")
     parser.add_argument(
         "--cache",
         type=Path,
@@ -22,24 +22,16 @@ def main() -> None:
         help="where the peers' environments and predictions are kept",
     )
     options = parser.parse_args()
-
-    splits = outer_splits(options.data)
+    data, cache = options.data, options.cache.resolve()
+    makers = (
+        lambda: yes_or_no.table(data, cache, options.automl),
+        lambda: follow_up.table(data, cache),
+        lambda: learning_curve.table(data),
+    )
     with threadpool_limits(1):
-        champion = run_champion(splits)
-    peers = {peer: run_peer(peer, splits, options.cache.resolve()) for peer in REQUIREMENTS}
-    contests = []
-    for cohort in dict.fromkeys(split.cohort for split in splits):
-        own = [number for number, split in enumerate(splits) if split.cohort == cohort]
-        contests.append(
-            Contest(
-                cohort,
-                outcomes=np.concatenate([splits[number].test["outcome"] for number in own]),
-                champion=[champion[number] for number in own],
-                peers={peer: [peers[peer][number] for number in own] for peer in peers},
-            )
-        )
-    print(log_loss_table(contests), cpu_table(contests), sep="\n\n")
-    print(f"\nA whole `cadrisk run` on {splits[0].cohort}: {command_seconds(splits[0]):.0f} s")
+        for name, make in zip(TABLES, makers, strict=True):
+            if options.only in (None, name):
+                print(make(), end="\n\n", flush=True)
 
 
 if __name__ == "__main__":

@@ -2,110 +2,107 @@
 
     python peer.py PEER FOLDER...
 
-Each folder holds train.csv, test.csv and categories.json, and receives PEER.json.
+Each folder holds train.csv, outcomes.csv and test.csv, and receives PEER.json. Times are shares
+of the horizon. Each peer is a function from those three tables to the test patients' risks.
 """
 
 import json
 import os
 import sys
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from pandas import DataFrame
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
 
-Predict = Callable[[pd.DataFrame], Any]
-Fit = Callable[[pd.DataFrame], Predict]
+TIMES = np.linspace(0, 1, 101)[1:]
 
 
-def autogluon() -> Fit:
-    # The libraries that AutoGluon imports late are loaded here, off its clock.
-    import catboost  # noqa: F401
-    import lightgbm  # noqa: F401
-    import torch  # noqa: F401
-    import xgboost  # noqa: F401
+def logistic_regression(X: DataFrame, y: DataFrame, test: DataFrame) -> Any:
+    model = LogisticRegression(max_iter=1000).fit(X, y["event"], sample_weight=y["weight"])
+    return model.predict_proba(test)[:, 1]
+
+
+weighted_logistic = logistic_regression
+
+
+def catboost(X: DataFrame, y: DataFrame, test: DataFrame) -> Any:
+    from catboost import CatBoostClassifier
+
+    model = CatBoostClassifier(thread_count=1, verbose=False).fit(X, y["event"].astype(int))
+    return model.predict_proba(test)[:, 1]
+
+
+def autogluon(X: DataFrame, y: DataFrame, test: DataFrame) -> Any:
     from autogluon.tabular import TabularPredictor
 
-    def fit(train: pd.DataFrame) -> Predict:
-        predictor = TabularPredictor("outcome", eval_metric="log_loss", verbosity=0)
-        predictor.fit(
-            train,
-            num_bag_folds=5,
-            num_cpus=1,
-            excluded_model_types=["FASTAI"],
-            ag_args_ensemble={"fold_fitting_strategy": "sequential_local"},
-        )
-        return lambda test: predictor.predict_proba(test)[1]
-
-    return fit
+    predictor = TabularPredictor("event", eval_metric="log_loss", verbosity=0)
+    predictor.fit(
+        X.assign(event=y["event"].astype(int)),
+        num_bag_folds=5,
+        num_cpus=1,
+        excluded_model_types=["FASTAI"],
+        ag_args_ensemble={"fold_fitting_strategy": "sequential_local"},
+    )
+    return predictor.predict_proba(test)[1]
 
 
-def pycaret() -> Fit:
-    from pycaret.classification import ClassificationExperiment
-    from sklearn.metrics import log_loss
+def ridge_cox(X: DataFrame, y: DataFrame, test: DataFrame) -> Any:
+    from sksurv.linear_model import CoxPHSurvivalAnalysis
 
-    def fit(train: pd.DataFrame) -> Predict:
-        experiment = ClassificationExperiment()
-        experiment.setup(train, target="outcome", session_id=0, n_jobs=1, verbose=False)
-        # By default it picks by accuracy, and may pick a model that gives no probability.
-        experiment.add_metric(
-            "log_loss", "LogLoss", log_loss, target="pred_proba", greater_is_better=False
-        )
-        best = experiment.compare_models(sort="LogLoss", exclude=["ridge", "svm"], verbose=False)
-        pipeline = experiment.finalize_model(best)
-        return lambda test: pipeline.predict_proba(test)[:, 1]
+    def fit(ends: Any) -> Any:
+        search = GridSearchCV(CoxPHSurvivalAnalysis(), {"alpha": [1, 10, 100]}, cv=3)
+        return search.fit(X, ends).best_estimator_
 
-    return fit
+    return _cumulative_incidence(fit, y, test)
 
 
-def logistic_regression() -> Fit:
-    from sklearn.compose import make_column_selector, make_column_transformer
-    from sklearn.impute import SimpleImputer
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import OneHotEncoder, StandardScaler
+def survival_forest(X: DataFrame, y: DataFrame, test: DataFrame) -> Any:
+    from sksurv.ensemble import RandomSurvivalForest
 
-    def fit(train: pd.DataFrame) -> Predict:
-        numbers = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
-        categories = make_pipeline(
-            SimpleImputer(strategy="most_frequent"), OneHotEncoder(handle_unknown="ignore")
-        )
-        columns = make_column_transformer(
-            (numbers, make_column_selector(dtype_include="number")),
-            (categories, make_column_selector(dtype_include="category")),
-        )
-        pipeline = make_pipeline(columns, LogisticRegression(max_iter=1000))
-        pipeline.fit(train.drop(columns="outcome"), train["outcome"])
-        return lambda test: pipeline.predict_proba(test)[:, 1]
+    def fit(ends: Any) -> Any:
+        return RandomSurvivalForest(100, min_samples_leaf=30, random_state=0).fit(X, ends)
 
-    return fit
+    return _cumulative_incidence(fit, y.assign(time=np.ceil(y["time"] * 100) / 100), test)
 
 
-def cpu_seconds() -> float:
-    return sum(os.times()[:4])
+def survival_boost(X: DataFrame, y: DataFrame, test: DataFrame) -> Any:
+    from hazardous import SurvivalBoost
+
+    ends = DataFrame({"event": y["event"] + 2 * y["died"], "duration": y["time"]})
+    model = SurvivalBoost(show_progressbar=False, random_state=0).fit(X, ends)
+    return model.predict_cumulative_incidence(test, times=np.array([0.999]))[:, 1, 0]
 
 
-def run_fold(fit: Fit, folder: Path) -> dict[str, Any]:
-    levels = json.loads((folder / "categories.json").read_text())
-    dtypes = {name: pd.CategoricalDtype(values) for name, values in levels.items()}
-    train, test = (pd.read_csv(folder / name, dtype=dtypes) for name in ("train.csv", "test.csv"))
-    started = cpu_seconds()
-    try:
-        predict = fit(train)
-        seconds = cpu_seconds() - started
-        return {"risks": [float(risk) for risk in predict(test)], "seconds": seconds}
-    except Exception as error:  # A peer's crash is a result.
-        return {"crash": f"{type(error).__name__}: {error}"}
+def _cumulative_incidence(fit: Any, y: DataFrame, test: DataFrame) -> Any:
+    """From a model of each cause's hazard. A cohort that records no deaths needs only one."""
+    from sksurv.util import Surv
+
+    cumulative = np.zeros((2, len(test), len(TIMES)))
+    for cause, ended in enumerate((y["event"], y["died"])):
+        if ended.any():
+            curves = fit(Surv.from_arrays(ended, y["time"])).predict_cumulative_hazard_function(
+                test
+            )
+            cumulative[cause] = [curve(TIMES.clip(*curve.domain)) for curve in curves]
+    steps = np.diff(cumulative, prepend=0)
+    still_well = np.exp(-(cumulative - steps / 2).sum(axis=0))
+    return (still_well * steps[0]).sum(axis=1)
 
 
 def main(peer: str, *folders: str) -> None:
-    fit = {each.__name__: each for each in (autogluon, pycaret, logistic_regression)}[peer]()
     for folder in map(Path, folders):
-        # Both AutoML tools write into the current folder.
+        tables = [pd.read_csv(folder / f"{name}.csv") for name in ("train", "outcomes", "test")]
+        # Some peers write into the current folder.
         with tempfile.TemporaryDirectory() as scratch:
             os.chdir(scratch)
-            result = run_fold(fit, folder)
+            started = sum(os.times()[:4])
+            risks = [float(risk) for risk in globals()[peer](*tables)]
+            result = {"risks": risks, "seconds": sum(os.times()[:4]) - started}
             os.chdir(folder)
         (folder / f"{peer}.json").write_text(json.dumps(result))
 

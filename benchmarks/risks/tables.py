@@ -1,67 +1,63 @@
-"""The benchmark's two tables, in Markdown."""
+"""Runs the champion and its peers on the same splits, and compares them in Markdown."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import time
+from pathlib import Path
 
 import numpy as np
+import polars as pl
 
-from benchmarks.risks.peers import Result
-from cad_tasks.core.arrays import Flags, Floats
+from benchmarks.risks.cohorts import Split
+from benchmarks.risks.peers import PEERS, Result, run_peer
+from cad_tasks.core.arrays import Floats
 from cad_tasks.evaluate.metrics import log_losses, mean_interval
-
-LABELS = {
-    "autogluon": "AutoGluon",
-    "pycaret": "PyCaret",
-    "logistic_regression": "Logistic regression",
-}
+from cad_tasks.models.learners.registry import BLEND, LEARNERS
+from cad_tasks.models.logistic import risk_of
+from cad_tasks.study.frames import feature_matrix
+from cad_tasks.study.outcomes import Outcomes
 
 
-@dataclass(frozen=True)
-class Contest:
-    """One cohort's held-out outcomes, and each contestant's results, split by split."""
-
-    cohort: str
-    outcomes: Flags
-    champion: Sequence[Result]
-    peers: dict[str, Sequence[Result | None]]
+def run_champion(split: Split) -> Result:
+    study, started = split.study, time.process_time()
+    matrix, outcomes = feature_matrix(study, split.train), Outcomes.of(study, split.train)
+    scorer = LEARNERS[BLEND].fit(study, matrix, outcomes, seed=0)
+    seconds = time.process_time() - started
+    return Result(risk_of(scorer.log_odds(feature_matrix(study, split.test))), seconds)
 
 
-def log_loss_table(contests: list[Contest]) -> str:
+def comparison(splits: list[Split], peers: list[str], cache: Path) -> str:
+    """A row for each cohort, pooled over its splits."""
+    champion = list(map(run_champion, splits))
+    others = [run_peer(peer, splits, cache) for peer in peers]
     rows = []
-    for contest in contests:
-        ours = _losses(contest, contest.champion)
-        theirs = [_against(contest, ours, contest.peers[peer]) for peer in LABELS]
-        rows.append([contest.cohort, f"{ours.mean():.4f}", *theirs])
-    return _markdown(["Cohort", "cadrisk", *LABELS.values()], rows)
+    for cohort in dict.fromkeys(split.cohort for split in splits):
+        own = [number for number, split in enumerate(splits) if split.cohort == cohort]
+        outcomes = Outcomes.of(splits[own[0]].study, pl.concat(splits[at].test for at in own))
+        ours, *theirs = (
+            np.concatenate([results[at].risks for at in own]) for results in (champion, *others)
+        )
+        rows.append(
+            [
+                cohort,
+                f"{np.mean([champion[at].seconds for at in own]):.1f}",
+                f"{outcomes.incidence / ours.mean():.2f}",
+                f"{losses(outcomes, ours).mean():.4f}",
+                *(against(losses(outcomes, ours), losses(outcomes, risks)) for risks in theirs),
+            ]
+        )
+    labels = [PEERS[peer].label for peer in peers]
+    return markdown(["Cohort", "Fit, CPU s", "O/E", "cadrisk", *labels], rows)
 
 
-def cpu_table(contests: list[Contest]) -> str:
-    rows = []
-    for contest in contests:
-        ours = np.mean([result.seconds for result in contest.champion])
-        cells = [contest.cohort, f"{ours:.2f}"]
-        for peer in ("autogluon", "pycaret"):
-            seconds = [result.seconds for result in contest.peers[peer] if result]
-            theirs = np.mean(seconds) if seconds else None
-            cells.append(f"{theirs:.1f} ({theirs / ours:.0f}×)" if theirs else "crashed")
-        rows.append(cells)
-    return _markdown(["Cohort", "Blend's fit", "AutoGluon", "PyCaret"], rows)
+def losses(outcomes: Outcomes, risks: Floats) -> Floats:
+    return outcomes.weights * log_losses(outcomes.event, risks)
 
 
-def _losses(contest: Contest, results: Sequence[Result]) -> Floats:
-    return log_losses(contest.outcomes, np.concatenate([result.risks for result in results]))
-
-
-def _against(contest: Contest, ours: Floats, results: Sequence[Result | None]) -> str:
-    """A peer's log loss, and ours less theirs with its interval, paired by patient."""
-    finished = [result for result in results if result]
-    if len(finished) < len(results):
-        return f"crashed on {len(results) - len(finished)} of {len(results)}"
-    theirs = _losses(contest, finished)
-    difference, low, high = mean_interval(ours - theirs)
+def against(ours: Floats, theirs: Floats) -> str:
+    """A peer's log loss, and ours less theirs with the half-width of its paired 95% interval."""
+    difference, low, high = mean_interval(ours - theirs, np.ones(len(ours)))
     verdict = "**win**" if high < 0 else "**loss**" if low > 0 else "tie"
-    return f"{theirs.mean():.4f}: {verdict}, {difference:+.4f} ({low:+.4f} to {high:+.4f})"
+    return f"{theirs.mean():.4f}: {verdict}, {difference:+.4f} ± {high - difference:.4f}"
 
 
-def _markdown(header: list[str], rows: list[list[str]]) -> str:
+def markdown(header: list[str], rows: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))

@@ -17,6 +17,7 @@ from cad_tasks.study.definition import Study
 # Beside what skops trusts itself. Never extend this from what a file asks for.
 TRUSTED_TYPES = [
     "cad_tasks.models.learners.classifiers.Margin",
+    "cad_tasks.models.learners.cox.CauseSpecificCox",
     "cad_tasks.models.learners.discretise.MdlDiscretiser",
     "cad_tasks.models.learners.classifiers.HardVote",
     "cad_tasks.models.learners.classifiers.Stack",

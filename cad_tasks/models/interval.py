@@ -24,12 +24,16 @@ class Interval(Stored):
     below: StoredFloats
     above: StoredFloats
 
-    def around(self, log_odds: Floats) -> tuple[Floats, Floats]:
+    def margins(
+        self, log_odds: Floats, other_variance: Floats | float = 0
+    ) -> tuple[Floats, Floats]:
+        """Below and above, in log-odds, once an independent doubt is allowed for as well."""
         nearest = np.rint((log_odds + REACH) * STEPS_PER_UNIT).astype(np.intp)
-        return (
-            risk_of(log_odds - self.below.take(nearest, mode="clip")),
-            risk_of(log_odds + self.above.take(nearest, mode="clip")),
+        below, above = (
+            np.sqrt(side.take(nearest, mode="clip") ** 2 + Z_95**2 * other_variance)
+            for side in (self.below, self.above)
         )
+        return below, above
 
 
 def fit_interval(out_of_fold_risks: Floats, outcomes: Outcomes) -> Interval:

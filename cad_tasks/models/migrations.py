@@ -41,9 +41,23 @@ def from_format_1(old: Document, archive: zipfile.ZipFile) -> Document:
 
 
 def _blend(tables: Document) -> Document:
-    kept = {name: tables[name] for name in ("base", "curves", "bins", "pairs")}
-    axes = list(map(_axis, tables["axes"]))
-    return {"scorer": {"kind": "blend", "axes": axes, "imputations": tables["stand_ins"], **kept}}
+    interactions = [
+        {
+            "predictors": (pair["first"], pair["second"]),
+            "bins": (tables["bins"][pair["first"]], tables["bins"][pair["second"]]),
+            "effects": (pair["first_share"], pair["second_share"]),
+        }
+        for pair in tables["pairs"]
+    ]
+    blend = {
+        "kind": "blend",
+        "base": tables["base"],
+        "axes": list(map(_axis, tables["axes"])),
+        "curves": tables["curves"],
+        "imputations": tables["stand_ins"],
+        "interactions": interactions,
+    }
+    return {"scorer": blend}
 
 
 def _axis(axis: Document) -> Document:

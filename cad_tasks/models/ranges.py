@@ -12,6 +12,8 @@ from cad_tasks.study.definition import Column
 # A range is rounded to a step of at least this share of its width.
 FINEST_STEP = 0.05
 WIDEST = 1e15
+# A value is far outside a range once it is beyond it by this share of its width.
+FAR = 0.25
 
 
 class Range(Stored):
@@ -44,6 +46,11 @@ class Range(Stored):
 
     def is_unusual(self, values: Floats) -> Flags:
         return (values < self.low) | (values > self.high) | np.isin(values, self.absent_levels)
+
+    def is_far_outside(self, values: Floats) -> Flags:
+        """Never for a column that was always blank or the same, as it has no effect."""
+        margin = FAR * (self.high - self.low) if self.high > self.low else np.inf
+        return np.asarray(np.abs(values - values.clip(self.low, max(self.low, self.high))) > margin)
 
 
 def rounded_outwards(lowest: float, highest: float) -> tuple[float, float]:

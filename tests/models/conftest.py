@@ -11,5 +11,5 @@ def training():
 @pytest.fixture(scope="session")
 def blend(training):
     model = model_of(training)
-    assert model.scorer.pairs, "these tests are meant to cover the trees too"
+    assert model.scorer.products, "these tests are meant to cover interactions too"
     return model

@@ -14,7 +14,7 @@ from tests.models.invented import STUDY, model_of, patients
 
 TRAINING, NEW = patients(300, seed=3, blank_share=0.05), patients(40, seed=4, blank_share=0.2)
 # With SMOTE, only a learner that applies it inside itself is saved in another form.
-EVERY_FORM = [(name, False) for name in LEARNERS] + [
+EVERY_FORM = [(name, False) for name in LEARNERS if not LEARNERS[name].needs_times] + [
     (name, True) for name in LEARNERS if getattr(LEARNERS[name], "resampler", None)
 ]
 

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from cad_tasks.models import model as model_module
 from cad_tasks.models.reasons import top_reasons
@@ -78,6 +78,51 @@ def test_missing_and_unusual_inputs_are_named(blend):
         ("age, pressure, smoker, pain, noise", None),
     ]
     assert scores["risk"].is_between(0, 1, closed="none").all()
+
+
+def test_what_a_value_suggests_about_a_blank_is_that_values_effect():
+    """Only the cigarettes matter, and they are blank: so being a smoker is the reason."""
+    random = np.random.default_rng(0)
+    smoker = random.random(4000) < 0.5
+    cigarettes = smoker * random.uniform(5, 40, 4000)
+    risks = expit(-2 + 0.05 * cigarettes)
+    rows = pl.DataFrame({"cigarettes": cigarettes, "smoker": smoker, "true_risk": risks})
+    study = study_of(cigarettes={}, smoker={"type": "flag"})
+    model = model_of(rows.with_columns(outcome=random.random(4000) < risks), study=study)
+    new = pl.DataFrame({"cigarettes": [None, None], "smoker": [False, True]})
+
+    effects = model.effects(new)
+
+    assert effects["effect_smoker"].diff()[1] == pytest.approx(0.05 * 22.5, abs=0.2)
+    assert effects["effect_cigarettes"].abs().max() < 0.01
+    assert model.score(new)["reason_1_code"].to_list() == [-2, 2]
+
+
+def test_with_blanks_the_interval_holds_the_risk_that_the_full_values_would_give(blend):
+    full = patients(2000, seed=3)
+    risks, scores = blend.risks(full), blend.score(full.with_columns(age=None, pain=None))
+    narrow = blend.score(full)
+
+    assert ((scores["risk_low"] <= risks) & (scores["risk_high"] >= risks)).mean() > 0.85
+    widths = [
+        logit(s["risk_high"].to_numpy()) - logit(s["risk_low"].to_numpy()) for s in (narrow, scores)
+    ]
+    assert np.median(widths[1]) > 3 * np.median(widths[0])
+
+
+@pytest.mark.parametrize(
+    ("changes", "caution"),
+    [
+        ({}, None),
+        ({"noise": None, "pain": None}, None),
+        ({"noise": None, "pain": None, "smoker": None}, "it rests mostly on blanks"),
+        ({"age": None, "pressure": None}, "it rests mostly on blanks"),
+        ({"age": 100}, None),
+        ({"age": 140, "noise": -9}, "it lies far outside the training range of age, noise"),
+    ],
+)
+def test_a_score_that_is_mostly_guesswork_has_a_caution(blend, changes, caution):
+    assert blend.score(patients(1, seed=3).with_columns(**changes))["caution"].item() == caution
 
 
 def test_no_training_patient_is_unusual(blend, training):

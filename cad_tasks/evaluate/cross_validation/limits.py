@@ -7,6 +7,7 @@ from cad_tasks.core.arrays import Flags, Floats
 from cad_tasks.evaluate.cross_validation.folds import Folds
 from cad_tasks.models.learners.learner import Learner
 from cad_tasks.models.learners.sampling import SMOTE_MAX_ROWS
+from cad_tasks.study.outcomes import Outcomes
 
 # With fewer, two folds leave too few for SMOTE's neighbours and for inner folds.
 FEWEST_OF_EACH_OUTCOME = 10
@@ -24,7 +25,15 @@ def too_few_patients(training: pl.DataFrame, n_folds: int) -> str | None:
     return None
 
 
-def too_little_for(learner: Learner, matrix: Floats, folds: Folds) -> str | None:
+def lacks_times(learner: Learner, outcomes: Outcomes) -> bool:
+    return learner.needs_times and outcomes[outcomes.is_timed].n_events < FEWEST_OF_EACH_OUTCOME
+
+
+def too_little_for(
+    learner: Learner, matrix: Floats, outcomes: Outcomes, folds: Folds
+) -> str | None:
+    if lacks_times(learner, outcomes):
+        return f"it needs the times of at least {FEWEST_OF_EACH_OUTCOME} events"
     varying = np.count_nonzero(np.fmax.reduce(matrix) > np.fmin.reduce(matrix))
     if varying == 0:
         return "every predictor is constant or blank, so there is nothing to learn from"

@@ -19,6 +19,7 @@ from cad_tasks.evaluate.cross_validation.fold_fits import (
 )
 from cad_tasks.evaluate.cross_validation.folds import Folds, assign_folds
 from cad_tasks.evaluate.cross_validation.limits import (
+    lacks_times,
     sampling_note,
     too_few_patients,
     too_little_for,
@@ -99,9 +100,12 @@ class _Scheduler:
         self.outcomes = Outcomes.of(study, training)
         self.folds = assign_folds(training, settings.folds, settings.seed)
         shortage = too_few_patients(training, settings.folds)
+        if set(learners) >= LEARNERS.keys():
+            # Nobody asked for it by name, so a learner that does not apply is no failure.
+            learners = [name for name in learners if not lacks_times(LEARNERS[name], self.outcomes)]
         self._pending = {
             (name, smote): _PendingTrial(
-                shortage or too_little_for(LEARNERS[name], self._matrix, self.folds)
+                shortage or too_little_for(LEARNERS[name], self._matrix, self.outcomes, self.folds)
             )
             for name in learners
             for smote in LEARNERS[name].resamplings

@@ -31,6 +31,12 @@ class Design:
     constants: Floats
     weights: Floats
 
+    def curves(self, axes: tuple[Axis, ...], coefficients: Floats) -> tuple[Floats, ...]:
+        """For each predictor, the effect of each of its cells."""
+        return tuple(
+            axis.terms @ coefficients[self.owners == position] for position, axis in enumerate(axes)
+        )
+
     def imputations(self, coefficients: Floats, n_predictors: int) -> tuple[Imputation, ...]:
         """For each predictor, the imputations of its terms as one of its whole effect."""
         owned = [self.owners == position for position in range(n_predictors)]

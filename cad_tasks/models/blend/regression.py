@@ -1,107 +1,154 @@
-"""Penalised logistic regression whose penalties are learnt from the cohort (empirical Bayes).
+"""The blend's penalised logistic regression."""
 
-The slope of each piece of a predictor's line is the sum of three shrunken parts: one shared by
-all predictors with a declared direction, one of the predictor's own, and a bend. A small cohort
-thus borrows strength across the known risk factors, and a large one is free to draw each curve.
-"""
-
-from dataclasses import dataclass
-from enum import IntEnum
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
+from scipy.linalg import block_diag, cholesky, solve_triangular
 from scipy.optimize import lsq_linear
 
 from cad_tasks.core.arrays import Floats, Indexes
-from cad_tasks.models.blend.design import Design, is_nominal
+from cad_tasks.models.blend.design import Design
+from cad_tasks.models.blend.prior import Prior
+from cad_tasks.models.likelihood import Likelihood
 from cad_tasks.models.logistic import fit_logistic
-from cad_tasks.study.definition import Column
+from cad_tasks.study.definition import Study
 from cad_tasks.study.outcomes import Outcomes
 
-
-class Kind(IntEnum):
-    """The parts of one kind share a penalty."""
-
-    INTERCEPT = 0
-    SHARED = 1
-    DIRECTED = 2
-    UNDIRECTED = 3
-    BEND = 4
-    LEVEL = 5
-
-
-# How large a part of each kind is expected to be, in log-odds per standard deviation...
-EXPECTED_SIZES = np.array([10, 0.5, 0.3, 0.15, 0.3, 0.25])
-# ...and how many well-measured parts that expectation is worth against the cohort's.
-EXPECTATION_WEIGHT = 6
 ROUNDS = 5
-SIGNS = {"raises": 1, "lowers": -1, None: 0}
+# The coefficients are the level, the slope of any starting score, and then those of the terms.
+FIRST_TERM = 2
+
+
+class Start(NamedTuple):
+    """A starting score's log-odds, and the predictors that it reads. With none, zeros."""
+
+    log_odds: Floats
+    reads: tuple[str, ...]
+
+
+class Doubt(NamedTuple):
+    """How far off a starting score is expected to be: prior standard deviations."""
+
+    level: float
+    slope: float
+    # Of a correction to a predictor that it reads, as a share of a whole effect.
+    share: float
+
+
+NO_START = Doubt(level=10, slope=1, share=1)
+# The cohort picks the one under which its outcomes are most probable.
+DOUBTS = (Doubt(0.5, 0.15, 0.25), Doubt(1, 0.3, 0.5), Doubt(2, 1, 1))
+# Each further doubt must make the outcomes this much more probable, as a logarithm.
+DOUBT_HURDLE = 1.0
 
 
 @dataclass(frozen=True)
-class Prior:
-    """Coefficients are `loadings @ parts`, and the parts are independent."""
+class Regression:
+    """A patient's log-odds are `offset + terms @ coefficients`."""
 
-    loadings: Floats
-    kinds: Indexes
+    likelihood: Likelihood
+    offset: Floats
+    terms: Floats
+    # The prior's.
+    precision: Floats
+    signs: Indexes
+    coefficients: Floats
+    information: Floats
 
-    def precision(self, variances: Floats) -> Floats:
-        covariance = self.loadings * variances[self.kinds] @ self.loadings.T
-        return np.asarray(np.linalg.inv(covariance), np.float64)
+    @cached_property
+    def log_odds(self) -> Floats:
+        return self.offset + self.terms @ self.coefficients
 
-    def update(self, variances: Floats, coefficients: Floats, information: Floats) -> Floats:
-        """MacKay's step towards the variances under which the outcomes are most probable."""
-        precision, own = self.precision(variances), variances[self.kinds]
-        parts = own * (self.loadings.T @ precision @ coefficients)
-        learnt = precision @ np.linalg.solve(information + precision, information)
-        # From 0 for a part that the prior decides, to 1 for one that the data do.
-        measured = own * np.sum(self.loadings * (learnt @ self.loadings), axis=0)
-        squares, counts = (
-            np.bincount(self.kinds, each, len(Kind)) for each in (parts**2, measured)
+    @cached_property
+    def covariance(self) -> Floats:
+        return np.asarray(np.linalg.inv(self.information + self.precision), np.float64)
+
+    @property
+    def n_parameters(self) -> float:
+        """The effective number, without the level: a shrunken coefficient counts for under 1."""
+        return float(np.sum(self.covariance * self.information, axis=1)[1:].sum())
+
+    @property
+    def log_evidence(self) -> float:
+        """Laplace's approximation to the marginal likelihood."""
+        penalty = self.coefficients @ self.precision @ self.coefficients / 2
+        occam = np.linalg.slogdet(self.covariance @ self.precision).logabsdet / 2
+        return float(occam - penalty - self.likelihood.losses(self.log_odds).sum())
+
+    def leave_one_out(self) -> Floats:
+        """Each patient's log-odds had they been left out, to within one Newton step."""
+        residuals, variances = self.likelihood.derivatives(self.log_odds)
+        # A coefficient that its sign holds at 0 would stay there.
+        is_free = (self.signs == 0) | (self.coefficients != 0)
+        covariance = np.linalg.inv((self.information + self.precision)[np.ix_(is_free, is_free)])
+        leverage = np.sum(self.terms[:, is_free] @ covariance * self.terms[:, is_free], axis=1)
+        return np.asarray(self.log_odds - leverage * residuals / (1 - leverage * variances))
+
+    def with_term(self, term: Floats, expected_size: float) -> Self:
+        return replace(
+            self,
+            terms=np.column_stack([self.terms, term]),
+            precision=block_diag(self.precision, expected_size**-2),
+            signs=np.append(self.signs, 0),
+            coefficients=np.append(self.coefficients, 0),
+        ).refitted(with_signs=True)
+
+    def refitted(self, with_signs: bool = False) -> Self:
+        rows, is_wrong = self.likelihood, with_signs & (self.coefficients * self.signs < 0)
+        coefficients, information = fit_logistic(
+            self.terms[rows.patients],
+            rows.events,
+            weights=rows.weights,
+            offset=self.offset[rows.patients] + rows.offsets,
+            precision=self.precision,
+            start=np.where(is_wrong, 0, self.coefficients),
+            solve=partial(_solve_with_signs, self.signs) if with_signs else np.linalg.solve,
         )
-        expected_squares = EXPECTATION_WEIGHT * EXPECTED_SIZES**2
-        return np.asarray((squares + expected_squares) / (counts + EXPECTATION_WEIGHT))
+        return replace(self, coefficients=coefficients, information=information)
 
 
-def fit_regression(
-    columns: list[Column], design: Design, outcomes: Outcomes
-) -> tuple[float, Floats]:
-    """The intercept, and each term's coefficient. No line runs against its declared direction."""
-    terms = np.column_stack([np.ones(len(outcomes)), design.terms])
-    owners = np.array([-1, *design.owners])
-    signs = np.array([0, *(SIGNS[columns[owner].direction] for owner in design.owners)])
-    prior = _prior(columns, owners, signs)
-    variances, coefficients = EXPECTED_SIZES**2, np.zeros(len(owners))
-    fit = partial(fit_logistic, terms, outcomes.event, weights=outcomes.weights)
-    for _ in range(ROUNDS):
-        precision = prior.precision(variances)
-        coefficients, information = fit(precision=precision, start=coefficients)
-        variances = prior.update(variances, coefficients, information)
-    coefficients, _ = fit(
-        precision=prior.precision(variances),
-        start=np.where(coefficients * signs < 0, 0, coefficients),
-        solve=lambda curvature, target: _solve_with_signs(curvature, target, signs),
+def fit_regression(study: Study, design: Design, outcomes: Outcomes, start: Start) -> Regression:
+    """No spline runs against its declared direction, unless it corrects a starting score."""
+    fit = partial(_fit, study, design, Likelihood.of(outcomes), start)
+    if not start.reads:
+        return fit(NO_START)
+    fits = list(map(fit, DOUBTS))
+    # Under one baseline, as the losses leave out a constant that depends on it.
+    evidence = [
+        replace(each, likelihood=fits[-1].likelihood).refitted().log_evidence for each in fits
+    ]
+    return fits[np.argmax(evidence - DOUBT_HURDLE * np.arange(len(fits)))]
+
+
+def _fit(
+    study: Study, design: Design, likelihood: Likelihood, start: Start, doubt: Doubt
+) -> Regression:
+    in_start = np.isin(list(study.predictors), start.reads)
+    prior = Prior.of(list(study.predictors.values()), design.owners, in_start, doubt.share)
+    centred = start.log_odds - start.log_odds.mean()
+    terms = np.column_stack([np.ones(len(design.terms)), centred, design.terms])
+
+    def precision() -> Floats:
+        of_terms = np.linalg.inv(prior.covariance)
+        return np.asarray(block_diag(doubt.level**-2, doubt.slope**-2, of_terms))
+
+    signs, unfitted = np.append([0, 0], prior.signs), np.zeros(terms.shape[1])
+    fit = Regression(
+        likelihood, start.log_odds, terms, precision(), signs, unfitted, np.diag(unfitted)
     )
-    return float(coefficients[0]), coefficients[1:]
+    for _ in range(ROUNDS):
+        fit = fit.refitted()
+        prior = prior.updated(
+            fit.coefficients[FIRST_TERM:], fit.covariance[FIRST_TERM:, FIRST_TERM:]
+        )
+        likelihood = likelihood.with_baseline_for(fit.log_odds)
+        fit = replace(fit, precision=precision(), likelihood=likelihood)
+    return fit.refitted(with_signs=True)
 
 
-def _prior(columns: list[Column], owners: Indexes, signs: Indexes) -> Prior:
-    parts = [(Kind.INTERCEPT, owners == -1), (Kind.SHARED, signs)]
-    for position, column in enumerate(columns):
-        own = np.flatnonzero(owners == position)
-        each_alone = [np.arange(len(owners)) == term for term in own]
-        if is_nominal(column):
-            parts += [(Kind.LEVEL, term) for term in each_alone]
-            continue
-        parts.append((Kind.DIRECTED if column.direction else Kind.UNDIRECTED, owners == position))
-        if len(own) > 1:
-            parts += [(Kind.BEND, term) for term in each_alone]
-    kinds, loadings = zip(*parts, strict=True)
-    return Prior(np.array(loadings, np.float64).T, np.array(kinds))
-
-
-def _solve_with_signs(curvature: Floats, target: Floats, signs: Indexes) -> Floats:
+def _solve_with_signs(signs: Indexes, curvature: Floats, target: Floats) -> Floats:
     root = cholesky(curvature)
     bounds = np.where(signs > 0, 0, -np.inf), np.where(signs < 0, 0, np.inf)
     solved = lsq_linear(root, solve_triangular(root, target, trans="T"), bounds, method="bvls")

@@ -36,17 +36,37 @@ class Imputation(Stored):
     weights: tuple[StoredFloats, ...]
 
 
-class Pair(Stored):
-    """All the trees that split on the same two predictors: each one's share, by their bins."""
+class Product(Stored):
+    """Two predictors' factors, by cell. Each is 0 for a blank, and earns half of the product."""
 
-    first: int
-    second: int
-    first_share: StoredFloats
-    second_share: StoredFloats
+    predictors: tuple[int, int]
+    factors: tuple[StoredFloats, StoredFloats]
+
+    def add_to(self, effects: Floats, cells: list[Indexes]) -> None:
+        (first, second), (first_factor, second_factor) = self.predictors, self.factors
+        half = first_factor[cells[first]] * second_factor[cells[second]] / 2
+        effects[first] += half
+        effects[second] += half
+
+
+class Interaction(Stored):
+    """A tree on a few predictors. Each has bins of cells, and an effect for every set of bins."""
+
+    predictors: tuple[int, ...]
+    bins: tuple[StoredIndexes, ...]
+    effects: StoredFloats
+
+    def add_to(self, effects: Floats, cells: list[Indexes]) -> None:
+        entries = np.zeros(effects.shape[1], np.intp)
+        for predictor, bins in zip(self.predictors, self.bins, strict=True):
+            entries *= bins[-1] + 1
+            entries += bins.take(cells[predictor])
+        for predictor, table in zip(self.predictors, self.effects, strict=True):
+            effects[predictor] += table.take(entries)
 
 
 class Blend(Stored):
-    """`axes`, `curves`, `imputations` and `bins` hold one entry for each predictor."""
+    """`axes`, `curves` and `imputations` hold one entry for each predictor."""
 
     kind: Literal["blend"] = "blend"
     base: float
@@ -54,9 +74,10 @@ class Blend(Stored):
     # The effect of each cell.
     curves: tuple[StoredFloats, ...]
     imputations: tuple[Imputation, ...]
-    # The coarser bin that each cell has in the pairs' tables.
-    bins: tuple[StoredIndexes, ...]
-    pairs: tuple[Pair, ...]
+    products: tuple[Product, ...] = ()
+    interactions: tuple[Interaction, ...] = ()
+    # The effective number. Files of format 1 did not record it.
+    n_parameters: float | None = None
 
     def log_odds(self, matrix: Floats) -> Floats:
         return self.explain(matrix)[0]
@@ -66,7 +87,10 @@ class Blend(Stored):
         cells = cells_of(self.axes, matrix)
         effects = np.array([curve[own] for curve, own in zip(self.curves, cells, strict=True)])
         self._add_imputed(cells, effects)
-        self._add_pairs(cells, effects)
+        for product in self.products:
+            product.add_to(effects, cells)
+        for interaction in self.interactions:
+            interaction.add_to(effects, cells)
         return sum(effects, start=np.full(len(matrix), self.base)), effects
 
     def _add_imputed(self, cells: list[Indexes], effects: Floats) -> None:
@@ -78,14 +102,6 @@ class Blend(Stored):
             effects[position, blank] += imputation.constant
             for other, weights in enumerate(imputation.weights):
                 effects[other, blank] += (self.axes[other].terms @ weights)[cells[other][blank]]
-
-    def _add_pairs(self, cells: list[Indexes], effects: Floats) -> None:
-        paired = {position for pair in self.pairs for position in (pair.first, pair.second)}
-        bins = {position: self.bins[position].take(cells[position]) for position in paired}
-        for pair in self.pairs:
-            entries = bins[pair.first] * pair.first_share.shape[1] + bins[pair.second]
-            effects[pair.first] += pair.first_share.take(entries)
-            effects[pair.second] += pair.second_share.take(entries)
 
 
 def cells_of(axes: tuple[Axis, ...], matrix: Floats) -> list[Indexes]:

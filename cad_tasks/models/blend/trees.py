@@ -1,83 +1,113 @@
-"""Shallow CatBoost on what the regression missed, folded into tables of its SHAP values."""
+"""CatBoost's trees, and how much weight they earn beside the regression.
 
-import json
-import tempfile
-from collections import defaultdict
+The trees start from half of the regression's effects, so they may redraw a curve as well as add
+what it missed. The blend is a weighted mean of the two in log-odds (stacking), by held-out loss.
+"""
+
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from catboost import CatBoostClassifier, Pool
+from scipy.special import softmax
 from sklearn.model_selection import StratifiedKFold
 
 from cad_tasks.core.arrays import Flags, Floats, Indexes
-from cad_tasks.models.blend.tables import Axis, Pair
-from cad_tasks.models.learners.preparation import with_gaps_hidden
-from cad_tasks.models.logistic import log_losses
+from cad_tasks.models.blend.regression import Regression
+from cad_tasks.models.likelihood import Likelihood
 
 FOLDS = 3
-PATIENTS_PER_TREE, FEWEST_TRIED, MOST_TREES = 25, 30, 250
-# Trees must lower the total held-out log loss by this much, which noise seldom does.
-HURDLE = 4.0
+DEPTH, MOST_TREES = 4, 200
+HEAD_START = 0.5
+WEIGHTS = np.linspace(0, 1, 21)
+# Trees make scoring slower, so they must lower the total held-out log loss by this much.
+HURDLE = 2.0
+# They are not bound by declared directions either, and need more proof to overrule those.
+HURDLE_WITH_DIRECTIONS = 4.0
 
 
 @dataclass(frozen=True)
-class Tree:
-    """A symmetric tree of two splits. Leaves are indexed [above the root's, above the other's]."""
+class Boosted:
+    """The blend's log-odds are `constant + kept * regression + weight * trees`."""
 
-    predictors: tuple[int, int]
-    borders: tuple[float, float]
-    values: Floats
-    patients: Floats
-
-
-@dataclass(frozen=True)
-class Folded:
-    """The trees' part of each field of the tables."""
-
-    base: float
-    curves: list[Floats]
-    bins: list[Indexes]
-    pairs: list[Pair]
+    booster: CatBoostClassifier | None = None
+    constant: float = 0
+    kept: float = 1
+    weight: float = 0
+    # The whole blend's effective number: by how much it flatters its own patients' log loss.
+    n_parameters: float = 0
 
 
-def hide_gaps(axes: tuple[Axis, ...], cells: list[Indexes], seed: int) -> Indexes:
-    """Give each blank another patient's cell. Trees would learn to spot any fixed filling."""
-    stacked = np.column_stack(cells)
-    return with_gaps_hidden(stacked, stacked == [axis.blank for axis in axes], seed)
+def boost(regression: Regression, cells: Indexes, seed: int) -> Boosted:
+    """With no trees where they do not help. `cells` has a column a predictor, and no blanks."""
+    likelihood, events = regression.likelihood, regression.likelihood.outcomes.event
+    if np.bincount(events, minlength=2).min() < FOLDS:
+        return Boosted()
+    splits = StratifiedKFold(FOLDS, shuffle=True, random_state=seed).split(cells, events)
+    folds = [np.isin(np.arange(len(cells)), held_out) for _, held_out in splits]
+    if not all(np.ptp(cells[~held_out], axis=0).any() for held_out in folds):
+        return Boosted()
+
+    level, left_out = float(regression.log_odds.mean()), regression.leave_one_out()
+    start, held_out_start = (
+        level + HEAD_START * (log_odds - level) for log_odds in (regression.log_odds, left_out)
+    )
+    n_trees, trees = _cross_validate(likelihood, cells, start, held_out_start, folds, seed)
+    gap = held_out_start + trees - left_out
+    losses = np.array([likelihood.losses(left_out + weight * gap).sum() for weight in WEIGHTS])
+    if losses[0] - losses.min() < (HURDLE_WITH_DIRECTIONS if regression.signs.any() else HURDLE):
+        return Boosted()
+    weight = float(softmax(-losses) @ WEIGHTS)
+    everyone = np.ones(len(cells), dtype=bool)
+    booster = _booster(n_trees, seed).fit(_pool(likelihood, cells, start, everyone))
+    fitted = start + booster.predict(cells, "RawFormulaVal", thread_count=1)
+    in_sample = (1 - weight) * regression.log_odds + weight * fitted
+    optimism = likelihood.losses(left_out + weight * gap) - likelihood.losses(in_sample)
+    given_up = weight * (1 - HEAD_START)
+    return Boosted(booster, given_up * level, 1 - given_up, weight, float(optimism.sum()))
 
 
-def boost(cells: Indexes, outcomes: Flags, start: Floats, seed: int) -> CatBoostClassifier | None:
-    """As many trees from the log-odds `start` as help out of fold, which may be none."""
-    count = _count_helpful_trees(cells, outcomes, start, seed)
-    return _booster(count, seed).fit(_pool(cells, outcomes, start)) if count else None
-
-
-def _count_helpful_trees(cells: Indexes, outcomes: Flags, start: Floats, seed: int) -> int:
-    if np.bincount(outcomes, minlength=2).min() < FOLDS:
-        return 0
-    tried = int(np.clip(len(cells) // PATIENTS_PER_TREE, FEWEST_TRIED, MOST_TREES))
-    losses = np.zeros(tried)
-    for fit, held in StratifiedKFold(FOLDS, shuffle=True, random_state=seed).split(cells, outcomes):
-        if not np.ptp(cells[fit], axis=0).any():
-            return 0
-        booster = _booster(tried, seed).fit(
-            _pool(cells[fit], outcomes[fit], start[fit]),
-            eval_set=_pool(cells[held], outcomes[held], start[held]),
+def _cross_validate(
+    likelihood: Likelihood,
+    cells: Indexes,
+    start: Floats,
+    held_out_start: Floats,
+    folds: list[Flags],
+    seed: int,
+) -> tuple[int, Floats]:
+    """The best number of trees, and what that many add to each patient's log-odds out of fold."""
+    boosters = [
+        _booster(MOST_TREES, seed).fit(
+            _pool(likelihood, cells, start, ~held_out),
+            eval_set=_pool(likelihood, cells, held_out_start, held_out),
         )
-        losses += len(held) * np.array(booster.evals_result_["validation"]["Logloss"])
-    return int(np.argmin([log_losses(start, outcomes).sum() - HURDLE, *losses]))
+        for held_out in folds
+    ]
+    losses = np.mean([each.evals_result_["validation"]["Logloss"] for each in boosters], axis=0)
+    n_trees, trees = int(losses.argmin()) + 1, np.empty(len(cells))
+    for booster, held_out in zip(boosters, folds, strict=True):
+        trees[held_out] = booster.predict(
+            cells[held_out], "RawFormulaVal", ntree_end=n_trees, thread_count=1
+        )
+    return n_trees, trees
 
 
-def _pool(cells: Indexes, outcomes: Flags, start: Floats) -> Pool:
-    return Pool(cells.astype(np.float32), outcomes.astype(int), baseline=start, thread_count=1)
+def _pool(likelihood: Likelihood, cells: Indexes, start: Floats, who: Flags) -> Pool:
+    rows = who[likelihood.patients]
+    patients = likelihood.patients[rows]
+    return Pool(
+        cells[patients].astype(np.float32),
+        likelihood.events[rows].astype(int),
+        weight=likelihood.weights[rows],
+        baseline=start[patients] + likelihood.offsets[rows],
+        thread_count=1,
+    )
 
 
-def _booster(trees: int, seed: int) -> CatBoostClassifier:
+def _booster(n_trees: int, seed: int) -> CatBoostClassifier:
     return CatBoostClassifier(
-        iterations=trees,
-        depth=2,
-        learning_rate=0.2,
+        iterations=n_trees,
+        depth=DEPTH,
+        learning_rate=0.1,
         l2_leaf_reg=10,
         border_count=32,
         leaf_estimation_iterations=1,
@@ -87,82 +117,3 @@ def _booster(trees: int, seed: int) -> CatBoostClassifier:
         allow_writing_files=False,
         verbose=False,
     )
-
-
-def read_trees(booster: CatBoostClassifier) -> list[Tree]:
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "trees.json")
-        booster.save_model(str(path), format="json")
-        exported = json.loads(path.read_text())
-    trees = []
-    for tree in exported["oblivious_trees"]:
-        # The root's split is listed last. A lone split stands for both.
-        root, other = tree["splits"][-1], tree["splits"][0]
-        shape = (2, len(tree["splits"]))
-        trees.append(
-            Tree(
-                predictors=(root["float_feature_index"], other["float_feature_index"]),
-                borders=(root["border"], other["border"]),
-                values=np.broadcast_to(np.reshape(tree["leaf_values"], shape), (2, 2)),
-                patients=np.broadcast_to(np.reshape(tree["leaf_weights"], shape), (2, 2)),
-            )
-        )
-    return trees
-
-
-def fold_trees(trees: list[Tree], axes: tuple[Axis, ...]) -> Folded:
-    """A tree on one predictor joins its curve; the others join their pair's tables."""
-    bins = [_bins(trees, position, axis) for position, axis in enumerate(axes)]
-    # One cell stands for each bin.
-    examples = [np.unique(own, return_index=True)[1] for own in bins]
-    curves = [np.zeros(axis.blank + 1) for axis in axes]
-    shares: dict[tuple[int, int], Floats] = defaultdict(lambda: np.zeros(()))
-    for tree in trees:
-        root, other = tree.predictors
-        sides = [_sides(tree, split, axes[tree.predictors[split]].blank) for split in (0, 1)]
-        shap = _shap_values(tree)
-        if root == other:
-            # A blank keeps the average, which is no effect.
-            curves[root][:-1] += np.einsum("ca,cb,kab->c", *sides, shap)[:-1]
-            continue
-        table = sides[0][examples[root]] @ shap @ sides[1][examples[other]].T
-        pair = min(root, other), max(root, other)
-        shares[pair] = shares[pair] + (table if root < other else table[::-1].mT)
-    pairs = [
-        Pair(first=first, second=second, first_share=table[0], second_share=table[1])
-        for (first, second), table in sorted(shares.items())
-    ]
-    return Folded(sum(map(_mean, trees)), curves, bins, pairs)
-
-
-def _bins(trees: list[Tree], position: int, axis: Axis) -> Indexes:
-    """Cells that no tree tells apart share a bin. The blank has the last to itself."""
-    borders = {axis.blank - 0.5} | {
-        border
-        for tree in trees
-        for predictor, border in zip(tree.predictors, tree.borders, strict=True)
-        if predictor == position
-    }
-    bins = np.searchsorted(sorted(borders), np.arange(axis.blank + 1))
-    return np.unique(bins, return_inverse=True)[1]
-
-
-def _sides(tree: Tree, split: int, blank: int) -> Floats:
-    """Each cell's share of the split's two sides. A blank divides as the training patients did."""
-    above = np.arange(blank) > tree.borders[split]
-    patients = tree.patients.sum(axis=1 - split)
-    return np.vstack([np.column_stack([~above, above]), patients / patients.sum()])
-
-
-def _mean(tree: Tree) -> float:
-    return float(np.average(tree.values, weights=tree.patients))
-
-
-def _shap_values(tree: Tree) -> Floats:
-    """The two splits' path-dependent Shapley values at each leaf."""
-    root_patients = tree.patients.sum(axis=1)
-    knowing_root = ((tree.values * tree.patients).sum(axis=1) / root_patients)[:, None]
-    knowing_other = (root_patients @ tree.values / root_patients.sum())[None, :]
-    gain = tree.values - _mean(tree)
-    root_share = (gain + knowing_root - knowing_other) / 2
-    return np.array([root_share, gain - root_share])

@@ -11,10 +11,13 @@ from sklearn.base import BaseEstimator
 
 from cad_tasks.core.arrays import Floats
 from cad_tasks.models.fitted_pipeline import FittedPipeline, typical_patient
+from cad_tasks.models.learners.cox import CauseSpecificCox
 from cad_tasks.models.learners.preparation import Preparation, predictor_levels
 from cad_tasks.models.learners.sampling import OneHotSmote, Sample, rows_by_weight
-from cad_tasks.models.model import Scorer
+from cad_tasks.models.scorers import Scorer
+from cad_tasks.models.starting_score import StartingScore
 from cad_tasks.study.definition import Study
+from cad_tasks.study.equations import score_columns
 from cad_tasks.study.outcomes import Outcomes
 
 # The steps that are the same in every pipeline that has them, so a fold needs them only once.
@@ -38,6 +41,8 @@ class Learner(ABC):
     min_predictors: int = 1
     # The fitted form keeps training rows.
     holds_patients: bool = False
+    # It joins the suite only of a study whose outcomes have times.
+    needs_times: bool = False
 
     @abstractmethod
     def fit(
@@ -53,9 +58,21 @@ class BlendLearner(Learner):
     def fit(
         self, study: Study, matrix: Floats, outcomes: Outcomes, seed: int, smote: bool = False
     ) -> Scorer:
-        from cad_tasks.models.blend.fit import fit_blend
+        from cad_tasks.models.blend.fit import fit_blend, fit_correction
 
+        if study.starts_from_score:
+            start = StartingScore(study=study)
+            return fit_correction(study, matrix, outcomes, seed, start, score_columns(study))
         return fit_blend(study, matrix, outcomes, seed)
+
+
+class CoxLearner(Learner):
+    def fit(
+        self, study: Study, matrix: Floats, outcomes: Outcomes, seed: int, smote: bool = False
+    ) -> FittedPipeline:
+        pipeline = Pipeline([(PREPARE, preparation_step(study)), ("estimator", CauseSpecificCox())])
+        pipeline.fit(matrix, outcomes)
+        return FittedPipeline(pipeline=pipeline, typical=typical_patient(study, matrix))
 
 
 @dataclass(frozen=True)

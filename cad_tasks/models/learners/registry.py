@@ -32,14 +32,17 @@ from sklearn.tree import DecisionTreeClassifier
 from cad_tasks.models.learners.classifiers import HardVote, Margin, RotationForest, Stack
 from cad_tasks.models.learners.discretise import MdlDiscretiser
 from cad_tasks.models.learners.interactions import ShapInteractions
-from cad_tasks.models.learners.learner import BlendLearner, Classifier, Learner
+from cad_tasks.models.learners.learner import BlendLearner, Classifier, CoxLearner, Learner
 
 Bare = Callable[[int], BaseEstimator]
 
 BLEND = "blend"
 FOREST_AND_BAYES = ("random_forest", "naive_bayes")
 
-LEARNERS: dict[str, Learner] = {BLEND: BlendLearner("Blend")}
+LEARNERS: dict[str, Learner] = {
+    BLEND: BlendLearner("Blend"),
+    "cox": CoxLearner("Cause-specific Cox regression", needs_times=True),
+}
 
 
 def learner(label: str, **traits: Any) -> Callable[[Bare], Bare]:

@@ -93,7 +93,7 @@ def test_too_few_of_an_outcome_is_said_for_every_learner(events, folds, words, c
     study, training = cohort
     training = with_events(training, events)
     results = cross_validate(study, training, LEARNERS, Training(folds=folds), workers)
-    assert len(results.trials) == 2 * len(LEARNERS) - 1
+    assert len(results.trials) == 2 * len(LEARNERS) - 3
     assert all(words in trial.problem for trial in results.trials)
 
 

@@ -35,7 +35,7 @@ def test_risks_are_calibrated_on_patients_whose_true_risks_are_known(name):
     assert (scored["risk"] - scored["true_risk"]).abs().mean() < 0.06
 
 
-def test_the_trees_find_an_interaction_that_a_regression_cannot():
+def test_a_product_is_found_that_a_plain_regression_misses():
     training, new = patients(5000, seed=1), patients(5000, seed=2)
     plain = LogisticRegression(max_iter=1000).fit(
         feature_matrix(STUDY, training), training["outcome"]
@@ -51,6 +51,26 @@ def test_the_trees_find_an_interaction_that_a_regression_cannot():
     )
 
     assert blended - best < (regressed - best) / 4
+
+
+def test_trees_join_where_three_predictors_interact_and_not_where_effects_add():
+    random = np.random.default_rng(0)
+    matrix, new = random.normal(size=(2, 3000, 4))
+    study, draws = study_of(a={}, b={}, c={}, d={}), random.random(3000)
+
+    def three_way(X):
+        return X[:, 3] + 1.5 * np.sign(X[:, :3]).prod(axis=1)
+
+    added, joint = (
+        fit_blend(study, matrix, Outcomes.yes_or_no(draws < expit(log_odds)), seed=0)
+        for log_odds in (matrix[:, 3] - matrix[:, 0], three_way(matrix))
+    )
+
+    assert not added.products
+    assert not added.interactions
+    # Any sum of curves and products is off by about 0.27.
+    assert np.abs(expit(joint.log_odds(new)) - expit(three_way(new))).mean() < 0.15
+    assert 2 < added.n_parameters < 16 < joint.n_parameters
 
 
 def test_with_plenty_of_patients_the_coefficients_are_those_of_maximum_likelihood():

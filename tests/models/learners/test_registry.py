@@ -20,6 +20,8 @@ from tests.evaluate.cross_validation.cohorts import invented_cohort, with_events
 
 SEED = 3
 TRIALS = [(name, smote) for name in LEARNERS for smote in LEARNERS[name].resamplings]
+# It has tests of its own, on outcomes with times.
+TRIALS.remove(("cox", False))
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
