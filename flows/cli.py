@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from cad_tasks.core.errors import SHOW_TRACEBACKS, UsageError, describe
+from cad_tasks.core.errors import SHOW_TRACEBACKS, UsageError, describe, panics_as_errors
 from cad_tasks.core.gc_tuning import raise_gc_threshold
 
 from .commands import extracts, files, models, nights, patients, queries, studies
@@ -34,7 +34,8 @@ def main() -> None:
     """Exit with 0 when done, 1 when something failed or was refused, and 2 on wrong usage."""
     raise_gc_threshold()
     try:
-        app()
+        with panics_as_errors():
+            app()
     except Exception as error:
         if os.environ.get(SHOW_TRACEBACKS):
             raise

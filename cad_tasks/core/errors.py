@@ -48,10 +48,23 @@ def describe(error: BaseException) -> str:
 
 
 @contextlib.contextmanager
+def panics_as_errors() -> Iterator[None]:
+    """A library in Rust, such as Polars, panics with what no `except Exception` catches."""
+    try:
+        yield
+    except BaseException as error:
+        # Each such library has a class of its own by this name.
+        if type(error).__name__ != "PanicException":
+            raise
+        raise CadriskError(describe(error)) from error
+
+
+@contextlib.contextmanager
 def redacted_errors() -> Iterator[None]:
     """Let no error out but ours, and cut it loose from its cause, which a traceback would print."""
     try:
-        yield
+        with panics_as_errors():
+            yield
     except Exception as error:
         if os.environ.get(SHOW_TRACEBACKS):
             raise

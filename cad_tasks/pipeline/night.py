@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from cad_tasks.core.errors import CadriskError, TransientError, describe, may_pass
+from cad_tasks.core.errors import CadriskError, TransientError, describe, may_pass, panics_as_errors
 from cad_tasks.core.settings import Settings, read_settings
 from cad_tasks.core.workspace import Role, Workspace
 from cad_tasks.pipeline import inboxes, loading, scoring, studies, training
@@ -105,7 +105,8 @@ def _try_each(works: Iterable[Callable[[], None]]) -> None:
     errors = []
     for work in works:
         try:
-            work()
+            with panics_as_errors():
+                work()
         except Exception as error:
             errors.append((describe(error), may_pass(error)))
     if errors:

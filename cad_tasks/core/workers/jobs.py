@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import cloudpickle
 
-from cad_tasks.core.errors import describe
+from cad_tasks.core.errors import describe, panics_as_errors
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -32,6 +32,7 @@ class Pickled:
 
 def attempt(work: Callable[[], Result]) -> Result | Failure:
     try:
-        return work()
+        with panics_as_errors():
+            return work()
     except Exception as error:
         return Failure(describe(error))
