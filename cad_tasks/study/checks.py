@@ -36,6 +36,10 @@ RESERVED_COLUMNS = frozenset(
 # `latest_scores` is a view, and `reports/replication` a folder, already.
 RESERVED_STUDIES = ("latest", "replication")
 
+# Training takes memory and time with the square of these.
+MAX_LEVELS = 100
+MAX_INPUTS = 250
+
 _KINDS = {"number": "a number", "flag": "true or false", "date": "a date", "category": "a level"}
 _TEXT = r"'(?:[^']|'')*'"
 # With one of these a row's value would depend on the other rows of its batch, or on the clock.
@@ -47,13 +51,28 @@ _BEYOND_THE_ROW = re.compile(
 
 
 def find_mistakes(study: Study) -> list[str]:
+    mistakes = [*_size(study)] or _mistakes(study)
+    return [f"`{key}`: {what}" for key, what in mistakes]
+
+
+def _mistakes(study: Study) -> list[tuple[str, str]]:
     mistakes = [*_names(study), *_outcome(study), *_bands(study), *_headerless(study)]
     for name, column in study.columns.items():
         mistakes += [(f"columns.{name}.{key}", what) for key, what in _column(column)]
     mistakes += [*_headers(study), *_expressions(study)]
     if study.clinical_score and study.starts_from_score and not mistakes:
         mistakes += _start(study, study.clinical_score)
-    return [f"`{key}`: {what}" for key, what in mistakes]
+    return mistakes
+
+
+def _size(study: Study) -> Mistakes:
+    for name, column in study.columns.items():
+        if len(column.levels) > MAX_LEVELS:
+            yield f"columns.{name}.codes", f"has more than {MAX_LEVELS} levels; group them."
+    n_inputs = sum(len(column.levels) or 1 for column in study.predictors.values())
+    if n_inputs > MAX_INPUTS:
+        too_many = f"there are {n_inputs:,} predictors, counting each level, and the limit is"
+        yield "columns", f"{too_many} {MAX_INPUTS}; remove some, or set `predictor = false`."
 
 
 def _names(study: Study) -> Mistakes:

@@ -6,6 +6,7 @@ import pytest
 from cad_tasks import SHIPPED
 from cad_tasks.core.errors import CadriskError
 from cad_tasks.study.catalogue import definition_paths, load_study
+from cad_tasks.study.checks import find_mistakes
 from cad_tasks.study.definition import (
     Band,
     ClinicalScore,
@@ -110,3 +111,15 @@ def test_the_dictionary_page_is_current():
 def test_every_key_is_documented(table):
     documented = re.findall(r"`\[*([a-z_]+)", (DOCS / "studies.md").read_text("utf-8"))
     assert table.model_fields.keys() <= set(documented)
+
+
+@pytest.mark.parametrize(
+    ("columns", "told"),
+    [
+        ({"dx": {"type": "category", "codes": {f"d{n}": [] for n in range(5_000)}}}, "100 levels"),
+        ({f"x{n}": {} for n in range(500)}, "505 predictors"),
+    ],
+)
+def test_a_study_too_large_to_train_is_refused(columns, told):
+    more = {name: {"label": name} | keys for name, keys in columns.items()}
+    assert told in find_mistakes(small_study(more_columns=more))[0]
