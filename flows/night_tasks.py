@@ -57,7 +57,7 @@ def join_outcomes(study: str, version: Version, after: object) -> list[int]:
 
 @study_step("run", "write the worklist")
 def write_worklist(study: str, after: object) -> list[str]:
-    return [reporting.write_worklist(current_run(), study, current_run().run_id).name]
+    return [path.name for path in reporting.write_worklists(current_run(), study)]
 
 
 @study_step("run", "write the report")

@@ -100,6 +100,8 @@ CREATE TABLE store.rows (
     centre VARCHAR,
     outcome BOOLEAN,
     outcome_on DATE,
+    follow_up_days DOUBLE,
+    died BOOLEAN,
     digest UBIGINT NOT NULL USING COMPRESSION uncompressed
 );
 
@@ -158,11 +160,25 @@ CREATE TABLE store.suites (
     decision VARCHAR NOT NULL
 );
 
+-- Each outcome is as of the horizon, and has a time unless it is a plain yes or no.
 CREATE TABLE store.training_rows (
     suite_id INTEGER NOT NULL,
     file_id INTEGER NOT NULL,
     row_number BIGINT NOT NULL,
-    outcome BOOLEAN NOT NULL
+    outcome BOOLEAN NOT NULL,
+    follow_up_days DOUBLE,
+    died BOOLEAN
+);
+
+-- One row per cross-validation and reason: what became of the rows received for training.
+CREATE TABLE store.cohort_flow (
+    suite_id INTEGER NOT NULL,
+    role VARCHAR NOT NULL CHECK (role IN ('training', 'outcomes')),
+    is_used BOOLEAN NOT NULL,
+    reason VARCHAR NOT NULL,
+    n_rows BIGINT NOT NULL CHECK (n_rows > 0),
+    person_years DOUBLE,
+    PRIMARY KEY (suite_id, role, reason)
 );
 
 CREATE TABLE store.leaderboard (

@@ -110,3 +110,33 @@ JOIN store.files USING (file_id)
 LEFT JOIN store.reasons AS first_reason ON first_reason.reason_id = scores.reason_1
 LEFT JOIN store.reasons AS second_reason ON second_reason.reason_id = scores.reason_2
 LEFT JOIN store.reasons AS third_reason ON third_reason.reason_id = scores.reason_3;
+
+-- One row per study, patient and role of file: their outcome in the latest such file. Within it an
+-- event outranks health, and then comes the first event, or else the longest follow-up.
+CREATE VIEW store.current_outcomes AS
+WITH reports AS (
+    SELECT study, role, patient_id, centre, outcome, outcome_on, follow_up_days, died, file_id,
+        if(role = 'training', examined_on, NULL) AS examined_on,
+        received_run_id,
+        received_at::DATE AS received_on,
+        coalesce(follow_up_days, outcome_on - DATE '1970-01-01') AS last_day
+    FROM store.rows
+    JOIN store.files USING (file_id)
+    WHERE role <> 'scoring' AND status = 'loaded' AND patient_id IS NOT NULL
+)
+
+SELECT DISTINCT ON (study, role, patient_id)
+    * EXCLUDE (last_day),
+    -- A cumulative feed repeats an event, but each later day of health is news.
+    min(received_run_id) OVER (
+        PARTITION BY study, role, patient_id, outcome, if(outcome, NULL, last_day)
+    ) AS known_in
+FROM reports
+ORDER BY file_id DESC, outcome DESC, died IS TRUE DESC, if(outcome, -last_day, last_day) DESC;
+
+-- One row per study and patient with any outcome. An outcomes file outranks a training file.
+CREATE VIEW store.outcomes AS
+SELECT DISTINCT ON (study, patient_id)
+    *, CASE WHEN outcome THEN 'event' WHEN died THEN 'died' END AS ending
+FROM store.current_outcomes
+ORDER BY role = 'outcomes' DESC;

@@ -18,6 +18,8 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+from cad_tasks.evaluate.cohort.description import CohortDescription
+from cad_tasks.evaluate.records import Evidence
 from tests.hospital import QUICK, Hospital, changed, patients
 
 pytestmark = pytest.mark.slow
@@ -148,6 +150,16 @@ def test_every_stored_row_survives(released, upgraded):
         after = read(upgraded.workspace.root, f"FROM {view}").select(before.columns)
         assert before.height, view
         assert before.join(after, before.columns, "anti", nulls_equal=True).is_empty(), view
+
+
+def test_stored_evidence_gains_a_version_and_keeps_its_figures(released, upgraded):
+    upgraded.cadrisk("models", "release", "--study", "own")
+    for column, record in (("evidence", Evidence), ("description", CohortDescription)):
+        query = f"SELECT {column} FROM store.models ORDER BY model_id"
+        texts = (read(root, query)[column] for root in (released[0], upgraded.workspace.root))
+        for before, after in zip(*texts, strict=True):
+            found = record.model_validate_json(after).model_dump(mode="json", exclude_unset=True)
+            assert found == json.loads(before) | {"version": 2}
 
 
 def test_readers_work_before_any_writer_has_run(upgraded):

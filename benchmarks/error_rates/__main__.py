@@ -1,6 +1,7 @@
 """Prints the tables of docs/gate.md and docs/monitoring.md."""
 
 from pathlib import Path
+from statistics import median_high
 
 import typer
 
@@ -8,6 +9,7 @@ from benchmarks.error_rates.checks import share_passing
 from benchmarks.error_rates.cohorts import honest, inverted, read_rows, shuffled, uci_centres
 from benchmarks.error_rates.contradiction import centres_refused, share_refused
 from benchmarks.error_rates.drift import nightly_alerts
+from benchmarks.error_rates.slips import month_of_first_slip
 from cad_tasks.core.settings import Compute
 from cad_tasks.core.workers.pool import open_workers
 from cad_tasks.study.catalogue import load_study
@@ -65,6 +67,14 @@ def drift(times: int = 1) -> None:
         shifted = nightly_alerts("framingham", n_training, 500, times * 15, systolic_shift=15)
         named = ["systolic_bp_mmhg" in alerts for alerts in shifted]
         _row(n_training, 500, 15, f"{sum(named)} of {len(named)}")
+
+
+@app.command()
+def slips(repeats: int = 40) -> None:
+    """The true hazard over the predicted, hospitals that see a slip, and their median month."""
+    for ratio in (1, 1.2, 1.5, 2, 3, 0.3):
+        months = [month for seed in range(repeats) if (month := month_of_first_slip(ratio, seed))]
+        _row(f"{ratio:g}", f"{len(months)} of {repeats}", median_high(months) if months else "")
 
 
 def _row(*cells: object) -> None:

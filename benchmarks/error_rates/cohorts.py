@@ -28,6 +28,8 @@ def invented_rows(study_name: str, n: int, seed: int, systolic_shift: float = 0)
         examined_on=pl.lit(None, pl.Date),
         centre=pl.lit(None, pl.String),
         outcome_on=pl.lit(None, pl.Date),
+        follow_up_days=pl.lit(None, pl.Float64),
+        died=pl.lit(None, pl.Boolean),
         digest=pl.col("patient_id").hash(),
     )
 

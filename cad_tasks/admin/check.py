@@ -16,6 +16,7 @@ from cad_tasks.pipeline import loading
 from cad_tasks.pipeline.inboxes import Arrival
 from cad_tasks.pipeline.run import Run, open_run
 from cad_tasks.pipeline.studies import define
+from cad_tasks.pipeline.training_rows import flow_of_file
 from cad_tasks.study.catalogue import load_study
 from cad_tasks.study.definition import Study
 from cad_tasks.study.fields import Vocabulary
@@ -34,6 +35,8 @@ class Check:
     problems: pl.DataFrame
     # How many rows each reason excludes.
     exclusions: dict[str, int]
+    # For a training file, what training would make of each of its rows.
+    flow: pl.DataFrame | None
 
 
 def check_file(
@@ -69,7 +72,10 @@ def _check(run: Run, study: str, role: Role, arrival: Arrival) -> Check:
         known = None
     file = loading.load_arrival(run, definition, role, arrival)
     problems = rows.problems_of(run.db, file.file_id, MAX_PROBLEMS)
-    return Check(file, known, problems, rows.exclusion_counts(run.db, [file.file_id]))
+    exclusions = rows.exclusion_counts(run.db, [file.file_id])
+    is_trained_on = role == "training" and file.status == "loaded"
+    flow = flow_of_file(run, definition, file.file_id) if is_trained_on else None
+    return Check(file, known, problems, exclusions, flow)
 
 
 def _likely_role(study: Study, path: Path) -> Role:

@@ -8,7 +8,7 @@ from cad_tasks.pipeline import loading
 from cad_tasks.pipeline.fitting import TrainingRun
 from cad_tasks.pipeline.run import Run
 from cad_tasks.pipeline.studies import define
-from cad_tasks.pipeline.training import learners_named, training_rows
+from cad_tasks.pipeline.training import learners_named, training_cohort
 from cad_tasks.warehouse import files, models, runs, suites
 from cad_tasks.warehouse.models import ChampionRecord, ModelRecord
 
@@ -31,8 +31,7 @@ def _promote_learner(run: Run, study: str, learner: str, smote: bool, reason: st
     definition = define(run, study)
     for file in files.files_to_retype(run.db, study, "training", definition.definition_id):
         loading.announce(run, loading.retype(run, definition, file))
-    training = training_rows(run, definition)
-    training_run = TrainingRun(run, definition, training, [learner])
+    training_run = TrainingRun(run, definition, training_cohort(run, definition), [learner])
     risks = training_run.trial(learner, smote).calibrated
     assert risks is not None
     if lacking := failed_check(definition.study, training_run.results.outcomes, risks):

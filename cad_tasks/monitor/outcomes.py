@@ -1,10 +1,12 @@
-"""When an outcome counts, and which score it judges."""
+"""Which score an outcome judges, and whose outcomes are due."""
 
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 
 import polars as pl
 
+from cad_tasks.monitor.periods import judge_periods
+from cad_tasks.monitor.time_at_risk import days_between, end_of_horizon, settle_outcomes
 from cad_tasks.study.definition import Study
 
 
@@ -12,8 +14,8 @@ from cad_tasks.study.definition import Study
 class FollowUp:
     """`patients` has one score for each, with an `outcome` that is null until it counts.
 
-    `is_due` marks those who could have one by now: the horizon has passed, and an outcomes file
-    has come since they were scored.
+    Follow-up runs from `start`. `is_due` marks those who could have been reported by now, and
+    `event_days` is when an event had come by, even one that does not count.
     """
 
     patients: pl.DataFrame
@@ -22,93 +24,76 @@ class FollowUp:
     n_scored_too_late: int
 
 
-def settle_outcomes(study: Study, rows: pl.DataFrame, today: date) -> pl.DataFrame:
-    """The same rows, with `outcome` as it stood at the horizon, or null if that is not known.
-
-    Follow-up runs from `examined_on`. A training row without one is taken to be complete.
-    """
-    start = pl.col("examined_on")
-    settled = (
-        pl.when(start.is_null()).then(pl.col("outcome")).otherwise(_settled(study, start, today))
-    )
-    return rows.with_columns(outcome=settled)
-
-
 def join_outcomes(
-    study: Study, outcomes: pl.DataFrame, scores: pl.DataFrame, today: date
+    study: Study, reports: pl.DataFrame, scores: pl.DataFrame, today: date
 ) -> FollowUp:
     """Join each patient's outcome to the first score that was made before it was known.
 
-    `outcomes` has patient_id, outcome, outcome_on, loaded_at and file_id. `scores` has patient_id,
-    file_id, row_number, examined_on, loaded_on, scored_at, model_id, risk, band, and
-    was_fitted_on: whether the patient was among that model's training rows.
+    `reports` has one row for each patient_id: outcome, outcome_on, follow_up_days and died, the
+    file that it was `sent_in`, the day that it was `received_on`, the run that it was last
+    `reported_in`, and the run that it was first `known_in`.
+    `scores` has patient_id, file_id, row_number, examined_on, loaded_on, run_id, model_id, risk,
+    and was_fitted_on: whether the patient was among that model's training rows.
     """
-    reports = _current_reports(outcomes)
     scored = scores.drop_nulls("patient_id").join(reports, on="patient_id", how="left")
-    # An outcome dated before today's load may still follow the visit: hospitals back-load.
-    too_late = (
-        pl.col("was_fitted_on")
-        | (pl.col("scored_at") >= pl.col("known_at"))
-        | (pl.col("examined_on") > pl.col("outcome_on"))
+    first = _first_scores(study, scored).with_columns(start=pl.coalesce("examined_on", "loaded_on"))
+    patients = settle_outcomes(
+        study, first.with_columns(is_event=pl.col("outcome")), today, pl.col("start")
     )
-    start = pl.coalesce("examined_on", "loaded_on")
-    last_file_at = pl.lit(outcomes["loaded_at"].max(), dtype=outcomes.schema["loaded_at"])
-    patients = (
-        scored.filter(~too_late.fill_null(False))
-        .sort("scored_at", "examined_on", "file_id", "row_number", nulls_last=True)
-        .unique("patient_id", keep="first", maintain_order=True)
-        .with_columns(
-            outcome=_settled(study, start, today),
-            is_due=(_horizon(study, start) <= today).or_(study.outcome.horizon_years is None)
-            & (pl.col("scored_at") < last_file_at).fill_null(False),
-        )
-    )
-    n_matched = scored.drop_nulls("known_at")["patient_id"].n_unique()
+    patients = _mark_due(study, patients.with_columns(_event_days(study)), reports, today)
+    n_matched = scored.drop_nulls("known_in")["patient_id"].n_unique()
     return FollowUp(
-        patients.drop("known_at"),
+        judge_periods(study, patients),
         n_reported=reports.height,
         n_unmatched=reports.height - n_matched,
-        n_scored_too_late=n_matched - patients["known_at"].count(),
+        n_scored_too_late=n_matched - patients["known_in"].count(),
     )
 
 
-def _current_reports(outcomes: pl.DataFrame) -> pl.DataFrame:
-    """One for each patient, from their latest file, with the time when it was first reported."""
-    rows = outcomes.drop_nulls(["patient_id", "outcome"])
-    is_event, outcome_on = pl.col("outcome"), pl.col("outcome_on")
-    day = outcome_on.cast(pl.Int32)
-    # Within a file an event outranks health, and then the first event or the longest follow-up.
-    telling = pl.when(is_event).then(-day).otherwise(day)
-    # A cumulative feed repeats an event, but each later day of health is news.
-    finding = "patient_id", "outcome", pl.when(~is_event).then(outcome_on)
+def _first_scores(study: Study, scored: pl.DataFrame) -> pl.DataFrame:
+    has_horizon = study.outcome.horizon_years is not None
+    # An outcome dated before today's load may still follow the visit: hospitals back-load.
+    days = days_between(pl.col("examined_on"), pl.col("outcome_on"))
+    came_first = (pl.col("run_id") >= pl.col("known_in")) | (days <= 0 if has_horizon else days < 0)
+    # A patient who was well before the score has yet to be followed, like one never reported.
+    goes_on = ~pl.col("outcome") & ~pl.col("died").fill_null(False) & has_horizon
+    is_stale = pl.col("is_stale")
+    report = "outcome", "outcome_on", "follow_up_days", "died", "known_in"
     return (
-        rows.with_columns(known_at=pl.col("loaded_at").min().over(*finding))
-        .sort("loaded_at", "file_id", "outcome", telling)
-        .unique("patient_id", keep="last")
-        .select("patient_id", "outcome", "outcome_on", "known_at")
+        scored.with_columns(is_stale=came_first.fill_null(False))
+        .filter(~pl.col("was_fitted_on"), ~is_stale | goes_on)
+        .sort("is_stale", "run_id", "examined_on", "file_id", "row_number", nulls_last=True)
+        .unique("patient_id", keep="first", maintain_order=True)
+        .with_columns(pl.when(~is_stale).then(name).alias(name) for name in report)
     )
 
 
-def _horizon(study: Study, start: pl.Expr) -> pl.Expr:
-    """Whole years go by the calendar, so that follow-up to the tenth anniversary is complete."""
-    years, part = divmod(study.outcome.horizon_years or 0, 1)
-    return start.dt.offset_by(f"{years:.0f}y{part * 365.25:.0f}d")
+def _event_days(study: Study) -> pl.Expr:
+    """An undated event had come by the day when it was reported."""
+    examined_on, received_on = pl.col("examined_on"), pl.col("received_on")
+    is_undated = pl.col("is_event") & pl.col("outcome_on").is_null()
+    is_early = (examined_on < received_on) & (received_on < end_of_horizon(study, examined_on))
+    return pl.coalesce(
+        pl.when("outcome").then("follow_up_days"),
+        pl.when(is_undated & is_early & pl.col("follow_up_days").is_null()).then(
+            days_between(examined_on, received_on)
+        ),
+    ).alias("event_days")
 
 
-def _settled(study: Study, start: pl.Expr, today: date) -> pl.Expr:
-    if study.outcome.horizon_years is None:
-        return pl.col("outcome")
-    is_event, outcome_on = pl.col("outcome"), pl.col("outcome_on")
-    horizon = _horizon(study, start)
-    return (
-        # Events are reported early and health only at the end, so counting either would mislead.
-        pl.when((horizon > today) | is_event.is_null())
-        .then(None)
-        .when(outcome_on.is_null())
-        .then(is_event)
-        # An event that came before the visit was history, and not an outcome.
-        .when(is_event & (outcome_on >= start))
-        .then(outcome_on <= horizon)
-        .when(~is_event & (outcome_on >= horizon))
-        .then(False)
+def _mark_due(
+    study: Study, patients: pl.DataFrame, reports: pl.DataFrame, today: date
+) -> pl.DataFrame:
+    """Nobody is due until a file has come since their score, nor a yes or no until the horizon."""
+    start, end = pl.col("start"), end_of_horizon(study, pl.col("start"))
+    is_within_horizon = (end > today) & (study.outcome.horizon_years is not None)
+    gives_times = pl.col("follow_up_days").is_not_null().any()
+    last_run, last_day = (
+        pl.lit(reports[name].max(), reports.schema[name]) for name in ("reported_in", "received_on")
+    )
+    lag = timedelta(days=study.outcome.reporting_lag_days)
+    return patients.with_columns(
+        is_due=(pl.col("run_id") < last_run).fill_null(False) & (gives_times | ~is_within_horizon),
+        is_within_horizon=is_within_horizon,
+        is_within_lag=pl.when(is_within_horizon).then(start).otherwise(end) + lag > last_day,
     )

@@ -24,7 +24,7 @@ class BandFollowUp(Record):
     n_known: int
     # None where nobody is due.
     share_known: float | None
-    # Among the known. None where they are too few to break down.
+    # Among the known. None where they are too few to break down, or followed too briefly.
     mean_risk: float | None
     observed: Estimate | None
 
@@ -34,21 +34,35 @@ class ModelPerformance(Record):
     performance: Performance
 
 
+class Forecast(Record):
+    """What a cohort's outcomes will show if its risks are right."""
+
+    # By the horizon, with the range that 95% of such cohorts fall in.
+    events: Estimate
+    # None unless the horizon is longer than a year.
+    in_first_year: float | None
+    auc: float
+
+
 class Observed(Record):
     """How stored scores compare with the outcomes that came later."""
 
-    # Patients in outcome files = known + unmatched + scored too late + unfinished.
+    # Patients in outcome files = known + unmatched + scored too late + unfinished + awaiting
+    # + selective.
     n_reported: int
     n_known: int
     n_unmatched: int
     n_scored_too_late: int
     n_unfinished: int
+    # Set aside, as too few others of their period are known: within the reporting lag, and past it.
+    n_awaiting: int = 0
+    n_selective: int = 0
     # Over successive champions. None until an outcome is known.
     pooled: Performance | None
     models: tuple[ModelPerformance, ...]
     curves: Curves
     bands: tuple[BandFollowUp, ...]
-    # Some band's share known is low, so these outcomes neither train nor change the verdict.
+    # No period has enough known in every band, so the figures are of all that is known.
     is_selective: bool
-    # One sentence on how calibration has slipped. None if it has not, or if selective.
+    # One sentence on how calibration has slipped. None if it has not.
     calibration_slip: str | None

@@ -8,7 +8,9 @@ import polars as pl
 from cad_tasks.core.settings import Training
 from cad_tasks.evaluate.cohort.description import CohortDescription
 from cad_tasks.evaluate.records import Evidence
-from cad_tasks.monitor.records import Observed
+from cad_tasks.monitor.observed import forecast
+from cad_tasks.monitor.records import Forecast, Observed
+from cad_tasks.pipeline.monitoring import event_timing_of
 from cad_tasks.pipeline.run import Run
 from cad_tasks.report import facts
 from cad_tasks.study.definition import Study
@@ -24,6 +26,7 @@ from cad_tasks.warehouse import (
 )
 from cad_tasks.warehouse.database import Database
 from cad_tasks.warehouse.files import FileRecord
+from cad_tasks.warehouse.models import ModelRecord
 
 
 def gather_facts(
@@ -96,9 +99,15 @@ def _cohort(db: Database, name: str, scored: pl.DataFrame) -> facts.Cohort:
         drivers=tuple(starmap(facts.Driver, counts.reasons)),
         n_with_missing_inputs=counts.n_with_missing_inputs,
         n_unusual=counts.n_unusual,
+        forecast=_forecast(db, model, counts.risks) if model and counts.risks.height else None,
         is_by_public_model=bool(model and model.is_public),
         drift=None if shifts.is_empty() else shifts,
     )
+
+
+def _forecast(db: Database, model: ModelRecord, risks: pl.DataFrame) -> Forecast:
+    study = definitions.definition_by_id(db, model.definition_id).study
+    return forecast(study, risks["risk"].to_numpy(), risks["n"].to_numpy(), event_timing_of(model))
 
 
 def _counts(db: Database, name: str, since: int, scored_tonight: pl.DataFrame) -> facts.Counts:
@@ -156,6 +165,7 @@ def _champion(db: Database, name: str, since: int) -> facts.Champion | None:
         is_public=model.is_public,
         is_synthetic=model.is_synthetic,
         examined=summaries.examined_between(db, model.suite_id),
+        cohort_flow=suites.cohort_flow_of(db, model.suite_id),
         sources=tuple(
             facts.TrainingFile(file.label, file.sha256)
             for file in files.training_files(db, model.suite_id)

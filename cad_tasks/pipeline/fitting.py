@@ -6,8 +6,6 @@ from functools import partial
 from operator import call
 from typing import Any
 
-import polars as pl
-
 from cad_tasks.core.atomic import replacing
 from cad_tasks.core.errors import CadriskError
 from cad_tasks.core.workers.jobs import Failure
@@ -20,7 +18,7 @@ from cad_tasks.models.learners.registry import LEARNERS
 from cad_tasks.models.store import library_versions, save_model
 from cad_tasks.pipeline.predictions import predictions_frame
 from cad_tasks.pipeline.run import Run
-from cad_tasks.pipeline.training_rows import digest_of
+from cad_tasks.pipeline.training_rows import Cohort, digest_of
 from cad_tasks.study.public import is_public_cohort
 from cad_tasks.warehouse import models, suites
 from cad_tasks.warehouse.database import now
@@ -36,8 +34,9 @@ class TrainingRun:
     """Some learners, cross-validated on one set of training rows."""
 
     def __init__(
-        self, run: Run, definition: Definition, training: pl.DataFrame, learners: Sequence[str]
+        self, run: Run, definition: Definition, cohort: Cohort, learners: Sequence[str]
     ) -> None:
+        training, self._flow = cohort.rows, cohort.flow
         self._run, self._definition, self._training = run, definition, training
         self._study, self._settings = definition.study, run.settings.training
         self._suite_id = suites.next_suite_id(run.db)
@@ -108,7 +107,7 @@ class TrainingRun:
         with replacing(self._run.workspace.predictions_file(suite.suite_id)) as partial_file:
             predictions_frame(self.results, self._training).write_parquet(partial_file)
         board = leaderboard(self.results)
-        suites.add_suite(self._run.db, suite, self._training, board)
+        suites.add_suite(self._run.db, suite, self._training, self._flow, board)
         if model:
             models.add_model(self._run.db, model)
 

@@ -2,6 +2,8 @@
 
 import polars as pl
 
+from cad_tasks.evaluate.follow_up import STEADY
+from cad_tasks.evaluate.records import Evidence, Timing
 from cad_tasks.models.store import load_model
 from cad_tasks.monitor.drift import measure_drift
 from cad_tasks.monitor.observed import observe
@@ -55,7 +57,16 @@ def record_observed(run: Run, definition_id: int) -> list[int]:
     """Returns the models that have known outcomes."""
     study = definitions.definition_by_id(run.db, definition_id).study
     patients = follow_up(run, study)
-    observed = observe(study, patients) if patients else None
+    timing = event_timing_of(models.champion_of(run.db, study.name))
+    observed = observe(study, patients, timing) if patients else None
     monitoring.replace_observed(run.db, study.name, observed)
     run.ledger.observed[study.name] = observed
     return [model.model_id for model in observed.models] if observed else []
+
+
+def event_timing_of(model: ModelRecord | None) -> Timing:
+    """When its training patients had their events, if it had any that were timed."""
+    if model is None or not model.n_rows:
+        return STEADY
+    summary = Evidence.model_validate_json(model.evidence).follow_up
+    return summary.timing if summary else STEADY

@@ -90,13 +90,20 @@ def write_documents(run: Run, facts: Facts, verdict: Verdict) -> None:
             write.write_model_card(facts.champion, run.workspace.reports)
 
 
+def write_worklists(run: Run, study: str) -> list[Path]:
+    """Tonight's, and the newest one again if outcomes may have taken patients off it."""
+    nights = summaries.scorings(run.db, study, run.run_id)["night_id"].sort().tail(1).to_list()
+    revised = nights if run.ledger.observed.get(study) else []
+    return [write_worklist(run, study, night) for night in sorted({*revised, run.run_id})]
+
+
 def write_worklist(run: Run, study: str, night_id: int) -> Path:
     """One for each night that scored or quarantined anyone."""
     db, path = run.db, run.workspace.worklist_file(study, night_id)
     scored = summaries.scorings(db, study, night_id).filter(night_id=night_id)
     received = files.files_of_night(db, study, runs.previous_night(db, study, night_id), night_id)
     one_too_many = worklist.MAX_ROWS + 1
-    highest = summaries.highest_risks(db, scored, one_too_many)
+    highest = summaries.highest_risks(db, study, scored, one_too_many)
     set_aside = summaries.first_quarantined(db, [file.file_id for file in received], one_too_many)
     if highest.is_empty() and set_aside.is_empty():
         path.unlink(missing_ok=True)

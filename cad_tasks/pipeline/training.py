@@ -4,16 +4,14 @@ import dataclasses
 import hashlib
 from collections.abc import Sequence
 
-import polars as pl
-
 from cad_tasks.core.errors import CadriskError, UsageError, nearest
 from cad_tasks.evaluate.gate.champion import Decision, decide
 from cad_tasks.models.learners.registry import BLEND, LEARNERS
-from cad_tasks.monitor.observed import outcomes_for_training
+from cad_tasks.monitor.periods import fair_sample
 from cad_tasks.pipeline import loading
 from cad_tasks.pipeline.fitting import TrainingRun
 from cad_tasks.pipeline.run import Run
-from cad_tasks.pipeline.training_rows import choose_training_rows, digest_of, follow_up, today
+from cad_tasks.pipeline.training_rows import Cohort, choose_cohort, digest_of, follow_up, today
 from cad_tasks.warehouse import definitions, files, models, monitoring, runs, suites
 from cad_tasks.warehouse.definitions import Definition
 from cad_tasks.warehouse.models import ChampionRecord, ModelRecord
@@ -33,28 +31,28 @@ def learners_listed(text: str) -> list[str]:
     return learners_named(names) if names else []
 
 
-def training_rows(run: Run, definition: Definition) -> pl.DataFrame:
-    visits = suites.current_visits(run.db, definition)
+def training_cohort(run: Run, definition: Definition) -> Cohort:
+    db, study = run.db, definition.study
+    visits = suites.current_visits(db, definition)
     followed = visits.clear()
-    if patients := follow_up(run, definition.study):
-        scored = outcomes_for_training(definition.study, patients)
-        known = monitoring.corrected_rows(run.db, definition.study.name, scored)
+    if patients := follow_up(run, study):
+        known = monitoring.corrected_rows(db, study.name, fair_sample(patients.patients))
         file_ids = known["file_id"].unique().to_list()
-        for file in files.files_not_typed_under(run.db, definition.definition_id, file_ids):
+        for file in files.files_not_typed_under(db, definition.definition_id, file_ids):
             loading.type_for_training(run, definition, file)
-        followed = suites.rows_with_outcomes(run.db, definition, known)
-    return choose_training_rows(definition.study, visits, followed, today(run))
+        followed = suites.rows_with_outcomes(db, definition, known)
+    return choose_cohort(study, visits, followed, suites.rows_received(db, study.name), today(run))
 
 
 def retrain(run: Run, definition: Definition, learners: Sequence[str], is_forced: bool) -> None:
     name, settings = definition.study.name, run.settings.training
     learners = learners_named(learners or settings.learners)
-    training = training_rows(run, definition)
+    cohort = training_cohort(run, definition)
     previous = suites.latest_suite(run.db, name)
-    if training.is_empty() and previous is None:
+    if cohort.flow.is_empty() and previous is None:
         run.progress(f"{name}: there are no training rows yet")
         return
-    ingredients = digest_of(definition.study, training), learners, settings.folds, settings.seed
+    ingredients = digest_of(definition.study, cohort.rows), learners, settings.folds, settings.seed
     recipe = hashlib.sha256(repr(ingredients).encode()).hexdigest()
     if previous and previous.recipe == recipe and not is_forced:
         run.progress(
@@ -67,7 +65,7 @@ def retrain(run: Run, definition: Definition, learners: Sequence[str], is_forced
     incumbent = _incumbent(run, current)
     if incumbent and not is_pinned:
         learners = learners_named([*learners, incumbent.learner])
-    training_run = TrainingRun(run, definition, training, learners)
+    training_run = TrainingRun(run, definition, cohort, learners)
     candidate = (incumbent.learner, incumbent.smote) if incumbent else None
     decision = decide(definition.study, training_run.results, candidate, is_pinned)
     run.progress(f"{name}: {decision.reason}")
@@ -135,8 +133,9 @@ def rebuild(run: Run, broken: ModelRecord, fault: str) -> ModelRecord:
     db = run.db
     reason = f"It stands in for model {broken.model_id}, and was rebuilt from its rows. {fault}"
     definition = definitions.definition_by_id(db, broken.definition_id)
-    training = suites.training_rows_of(db, definition, broken.suite_id)
-    training_run = TrainingRun(run, definition, training, [broken.learner])
+    rows = suites.training_rows_of(db, definition, broken.suite_id)
+    cohort = Cohort(rows, suites.cohort_flow_of(db, broken.suite_id))
+    training_run = TrainingRun(run, definition, cohort, [broken.learner])
     model = dataclasses.replace(
         training_run.fit(broken.learner, broken.smote, reason),
         is_rebuilt=True,

@@ -1,14 +1,40 @@
 """Chooses the rows that a study trains on, from its training files and from later outcomes."""
 
 import hashlib
+from dataclasses import dataclass
 from datetime import date
 
 import polars as pl
 
-from cad_tasks.monitor.outcomes import FollowUp, join_outcomes, settle_outcomes
+from cad_tasks.monitor.outcomes import FollowUp, join_outcomes
+from cad_tasks.monitor.time_at_risk import settle_outcomes
 from cad_tasks.pipeline.run import Run
 from cad_tasks.study.definition import Study
-from cad_tasks.warehouse import monitoring
+from cad_tasks.study.outcomes import DAYS_IN_A_YEAR, Outcomes
+from cad_tasks.warehouse import monitoring, suites
+from cad_tasks.warehouse.definitions import Definition
+
+LATER_VISIT = "a later visit of a patient who is already counted"
+REPEATED = "repeated, or since corrected"
+
+# A row of a cohort flow. `role` is that of the files which the outcomes came in.
+FLOW_SCHEMA = pl.Schema(
+    {
+        "role": pl.String,
+        "is_used": pl.Boolean,
+        "reason": pl.String,
+        "n_rows": pl.Int64,
+        "person_years": pl.Float64,
+    }
+)
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """The training rows, and what became of every row that was received for training."""
+
+    rows: pl.DataFrame
+    flow: pl.DataFrame
 
 
 def today(run: Run) -> date:
@@ -24,28 +50,88 @@ def follow_up(run: Run, study: Study) -> FollowUp | None:
     return join_outcomes(study, outcomes, scores, today(run))
 
 
-def choose_training_rows(
-    study: Study, visits: pl.DataFrame, followed: pl.DataFrame, on: date
-) -> pl.DataFrame:
-    """Each patient's earliest visit with a known outcome, since later ones may follow the event.
+def choose_cohort(
+    study: Study, visits: pl.DataFrame, followed: pl.DataFrame, received: dict[str, int], on: date
+) -> Cohort:
+    """Each patient's earliest visit with a usable outcome, since later ones may follow the event.
 
-    `visits` come from training files. `followed` are scored rows, with outcomes already settled.
+    `visits` come from training files, whose rows `received` counts: under the reason why they were
+    set aside, or else under "valid". `followed` are scored rows, with outcomes already settled.
     """
-    known = pl.concat(
-        [settle_outcomes(study, visits, on), followed], how="diagonal_relaxed"
-    ).drop_nulls("outcome")
-    has_id = pl.col("patient_id").is_not_null()
-    named = known.filter(has_id).sort("examined_on", maintain_order=True)
-    unnamed = known.filter(~has_id)
-    if study.identity.identical_rows_count_once:
-        unnamed = unnamed.unique("digest", keep="first", maintain_order=True)
-    chosen = pl.concat([named.unique("patient_id", keep="first", maintain_order=True), unnamed])
-    return chosen.sort("file_id", "row_number")
+    settled = settle_outcomes(study, visits, on).with_columns(role=pl.lit("training"))
+    parts = [settled, followed.with_columns(role=pl.lit("outcomes"))]
+    rows = pl.concat(parts, how="diagonal_relaxed").sort("examined_on", maintain_order=True)
+    rows = rows.with_columns(unusable=pl.coalesce("unusable", _repetition(study)))
+    used = rows.filter(pl.col("unusable").is_null()).sort("file_id", "row_number")
+
+    set_aside = dict(received)
+    set_aside[f"left out: {REPEATED}"] = set_aside.pop("valid") - visits.height
+    unused = (
+        rows.drop_nulls("unusable")
+        .group_by("role", reason="left out: " + pl.col("unusable"))
+        .agg(n_rows=pl.len())
+    )
+    counts = [
+        _endings(study, used),
+        unused,
+        pl.DataFrame({"role": "training", "reason": list(set_aside), "n_rows": set_aside.values()}),
+    ]
+    return Cohort(used.drop("role", "unusable", "sent_in", "received_on"), _flow(counts))
+
+
+def flow_of_file(run: Run, definition: Definition, file_id: int) -> pl.DataFrame:
+    """The cohort flow of one training file, were it the only one."""
+    study, on = definition.study, today(run)
+    visits = suites.rows_of_file(run.db, definition, file_id)
+    visits = visits.with_columns(sent_in=file_id, received_on=on)
+    received = suites.rows_received(run.db, study.name, file_id)
+    return choose_cohort(study, visits, visits.clear(), received, on).flow
+
+
+def _repetition(study: Study) -> pl.Expr:
+    patient, is_usable = pl.col("patient_id"), pl.col("unusable").is_null()
+    is_later = ~pl.struct(patient, is_usable).is_first_distinct()
+    is_copy = ~pl.struct(patient, "digest", is_usable).is_first_distinct()
+    return (
+        pl.when(patient.is_not_null() & is_later)
+        .then(pl.lit(LATER_VISIT))
+        .when(is_copy & study.identity.identical_rows_count_once)
+        .then(pl.lit(REPEATED))
+    )
+
+
+def _endings(study: Study, used: pl.DataFrame) -> pl.DataFrame:
+    outcomes = Outcomes.of(study, used)
+    has_horizon = study.outcome.horizon_years is not None
+    ending = (
+        pl.when(pl.Series(outcomes.event))
+        .then(pl.lit("had the event" if has_horizon else "with the outcome"))
+        .when(pl.Series(outcomes.died))
+        .then(pl.lit("died first, of another cause"))
+        .when(pl.Series(outcomes.censored))
+        .then(pl.lit("censored: last seen well, before the horizon"))
+        .otherwise(pl.lit("no event by the horizon" if has_horizon else "without the outcome"))
+    )
+    days = pl.col("follow_up_days")
+    return used.group_by("role", reason=ending).agg(
+        is_used=True,
+        n_rows=pl.len(),
+        person_years=pl.when(days.count() > 0).then(days.sum() / DAYS_IN_A_YEAR),
+    )
+
+
+def _flow(counts: list[pl.DataFrame]) -> pl.DataFrame:
+    return (
+        pl.concat([FLOW_SCHEMA.to_frame(), *counts], how="diagonal_relaxed")
+        .group_by("role", pl.col("is_used").fill_null(False), "reason")
+        .agg(pl.sum("n_rows"), pl.max("person_years"))
+        .filter(pl.col("n_rows") > 0)
+        .sort("role", "is_used", "n_rows", "reason", descending=True)
+    )
 
 
 def digest_of(study: Study, training: pl.DataFrame) -> str:
     """Changes when the rows, or the way in which they are read, would give another model."""
-    rows = training.select("patient_id", "digest", "outcome", "centre", "examined_on").sort(
-        pl.all()
-    )
-    return hashlib.sha256((study.digest + rows.write_csv()).encode()).hexdigest()
+    times = ["follow_up_days", "died"] if training["follow_up_days"].count() else []
+    rows = training.select("patient_id", "digest", "outcome", "centre", "examined_on", *times)
+    return hashlib.sha256((study.digest + rows.sort(pl.all()).write_csv()).encode()).hexdigest()

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from cad_tasks.evaluate.cohort.description import CohortDescription
     from cad_tasks.evaluate.gate.champion import Ground
     from cad_tasks.evaluate.records import Evidence
-    from cad_tasks.monitor.records import Observed
+    from cad_tasks.monitor.records import Forecast, Observed
     from cad_tasks.study.definition import Study
 
 Level = Literal["use", "caution", "do_not_use"]
@@ -101,6 +101,7 @@ class Cohort:
     drivers: tuple[Driver, ...] = ()
     n_with_missing_inputs: int = 0
     n_unusual: int = 0
+    forecast: Forecast | None = None
     # The model that scored it, champion or not, was trained on the study's public cohort.
     is_by_public_model: bool = False
     # The rows of `monitor.drift.measure_drift` for each of its files, with `file_name`.
@@ -157,6 +158,8 @@ class Champion:
     is_synthetic: bool = False
     # The first and last examination among the training rows, where they are dated.
     examined: tuple[date, date] | None = None
+    # What became of each row received: `pipeline.training_rows.FLOW_SCHEMA`.
+    cohort_flow: pl.DataFrame | None = None
     # What is needed to rebuild it, beside `study`.
     sources: tuple[TrainingFile, ...] = ()
     settings: Training | None = None

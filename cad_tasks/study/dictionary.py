@@ -4,7 +4,7 @@ import polars as pl
 
 from cad_tasks.study.catalogue import definition_paths, load_study
 from cad_tasks.study.definition import Study
-from cad_tasks.study.fields import Field, column_field, fields_of
+from cad_tasks.study.fields import FOLLOW_UP, Field, column_field, fields_of
 
 _IDENTITY = {
     "patient_id": ("patient id", "text"),
@@ -21,6 +21,7 @@ def data_dictionary(study: Study) -> pl.DataFrame:
     entries = [
         *(_entry(field) for field in inputs),
         _entry(fields["outcome"]) | {"required": "for training"},
+        *(_entry(fields[name]) for name in FOLLOW_UP if name in fields),
         *(
             _entry(fields[name]) | {"label": label, "type": kind}
             for name, (label, kind) in _IDENTITY.items()

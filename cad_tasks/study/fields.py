@@ -22,6 +22,17 @@ _PRESSURES = {"systolic": {"systolic", "sbp", "sysbp"}, "diastolic": {"diastolic
 _BOTH_PRESSURES = ("blood pressure", "bp", "nibp", "sbp/dbp", "systolic/diastolic")
 _TEXT = Column(label="text", type="category", may_be_absent=True)
 _DATE = Column(label="date", type="date", may_be_absent=True)
+# The times have no range: below 0 an event is history, and 999 days is no code for a blank.
+FOLLOW_UP = {
+    "follow_up_days": Column(label="days to the event, death or last contact", may_be_absent=True),
+    "follow_up_years": Column(label="the same in years", may_be_absent=True),
+    "died": Column(
+        label="follow-up ended in death",
+        type="flag",
+        codes={"no": ("0", "alive"), "yes": ("1", "dead", "died", "deceased")},
+        may_be_absent=True,
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -104,13 +115,26 @@ def fields_of(study: Study, role: Role) -> list[Field]:
     )
     outcome_dates = (*outcome.date_aliases, "outcome_on", *(["date"] if role == "outcomes" else []))
     inputs = {} if role == "outcomes" else study.columns
-    return [
+    fields = [
         Field("patient_id", id_column, identity.patient_id, headers_are_ranked=True),
         Field("examined_on", _DATE, identity.examined_on, headers_are_ranked=True),
         Field("centre", _TEXT, identity.centre, headers_are_ranked=True),
         Field("outcome", outcome_column, ("outcome", *outcome.aliases), outcomes_by_key(outcome)),
         Field("outcome_on", _DATE, outcome_dates, headers_are_ranked=True),
         *(column_field(name, column) for name, column in inputs.items() if not column.derive),
+    ]
+    return fields + _follow_up_fields(study) if outcome.horizon_years else fields
+
+
+def _follow_up_fields(study: Study) -> list[Field]:
+    """Their plain headers give way to a study's own use of them, as where death is the outcome."""
+    outcome = study.outcome
+    aliases = outcome.follow_up_days_aliases, outcome.follow_up_years_aliases, outcome.died_aliases
+    others = [outcome.aliases, *((name, *each.aliases) for name, each in study.columns.items())]
+    taken = {header_key(header) for headers in others for header in headers}
+    return [
+        replace(column_field(name, column), headers=own + (name,) * (header_key(name) not in taken))
+        for (name, column), own in zip(FOLLOW_UP.items(), aliases, strict=True)
     ]
 
 

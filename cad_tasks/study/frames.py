@@ -14,6 +14,8 @@ ROW_SCHEMA = pl.Schema(
         "centre": pl.String,
         "outcome": pl.Boolean,
         "outcome_on": pl.Date,
+        "follow_up_days": pl.Float64,
+        "died": pl.Boolean,
         "digest": pl.UInt64,
     }
 )

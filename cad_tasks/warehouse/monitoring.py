@@ -4,13 +4,14 @@ import polars as pl
 
 from cad_tasks.monitor.records import Observed
 from cad_tasks.warehouse.database import Database, sql_file
+from cad_tasks.warehouse.suites import TRAINING_ROW
 
 
 def reported_outcomes(db: Database, study: str) -> pl.DataFrame:
     return db.frame(
-        """SELECT patient_id, outcome, outcome_on, received_at AS loaded_at, file_id
-        FROM store.rows JOIN store.files USING (file_id)
-        WHERE study = $study AND role = 'outcomes' AND status = 'loaded'""",
+        """SELECT patient_id, outcome, outcome_on, follow_up_days, died, received_on, known_in,
+            file_id AS sent_in, received_run_id AS reported_in
+        FROM store.current_outcomes WHERE study = $study AND role = 'outcomes'""",
         study=study,
     )
 
@@ -20,20 +21,21 @@ def scores_to_follow(db: Database, study: str) -> pl.DataFrame:
 
 
 def corrected_rows(db: Database, study: str, known: pl.DataFrame) -> pl.DataFrame:
-    with db.registered(known=known):
+    with db.registered(known=known.select(TRAINING_ROW)):
         return db.frame(sql_file("queries/corrected_rows"), study=study)
 
 
 def first_scored_rows(db: Database, study: str, file_id: int) -> pl.DataFrame:
     """For each new outcome in a file: the patient's first scored row, and its model's version."""
     return db.frame(
-        """SELECT DISTINCT ON (patient_id) scores.file_id, scores.row_number, outcome, definition_id
+        """SELECT DISTINCT ON (patient_id) scores.file_id, scores.row_number, definition_id,
+            outcome, follow_up_days, died
         FROM store.rows AS reported
         JOIN store.scores USING (patient_id)
         JOIN store.models USING (model_id)
         WHERE reported.file_id = $id AND source_file_id = $id AND models.study = $study
             AND scores.file_id IN (SELECT file_id FROM store.files WHERE status = 'loaded')
-        ORDER BY patient_id, scored_at, scores.row_number""",
+        ORDER BY patient_id, scores.run_id, scores.row_number""",
         study=study,
         id=file_id,
     )

@@ -36,7 +36,8 @@ class Staging:
     def add(self, rows: pl.DataFrame, problems: pl.DataFrame, exclusions: pl.DataFrame) -> None:
         if self._file.role == "outcomes":
             # Each day of follow-up is a visit of its own, so two of them do not conflict.
-            rows = rows.with_columns(examined_on=pl.col("outcome_on"))
+            day = pl.col("follow_up_days").cast(pl.Int32).cast(pl.Date)
+            rows = rows.with_columns(examined_on=pl.coalesce("outcome_on", day))
         self._db.append("staged", rows.select(*ROW_SCHEMA, *self._inputs))
         for table, set_aside in (("store.quarantine", problems), ("store.exclusions", exclusions)):
             if not set_aside.is_empty():

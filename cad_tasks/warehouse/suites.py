@@ -11,6 +11,9 @@ if TYPE_CHECKING:
 from cad_tasks.warehouse.database import Database, sql_file
 from cad_tasks.warehouse.definitions import Definition
 
+# Which row it is, and its outcome as of the horizon.
+TRAINING_ROW = "file_id", "row_number", "outcome", "follow_up_days", "died"
+
 
 @dataclass(frozen=True)
 class SuiteRecord:
@@ -45,10 +48,10 @@ def rows_of_file(db: Database, definition: Definition, file_id: int) -> pl.DataF
 
 def rows_with_outcomes(db: Database, definition: Definition, known: pl.DataFrame) -> pl.DataFrame:
     """The typed rows that `known` names by file_id and row_number, each with its outcome."""
-    with db.registered(known=known.select("file_id", "row_number", "outcome")):
+    with db.registered(known=known.select(TRAINING_ROW)):
         rows = db.frame(
             f"""SELECT rows.patient_id, rows.examined_on, rows.centre, known.outcome,
-                NULL::DATE AS outcome_on, rows.digest, inputs.*
+                known.follow_up_days, known.died, NULL::DATE AS outcome_on, rows.digest, inputs.*
             FROM known
             JOIN store.rows USING (file_id, row_number)
             JOIN {definition.inputs_table} AS inputs USING (file_id, row_number)
@@ -62,16 +65,31 @@ def training_rows_of(db: Database, definition: Definition, suite_id: int) -> pl.
     return rows_with_outcomes(db, definition, known)
 
 
+def rows_received(db: Database, study: str, only_file: int | None = None) -> dict[str, int]:
+    """Of the loaded training files: how many are "valid", and how many each reason set aside."""
+    query = sql_file("queries/training_rows_received")
+    return dict(db.rows(query, study=study, only_file=only_file))
+
+
+def cohort_flow_of(db: Database, suite_id: int) -> pl.DataFrame:
+    query = "SELECT * EXCLUDE (suite_id) FROM store.cohort_flow WHERE suite_id = $id"
+    return db.frame(query, id=suite_id)
+
+
 def next_suite_id(db: Database) -> int:
     return db.next_id("store.suites", "suite_id")
 
 
 def add_suite(
-    db: Database, suite: SuiteRecord, training: pl.DataFrame, leaderboard: pl.DataFrame
+    db: Database,
+    suite: SuiteRecord,
+    training: pl.DataFrame,
+    flow: pl.DataFrame,
+    leaderboard: pl.DataFrame,
 ) -> None:
     db.insert("store.suites", asdict(suite))
-    keys = training.select("file_id", "row_number", "outcome")
-    db.append("store.training_rows", keys, suite_id=suite.suite_id)
+    db.append("store.training_rows", training.select(TRAINING_ROW), suite_id=suite.suite_id)
+    db.append("store.cohort_flow", flow, suite_id=suite.suite_id)
     if suite.is_nightly:
         db.append("store.leaderboard", leaderboard, suite_id=suite.suite_id)
 

@@ -45,6 +45,8 @@ class ScoreCounts:
     reasons: list[tuple[str, bool, int]]
     n_with_missing_inputs: int
     n_unusual: int
+    # The mean `risk` and the number `n` of the patients in each thousandth.
+    risks: pl.DataFrame
 
 
 def count_scores(db: Database, scored: pl.DataFrame, n_bins: int) -> ScoreCounts:
@@ -60,7 +62,10 @@ def count_scores(db: Database, scored: pl.DataFrame, n_bins: int) -> ScoreCounts
             JOIN store.reasons USING (reason_id) GROUP BY ALL ORDER BY 3 DESC, 1, 2"""
         )
         (marked,) = db.rows("SELECT count(missing_inputs), count(unusual_inputs) FROM cohort")
-    return ScoreCounts(dict(bands), dict(histogram), reasons, *marked)
+        risks = db.frame(
+            "SELECT avg(risk) AS risk, count(*)::DOUBLE AS n FROM cohort GROUP BY round(risk, 3)"
+        )
+    return ScoreCounts(dict(bands), dict(histogram), reasons, marked[0], marked[1], risks)
 
 
 def broken_rules(db: Database, file_ids: list[int]) -> list[tuple[str | None, str, int]]:
@@ -88,13 +93,17 @@ def examined_between(db: Database, suite_id: int) -> tuple[date, date] | None:
     return (first, last) if first else None
 
 
-def highest_risks(db: Database, scored: pl.DataFrame, limit: int) -> pl.DataFrame:
+def highest_risks(db: Database, study: str, scored: pl.DataFrame, limit: int) -> pl.DataFrame:
+    """Nobody need call a patient who has had the event or died."""
     with _cohort_table(db, scored):
         return db.frame(
             """FROM main.scores SEMI JOIN (
                 SELECT file_id, row_number, run_id FROM cohort
+                ANTI JOIN (FROM store.outcomes WHERE study = $study AND ending IS NOT NULL)
+                    USING (patient_id)
                 ORDER BY risk DESC, file_id, row_number LIMIT $limit
             ) USING (file_id, row_number, run_id) ORDER BY risk DESC, file_id, row_number""",
+            study=study,
             limit=limit,
         )
 

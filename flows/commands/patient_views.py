@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -22,7 +22,10 @@ def print_check(check: Check) -> None:
         lines = [f"{as_what} refused: {file.problem}"]
     else:
         lines = [f"{as_what} loaded. {file.counts}.", *file.notes]
-        lines += [f"{n:,} excluded: {reason}." for reason, n in check.exclusions.items()]
+        if check.flow is None:
+            lines += [f"{n:,} excluded: {reason}." for reason, n in check.exclusions.items()]
+        else:
+            lines += ["Were it the only training file:", *map(_flow_line, check.flow.to_dicts())]
         if file.extra_columns:
             lines.append(f"Columns that are not used: {', '.join(file.extra_columns)}.")
     if known:
@@ -33,6 +36,11 @@ def print_check(check: Check) -> None:
         print_table(check.problems.columns, check.problems.iter_rows())
         if (n_shown := check.problems["row_number"].n_unique()) < file.rows_quarantined:
             print(f"These are the first {n_shown:,} of the rows that would be quarantined.")
+
+
+def _flow_line(step: dict[str, Any]) -> str:
+    years = f" ({step['person_years']:,.0f} person-years)" if step["person_years"] else ""
+    return f"{step['n_rows']:>9,} {'used: ' * step['is_used']}{step['reason']}{years}."
 
 
 def print_visits(visits: list[Visit], set_aside: pl.DataFrame) -> None:

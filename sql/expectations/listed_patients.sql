@@ -3,7 +3,10 @@
 SELECT
     scores.file_id,
     scores.risk,
-    listed.outcome_on - coalesce(scores.examined_on, scores.scored_at::DATE) AS days
+    coalesce(
+        listed.follow_up_days,
+        listed.outcome_on - coalesce(scores.examined_on, scores.scored_at::DATE)
+    ) AS days
 FROM store.rows AS listed
 JOIN store.scores USING (patient_id)
 JOIN store.files ON files.file_id = scores.file_id

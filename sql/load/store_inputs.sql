@@ -3,7 +3,9 @@
 INSERT INTO {inputs_table} BY NAME
 SELECT
     $file_id AS file_id,
-    staged.* EXCLUDE (patient_id, examined_on, centre, outcome, outcome_on, digest)
+    staged.* EXCLUDE (
+        patient_id, examined_on, centre, outcome, outcome_on, follow_up_days, died, digest
+    )
 FROM staged
 ANTI JOIN (
     SELECT row_number FROM conflicting
@@ -23,6 +25,8 @@ WITH lacking AS (
 SELECT
     source_file_id AS file_id,
     source_row_number AS row_number,
-    staged.* EXCLUDE (row_number, patient_id, examined_on, centre, outcome, outcome_on, digest)
+    staged.* EXCLUDE (
+        row_number, patient_id, examined_on, centre, outcome, outcome_on, follow_up_days, died, digest
+    )
 FROM staged
 JOIN lacking USING (row_number);

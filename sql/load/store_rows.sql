@@ -19,6 +19,8 @@ SELECT
     staged.centre,
     staged.outcome,
     staged.outcome_on,
+    staged.follow_up_days,
+    staged.died,
     staged.digest
 FROM staged
 LEFT JOIN duplicates USING (row_number)

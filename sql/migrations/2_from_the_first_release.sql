@@ -27,3 +27,14 @@ UPDATE store.files SET name_may_travel = file_id IN (
     HAVING coalesce(nullif(count(DISTINCT patient_id), 0), count(DISTINCT row_number)) > 10
         AND count(*) FILTER (contains(lower(named.file_name), lower(patient_id))) = 0
 );
+
+-- The stored JSON gains its version. All that version 2 adds to it may be absent.
+UPDATE store.models SET
+    evidence = '{"version":2,' || evidence[2:],
+    description = '{"version":2,' || description[2:];
+
+-- The rows that a model did not use were not counted then.
+INSERT INTO store.cohort_flow BY NAME
+SELECT suite_id, 'training' AS role, true AS is_used, 'a known yes or no' AS reason, count(*) AS n_rows
+FROM store.training_rows
+GROUP BY suite_id;

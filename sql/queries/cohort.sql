@@ -2,7 +2,7 @@
 -- not one that a later file of that night has corrected.
 CREATE OR REPLACE TEMP TABLE cohort AS
 SELECT
-    file_id, row_number, run_id, risk, band, reason_1, reason_2, reason_3,
+    file_id, row_number, run_id, patient_id, risk, band, reason_1, reason_2, reason_3,
     missing_inputs, unusual_inputs
 FROM store.scores_in_force AS scores
 SEMI JOIN scorings USING (file_id, run_id)

@@ -1,7 +1,7 @@
 -- One row per visit in a study's loaded training files, in its latest version, and one per row
--- with no id, with the typed inputs.
+-- with no id, with the typed inputs and the file that it was last sent in.
 WITH sent AS (
-    SELECT rows.*
+    SELECT rows.*, file_id AS sent_in, received_at::DATE AS received_on
     FROM store.rows
     JOIN store.files USING (file_id)
     WHERE study = $study AND role = 'training' AND status = 'loaded' AND file_id <> $without_file

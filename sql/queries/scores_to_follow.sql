@@ -14,10 +14,9 @@ SELECT
     row_number,
     examined_on,
     received_at::DATE AS loaded_on,
-    scored_at,
+    scores.run_id,
     model_id,
     risk,
-    band,
     fitted_on.patient_id IS NOT NULL AS was_fitted_on
 FROM store.scores_in_force AS scores
 JOIN store.files USING (file_id)

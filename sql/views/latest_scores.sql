@@ -24,7 +24,8 @@ SELECT
     ),
     stale.patient_id IS NOT NULL AS is_stale,
     previous.risk AS previous_risk,
-    previous.band AS previous_band
+    previous.band AS previous_band,
+    outcomes.ending AS outcome
 FROM store.latest_visits AS visits
 JOIN store.worded_scores AS scores
     ON scores.file_id = latest.source_file_id
@@ -34,3 +35,5 @@ JOIN store.worded_scores AS scores
 JOIN store.files AS source ON source.file_id = scores.file_id
 JOIN store.files AS resent ON resent.file_id = latest.file_id
 LEFT JOIN stale ON stale.study = visits.study AND stale.patient_id = visits.patient_id
+LEFT JOIN store.outcomes
+    ON outcomes.study = visits.study AND outcomes.patient_id = visits.patient_id

@@ -1,46 +1,12 @@
-from datetime import UTC, date, datetime
-
 import numpy as np
 import polars as pl
 import pytest
-from scipy.special import expit, logit
 from sklearn.metrics import roc_auc_score
 
-from cad_tasks.monitor.observed import observe, outcomes_for_training
-from cad_tasks.monitor.outcomes import join_outcomes
+from cad_tasks.monitor.observed import forecast, observe
+from cad_tasks.monitor.periods import fair_sample
 from cad_tasks.monitor.records import Observed
-from cad_tasks.study.catalogue import load_study
-
-STUDY = load_study("framingham")
-
-
-def cohort(n, night=1, intercept=0.0, slope=1.0):
-    """Patients scored on one night by that night's model, whose log-odds are off by this line."""
-    random = np.random.default_rng(night)
-    risks = expit(random.normal(-1.7, 1, n))
-    return pl.DataFrame(
-        {"risk": risks, "outcome": random.random(n) < expit(intercept + slope * logit(risks))}
-    ).with_columns(
-        patient_id=f"{night}-" + pl.int_range(n).cast(pl.String),
-        file_id=night,
-        model_id=night,
-        row_number=pl.int_range(2, n + 2),
-        examined_on=date(2010, 1, 1),
-        loaded_on=date(2027, 1, 1),
-        scored_at=pl.lit(datetime(2027, 1, 1, tzinfo=UTC)) + pl.duration(hours=night),
-        was_fitted_on=False,
-    )
-
-
-def follow_up(scores, reported=None):
-    outcomes = (scores if reported is None else reported).select(
-        "patient_id",
-        "outcome",
-        outcome_on=pl.lit(None, pl.Date),
-        loaded_at=datetime(2027, 2, 1, tzinfo=UTC),
-        file_id=0,
-    )
-    return join_outcomes(STUDY, outcomes, scores.drop("outcome"), date(2027, 2, 1))
+from tests.monitor.scored import STUDY, TODAY, being_followed, cohort, follow_up, reports
 
 
 def test_each_model_and_all_together():
@@ -55,14 +21,12 @@ def test_each_model_and_all_together():
     assert [band.share_known for band in found.bands] == [1, 1, 1]
     assert (found.is_selective, found.calibration_slip) == (False, None)
     assert Observed.model_validate_json(found.model_dump_json()) == found
-    assert outcomes_for_training(STUDY, follow_up(both)).equals(
-        both.select("file_id", "row_number", "outcome")
-    )
+    assert fair_sample(follow_up(both).patients).select(both.columns).equals(both)
 
 
 def test_every_reported_patient_is_accounted_for():
-    recent = cohort(30, night=2).with_columns(examined_on=date(2025, 1, 1))
-    late = cohort(7, night=1000)
+    recent = cohort(30, night=2).with_columns(examined_on=TODAY.replace(2025))
+    late = cohort(7, night=2000)
     scores = pl.concat([cohort(100), recent, late])
     found = observe(STUDY, follow_up(scores, pl.concat([scores, cohort(5, night=3)])))
     counts = found.n_known, found.n_unfinished, found.n_scored_too_late, found.n_unmatched
@@ -79,36 +43,44 @@ def test_outcomes_known_mostly_for_high_scorers_neither_train_nor_change_the_ver
     assert [band.share_known for band in found.bands] == pytest.approx([0.3, 1, 1], abs=0.05)
     assert (found.is_selective, found.calibration_slip) == (True, None)
     assert found.pooled.auc is not None
-    assert outcomes_for_training(STUDY, joined).is_empty()
+    assert fair_sample(joined.patients).is_empty()
 
 
-@pytest.mark.parametrize(
-    ("line", "words"),
-    [
-        ({"intercept": 0.8}, "too low"),
-        ({"intercept": -0.8}, "too high"),
-        ({"intercept": -0.9, "slope": 0.4}, "too extreme"),
-    ],
-)
-def test_a_slip_is_told_in_words(line, words):
-    assert words in observe(STUDY, follow_up(cohort(1500, **line))).calibration_slip
+def test_one_new_outcome_takes_nothing_from_a_complete_period():
+    known, recent = cohort(500, intercept=1), cohort(500, night=2)
+    found = observe(STUDY, follow_up(pl.concat([known, recent]), pl.concat([known, recent[:1]])))
+    assert (found.n_known, found.n_selective, found.is_selective) == (500, 1, False)
+    assert "too low" in found.calibration_slip
 
 
-@pytest.mark.parametrize(("n", "intercept"), [(30, 1.5), (50_000, 0.1)])
-def test_too_few_events_or_too_small_an_error_is_no_slip(n, intercept):
-    assert observe(STUDY, follow_up(cohort(n, intercept=intercept))).calibration_slip is None
+def test_those_within_the_reporting_lag_do_not_count_against_the_rest_of_their_file():
+    is_new = pl.col("row_number") > 300
+    last_month = pl.when(is_new).then(TODAY.replace(2017, 1, 15)).otherwise("examined_on")
+    scores = cohort(500).with_columns(examined_on=last_month)
+    found = observe(STUDY, follow_up(scores, scores[:320]))
+    assert (found.n_known, found.n_awaiting, found.n_selective) == (299, 21, 0)
 
 
-def test_good_years_do_not_hide_a_slip_and_a_mended_one_is_forgotten():
-    slipped = [cohort(30_000, night=1), cohort(1200, night=2, intercept=0.8)]
-    assert observe(STUDY, follow_up(pl.concat(slipped))).calibration_slip
-    mended = [cohort(30_000, night=1, intercept=0.8), cohort(2000, night=2)]
-    assert observe(STUDY, follow_up(pl.concat(mended))).calibration_slip is None
+def test_a_feed_of_events_alone_is_no_fair_sample_however_small_the_files():
+    scores = cohort(300).with_columns(file_id=pl.int_range(300))
+    assert fair_sample(follow_up(scores, scores.filter("outcome")).patients).is_empty()
 
 
-def test_calibrated_risks_seldom_look_slipped():
-    slips = [observe(STUDY, follow_up(cohort(200, night))).calibration_slip for night in range(40)]
-    assert sum(slip is not None for slip in slips) <= 2
+def test_events_that_run_ahead_of_the_news_of_the_well_are_censored_with_them():
+    year_one, year_three = (being_followed(2000, years) for years in (1, 3))
+    later = reports(year_three.filter("outcome", ~year_one["outcome"]), run=6)
+    sent = pl.concat([reports(year_one, run=5), later]).unique("patient_id", keep="last")
+    sample = fair_sample(follow_up(year_one, sent=sent).patients)
+    assert sample["outcome"].sum() == year_one["outcome"].sum() < year_three["outcome"].sum()
+    assert sample["follow_up_days"].max() == year_one["follow_up_days"].max()
+
+
+def test_the_forecast_is_hand_arithmetic():
+    found = forecast(STUDY, np.array([0.1, 0.5]), np.array([100.0, 100.0]))
+    assert (found.events.value, found.events.high) == pytest.approx((60, 60 + 1.96 * 34**0.5), 1e-4)
+    assert found.in_first_year == pytest.approx(100 * (2 - 0.9**0.1 - 0.5**0.1))
+    # Of 60 × 140 pairs, 50 × 90 are ranked rightly, and 10 × 90 + 50 × 50 tie.
+    assert found.auc == pytest.approx((4500 + 3400 / 2) / 8400)
 
 
 def test_one_class_has_no_auc_and_says_so():

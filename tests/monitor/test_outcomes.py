@@ -1,87 +1,46 @@
-from datetime import UTC, date, datetime
+from datetime import date
 
 import polars as pl
-import pytest
 
-from cad_tasks.monitor.outcomes import join_outcomes, settle_outcomes
+from cad_tasks.monitor.outcomes import join_outcomes
 from cad_tasks.study.catalogue import load_study
 
 TEN_YEARS, NOW = load_study("framingham"), load_study("uci")
 TODAY = date(2027, 6, 1)
-MOMENT = pl.Datetime("us", "UTC")
-
-
-def day(text):
-    return text and date.fromisoformat(text)
-
-
-def night(number):
-    return datetime(2027, 1, number, tzinfo=UTC)
-
-
-def settled(study, examined_on, outcome, outcome_on):
-    schema = {"examined_on": pl.Date, "outcome": pl.Boolean, "outcome_on": pl.Date}
-    rows = pl.DataFrame([(day(examined_on), outcome, day(outcome_on))], schema, orient="row")
-    return settle_outcomes(study, rows, TODAY)["outcome"].item()
 
 
 def joined(study, scores, outcomes, today=TODAY):
     """Scores are (id, night, examined_on), and outcomes are (id, night, outcome, outcome_on)."""
+    day = pl.date(2027, 1, pl.col("night"))
     score_rows = pl.DataFrame(
-        [
-            (who, n, row, day(examined_on), night(n).date(), night(n))
-            for row, (who, n, examined_on) in enumerate(scores)
-        ],
-        {"patient_id": pl.String, "file_id": pl.Int64, "row_number": pl.Int64}
-        | {"examined_on": pl.Date, "loaded_on": pl.Date, "scored_at": MOMENT},
-        orient="row",
+        scores, {"patient_id": str, "night": int, "examined_on": str}, orient="row"
+    ).with_columns(
+        pl.col("examined_on").str.to_date("%F"),
+        row_number=pl.int_range(pl.len()),
+        file_id="night",
+        run_id="night",
+        loaded_on=day,
+        risk=0.1,
+        was_fitted_on=False,
     )
     outcome_rows = pl.DataFrame(
-        [(who, n, night(n), outcome, day(on)) for who, n, outcome, on in outcomes],
-        {"patient_id": pl.String, "file_id": pl.Int64, "loaded_at": MOMENT}
-        | {"outcome": pl.Boolean, "outcome_on": pl.Date},
+        outcomes,
+        {"patient_id": str, "night": int, "outcome": bool, "outcome_on": str},
         orient="row",
+    ).with_columns(
+        pl.col("outcome_on").str.to_date("%F"),
+        follow_up_days=pl.lit(None, pl.Float64),
+        died=False,
+        sent_in="night",
+        reported_in="night",
+        known_in="night",
+        received_on=day,
     )
-    return join_outcomes(study, outcome_rows, score_rows.with_columns(was_fitted_on=False), today)
+    return join_outcomes(study, outcome_rows.drop("night"), score_rows.drop("night"), today)
 
 
 def matches(follow_up):
     return follow_up.patients.drop_nulls("outcome").select("row_number", "outcome").rows()
-
-
-@pytest.mark.parametrize(
-    ("examined_on", "outcome", "outcome_on", "expected"),
-    [
-        ("2010-03-01", True, "2014-01-01", True),
-        ("2010-03-01", True, "2020-03-01", True),
-        ("2010-03-01", True, "2020-03-02", False),
-        ("2010-03-01", True, "2009-01-01", None),
-        ("2010-03-01", False, "2020-03-01", False),
-        ("2010-03-01", False, "2020-02-29", None),
-        ("2012-02-29", False, "2022-02-28", False),
-        ("2010-03-01", True, None, True),
-        ("2010-03-01", False, None, False),
-        ("2010-03-01", None, "2021-01-01", None),
-        ("2017-06-01", False, None, False),
-        ("2017-06-02", False, None, None),
-        ("2020-01-01", True, "2021-01-01", None),
-        (None, True, None, True),
-        (None, False, "2026-01-01", False),
-    ],
-)
-def test_the_horizon_rules(examined_on, outcome, outcome_on, expected):
-    assert settled(TEN_YEARS, examined_on, outcome, outcome_on) is expected
-
-
-def test_a_finding_now_has_no_follow_up_to_wait_for():
-    assert settled(NOW, "2027-05-31", False, "2027-05-31") is False
-
-
-def test_a_horizon_may_be_part_of_a_year():
-    outcome = TEN_YEARS.outcome.model_copy(update={"horizon_years": 0.5})
-    study = TEN_YEARS.model_copy(update={"outcome": outcome})
-    assert settled(study, "2026-01-01", True, "2026-06-25") is True
-    assert settled(study, "2026-01-01", True, "2026-07-10") is False
 
 
 def test_an_outcome_joins_the_first_score_alone():
@@ -89,18 +48,13 @@ def test_an_outcome_joins_the_first_score_alone():
     assert matches(joined(NOW, scores, [("a", 3, True, None)])) == [(1, True)]
 
 
-def test_a_score_made_after_the_outcome_came_is_not_judged_even_if_it_comes_again():
-    found = joined(NOW, [("a", 2, None)], [("a", 1, True, None), ("a", 3, True, None)])
+def test_a_score_made_after_the_outcome_came_is_not_judged():
+    found = joined(NOW, [("a", 2, None)], [("a", 1, True, None)])
     assert (matches(found), found.n_scored_too_late, found.n_unmatched) == ([], 1, 0)
 
 
-def test_a_later_file_corrects_an_earlier_one():
-    outcomes = [("a", 3, False, None), ("a", 2, True, None)]
-    assert matches(joined(NOW, [("a", 1, None)], outcomes)) == [(0, False)]
-
-
 def test_ids_are_text_and_unmatched_ones_are_counted():
-    outcomes = [("7", 2, True, None), ("7", 3, True, None), (None, 2, True, None)]
+    outcomes = [("7", 2, True, None)]
     found = joined(NOW, [("007", 1, None), (None, 1, None)], outcomes)
     assert (matches(found), found.n_reported, found.n_unmatched) == ([], 1, 1)
 
@@ -117,22 +71,19 @@ def test_without_a_date_follow_up_runs_from_the_load():
     assert matches(joined(*case, today=date(2037, 1, 1))) == [(0, True)]
 
 
-def test_a_file_with_a_patients_whole_history_gives_the_first_event_or_the_longest_health():
-    history = [
-        ("a", 2, True, "2012-01-01"),
-        ("a", 2, True, "2024-01-01"),
-        ("a", 2, False, "2011-01-01"),
-        ("b", 2, False, "2021-01-01"),
-        ("b", 2, False, "2012-01-01"),
-    ]
-    found = joined(TEN_YEARS, [("a", 1, "2010-01-01"), ("b", 1, "2010-01-01")], history)
-    assert matches(found) == [(0, True), (1, False)]
-
-
 def test_only_patients_who_could_have_an_outcome_are_due():
     scores = [("old", 1, "2010-01-01"), ("recent", 1, "2025-01-01"), ("tonight", 3, "2010-01-01")]
     patients = joined(TEN_YEARS, scores, [("other", 2, True, None)]).patients
     assert patients.filter("is_due")["patient_id"].to_list() == ["old"]
+
+
+def test_a_patient_last_reported_well_before_the_score_is_still_to_be_followed():
+    outcomes = [("a", 1, False, "2024-01-01"), ("b", 3, True, "2026-01-01")]
+    found = joined(TEN_YEARS, [("a", 2, "2025-01-01"), ("b", 2, "2025-01-01")], outcomes)
+    assert found.patients.sort("patient_id")["outcome", "is_due"].rows() == [
+        (None, True),
+        (True, True),
+    ]
 
 
 def test_nothing_at_all():

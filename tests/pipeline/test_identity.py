@@ -1,10 +1,12 @@
 """Files, ids and visits: what is new, what is a correction, and what is a duplicate."""
 
-from datetime import date
+from datetime import date, timedelta
 
 import polars as pl
 import pytest
 
+from cad_tasks.pipeline import loading
+from cad_tasks.warehouse.database import now
 from tests.hospital import changed, patients
 
 TONIGHT = patients(40, seed=1)
@@ -183,3 +185,18 @@ def test_a_newer_row_with_no_date_outranks_an_old_visit_and_shows_the_one_before
     trained.night()
     before = trained.one("SELECT risk, band FROM scores WHERE patient_id = 'P3' AND file_id = 2")
     assert latest(trained, "P3", "file_id, previous_risk, previous_band") == (3, *before)
+
+
+def test_corrections_keep_their_order_when_the_clock_is_set_back(trained, monkeypatch):
+    trained.send("scoring", "a.csv", TONIGHT)
+    trained.night()
+    trained.send("outcomes", "a.csv", TONIGHT["patient_id", "outcome"])
+    trained.night()
+    monkeypatch.setattr(loading, "now", lambda: now() - timedelta(days=400))
+    is_ill = TONIGHT["outcome"][0]
+    corrected = changed(TONIGHT, "P1", outcome=not is_ill, age_years=88)
+    trained.send("outcomes", "b.csv", corrected["patient_id", "outcome"])
+    trained.send("scoring", "b.csv", corrected)
+    trained.night()
+    assert latest(trained, "P1") == 5
+    assert trained.one("SELECT n_events FROM observed_performance") == corrected["outcome"].sum()

@@ -93,6 +93,38 @@ def test_outcomes_of_high_scorers_alone_are_selective_and_do_not_train(trained):
     assert trained.champion == (1, "blend")
 
 
+def test_an_outcome_known_before_the_score_judges_nothing_even_if_it_comes_again(trained):
+    trained.send("outcomes", "a.csv", outcomes(TONIGHT[:100]))
+    trained.send("scoring", "a.csv", TONIGHT)
+    trained.night()
+    trained.send("outcomes", "b.csv", outcomes(TONIGHT))
+    trained.night()
+    assert trained.one("SELECT n_rows FROM observed_performance") == 400
+
+
+def test_no_events_at_all_where_many_were_predicted_are_a_slip(trained):
+    trained.send("scoring", "a.csv", TONIGHT[:30])
+    trained.night()
+    trained.send("outcomes", "a.csv", outcomes(TONIGHT[:30]).with_columns(outcome=False))
+    trained.night()
+    assert trained.verdict[0] != "use"
+    assert "0.0% had the outcome" in trained.verdict[1]
+
+
+def test_one_new_outcome_neither_silences_a_slip_nor_takes_patients_out_of_training(trained):
+    trained.send("scoring", "a.csv", TONIGHT)
+    trained.night()
+    more_cases = pl.col("outcome") | (pl.int_range(500) % 2 == 0)
+    trained.send("outcomes", "a.csv", outcomes(TONIGHT).with_columns(more_cases))
+    trained.send("scoring", "b.csv", recent := patients(500, seed=2, prefix="R"))
+    trained.night()
+    trained.send("outcomes", "b.csv", outcomes(recent[:1]))
+    trained.night()
+    assert "Risks have been too low" in trained.verdict[1]
+    assert trained.one("SELECT n_rows, is_selective FROM observed_performance") == (500, False)
+    assert trained.one("SELECT count(*) FROM heart_training") == 1100
+
+
 def test_an_inverted_outcomes_file_is_refused(trained):
     trained.send("scoring", "a.csv", TONIGHT)
     trained.night()

@@ -15,6 +15,7 @@ from cad_tasks.ingest.validation.columns import FileColumn, match_columns, refus
 from cad_tasks.ingest.validation.conventions import Conventions
 from cad_tasks.ingest.validation.exclusions import Exclusions
 from cad_tasks.ingest.validation.file_checks import FileChecks
+from cad_tasks.ingest.validation.follow_up import StartCheck, with_days
 from cad_tasks.ingest.validation.parsing import ParsedColumn, parse_column
 from cad_tasks.ingest.validation.problems import Problems
 from cad_tasks.study.definition import Study
@@ -59,11 +60,15 @@ class Validation:
             self._set_id_aside()
 
     def __iter__(self) -> Iterator[Batch]:
-        file_checks = FileChecks(self._found.values())
+        file_checks, start_check = FileChecks(self._found.values()), StartCheck()
         for cells in self._table.batches():
             if cells.height:
-                yield self._validate(cells, file_checks)
+                batch = self._validate(cells, file_checks)
+                start_check.add(batch.rows)
+                yield batch
         file_checks.refuse_if_unusable()
+        if self._role == "training" and self._study.outcome.horizon_years:
+            start_check.refuse_if_unusable(self.extra_columns)
         self.notes += file_checks.notes
 
     def _set_id_aside(self) -> None:
@@ -106,7 +111,7 @@ class Validation:
         problems = Problems(whole["row_number"])
         problems.add_faults(cells.filter(~is_whole))
         rows = names.filter(is_whole).with_columns(*map(problems.check, parsed), _digests(parsed))
-        rows = self._check_rows(self._with_every_column(rows), problems)
+        rows = self._check_rows(with_days(self._study, self._with_every_column(rows)), problems)
 
         exclusions = Exclusions(whole.height)
         exclusions.add_other_instruments(self._table.layout.labels, whole, parsed)

@@ -1,0 +1,215 @@
+"""Unfinished follow-up, deaths and early warning, over real nights."""
+
+import re
+import shutil
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import polars as pl
+import pytest
+from sksurv.nonparametric import cumulative_incidence_competing_risks
+
+from cad_tasks.demo.follow_up import followed_until
+from cad_tasks.demo.patients import synthetic_patients
+from tests.hospital import Hospital, changed
+
+STUDY = "framingham"
+TODAY = datetime.now(UTC).date()
+REPORTED = "patient_id", "outcome", "outcome_date", "died"
+PAGE = Path(__file__).parents[2] / "docs" / "follow-up.md"
+
+
+def followed(n, seed, entry_years, prefix="P"):
+    return followed_until(
+        synthetic_patients(STUDY, n, seed, id_prefix=prefix), TODAY, entry_years, seed
+    )
+
+
+def in_days(rows):
+    days = (pl.col("outcome_date") - pl.col("examined_on")).dt.total_days()
+    return rows.with_columns(follow_up_days=days).drop("outcome_date", "examined_on")
+
+
+def send(hospital, role, name, rows):
+    return hospital.send(role, name, rows.drop("true_risk", strict=False), STUDY)
+
+
+def words(page):
+    return " ".join(re.sub("<[^>]+>", " ", page).split())
+
+
+COHORT = followed(4000, 0, (0, 12), "T")
+TONIGHT = followed(2500, 1, (0.5, 1))
+
+
+@pytest.fixture(scope="module")
+def _scored_once(prefect_server, tmp_path_factory):
+    hospital = Hospital(tmp_path_factory.mktemp("followed") / "workspace")
+    first = COHORT.row(0, named=True)
+    history = changed(COHORT, first["patient_id"], outcome=True, outcome_date=first["examined_on"])
+    send(hospital, "training", "cohort.csv", changed(history, "T00000002", age_years=500))
+    send(hospital, "training", "again.csv", COHORT[10:15])
+    send(hospital, "scoring", "clinic.csv", TONIGHT)
+    hospital.night()
+    return hospital.workspace.root
+
+
+@pytest.fixture
+def scored(_scored_once, tmp_path):
+    """A model of patients who entered over twelve years has scored those of the last year."""
+    return Hospital(shutil.copytree(_scored_once, tmp_path / "workspace"))
+
+
+def test_staggered_entry_trains_on_everyone_and_gives_the_true_risk(scored):
+    assert scored.one("SELECT n_rows FROM models") == 3998
+    mean_risk = scored.one("SELECT avg(risk) FROM scores")
+    assert mean_risk == pytest.approx(TONIGHT["true_risk"].mean(), rel=0.1)
+
+
+def test_the_cohort_flow_accounts_for_every_row(scored):
+    flow = dict(scored.sql("SELECT reason, n_rows FROM cohort_flow WHERE model_id = 1"))
+    used = COHORT[2:]
+    assert sum(flow.values()) == 4005
+    assert flow["had the event"] == used["outcome"].sum()
+    assert flow["died first, of another cause"] == used["died"].sum()
+    assert flow["left out: the event came on or before the examination"] == flow["quarantined"] == 1
+    assert flow["left out: repeated, or since corrected"] == 5
+    years = in_days(used)["follow_up_days"].sum() / 365.25
+    assert scored.one("SELECT sum(person_years) FROM cohort_flow") == pytest.approx(years)
+
+
+def test_check_tells_the_same_of_dates_days_and_years(scored):
+    days = in_days(COHORT)
+    years = days.with_columns(pl.col("follow_up_days") / 365.25).rename(
+        {"follow_up_days": "follow_up_years"}
+    )
+    told = [
+        scored.cadrisk("check", scored.aside(rows[20:]), "--study", STUDY).out
+        for rows in (COHORT, days, years)
+    ]
+    (lines,) = {tuple(re.findall(".*person-years.*", text)) for text in told}
+    assert len(lines) == 4
+    assert any(f"{COHORT[20:]['outcome'].sum()} used: had the event" in line for line in lines)
+
+
+def test_end_dates_with_no_start_are_refused(scored):
+    path = scored.aside(COHORT.rename({"examined_on": "seen"}))
+    told = scored.cadrisk("check", path, "--study", STUDY, "--role", "training").out
+    assert "refused: The file says when follow-up ended, but not when it started" in told
+    assert "`seen`" in told
+
+
+def test_an_inverted_file_is_refused_although_its_follow_up_is_short(scored):
+    young = followed(3000, 2, (0, 4), "Y")
+    inverted = young.with_columns(~pl.col("outcome"))
+    told = [
+        scored.cadrisk("check", scored.aside(rows), "--study", STUDY).out
+        for rows in (young, inverted)
+    ]
+    assert ["look inverted" in text for text in told] == [False, True]
+
+
+def test_the_first_months_of_right_risks_raise_no_doubt_and_join_training(scored):
+    send(scored, "outcomes", "so-far.csv", TONIGHT.select(REPORTED))
+    scored.night(documents=True)
+    n_rows, ratio = scored.one("SELECT n_rows, observed_over_expected FROM observed_performance")
+    assert (n_rows, ratio) == (2500, pytest.approx(1, abs=0.35))
+    assert "Risks have been" not in scored.verdict[1]
+    assert scored.one("SELECT n_rows FROM models WHERE is_champion") == 3998 + 2500
+    page = words(scored.report(STUDY))
+    assert "expected in the time followed so far" in page
+    assert "Champion, on the newest patients" in page
+
+
+def test_too_many_events_are_a_slip_and_those_patients_leave_the_call_list(scored):
+    highest = [who for (who,) in scored.sql("SELECT patient_id FROM scores ORDER BY risk DESC")]
+    yesterday = pl.lit(TODAY) - pl.duration(days=1)
+    events = pl.DataFrame({"patient_id": highest[:121]}).with_columns(
+        outcome=pl.int_range(121) > 0, outcome_date=yesterday, died=pl.int_range(121) == 0
+    )
+    send(scored, "outcomes", "events.csv", events)
+    scored.night()
+
+    assert "120 have had the event so far" in scored.verdict[1]
+    assert scored.champion == (1, "blend")
+    endings = "SELECT outcome, count(*) FROM latest_scores GROUP BY 1"
+    assert dict(scored.sql(endings)) == {"event": 120, "died": 1, None: 2379}
+    assert scored.one("SELECT count(*), count_if(outcome) FROM outcomes WHERE file_id = 4") == (
+        121,
+        120,
+    )
+    newest = max(scored.workspace.worklist_file(STUDY, 1).parent.glob("*.xlsx"))
+    listed = [row[0] for row in openpyxl.load_workbook(newest)["Worklist"].values][3:]
+    assert set(listed) == set(highest[121:])
+
+    scored.cadrisk("files", "withdraw", 4)
+    scored.night()
+    assert scored.sql(endings) == [(None, 2500)]
+    assert "Risks have been" not in scored.verdict[1]
+
+
+def test_a_patients_history_gives_the_first_event_or_the_longest_health(scored):
+    rows = [(1, True, 100), (1, True, 150), (1, False, 50), (2, False, 150), (2, False, 20)]
+    history = pl.DataFrame(rows, ["patient_id", "outcome", "follow_up_days"], orient="row")
+    send(
+        scored,
+        "outcomes",
+        "a.csv",
+        history.with_columns(patient_id=pl.format("P0000000{}", "patient_id")),
+    )
+    scored.night()
+    found = "SELECT outcome, follow_up_days FROM outcomes WHERE file_id = 4 ORDER BY patient_id"
+    assert scored.sql(found) == [(True, 100), (False, 150)]
+
+
+@pytest.mark.slow
+def test_a_nine_year_cohort_gets_a_model_that_says_how_far_it_extrapolates(hospital):
+    send(hospital, "training", "cohort.csv", in_days(followed(5000, 3, (8, 9), "T")))
+    send(hospital, "scoring", "clinic.csv", TONIGHT)
+    hospital.night(documents=True)
+    mean_risk = hospital.one("SELECT avg(risk) FROM scores")
+    assert mean_risk == pytest.approx(TONIGHT["true_risk"].mean(), rel=0.1)
+    page = words(hospital.report(STUDY))
+    assert "Follow-up reaches 9.0 of the 10 years" in page
+    assert "If the risks are right" in page
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("years", "verdict", "reason"),
+    [(6, "caution", "extrapolated"), (3, "do_not_use", "bear a horizon of 2.9 years")],
+)
+def test_short_follow_up_lowers_the_verdict(hospital, years, verdict, reason):
+    send(hospital, "training", "cohort.csv", followed(3000, 3, (0, years), "T"))
+    send(hospital, "scoring", "clinic.csv", TONIGHT)
+    hospital.night()
+    assert hospital.verdict[0] == verdict
+    assert reason in hospital.verdict[1]
+    assert hospital.one("SELECT sum(n_rows) FROM cohort_flow") == 3000
+
+
+@pytest.mark.slow
+def test_the_docs_take_framingham_to_the_aalen_johansen_risk(hospital, public_data):
+    page, source = PAGE.read_text(), public_data / "frmgham2.csv"
+    (hospital.workspace.studies / "chd.toml").write_text(page.split("```")[1].removeprefix("toml"))
+    for role in ("training", "scoring"):
+        (folder := hospital.workspace.inbox / "chd" / role).mkdir(parents=True)
+        shutil.copy(source, folder)
+    hospital.night()
+
+    flow, risks = (hospital.sql(query) for query in re.findall('cadrisk sql "(.*)"', page))
+    print(flow, risks)
+    assert sum(n_rows for _, n_rows, _ in flow) == 11_627
+    for reason, n_rows, _ in flow:
+        assert f"| {reason} | {n_rows:,} |" in page
+    first = pl.read_csv(source, infer_schema_length=None).filter(PERIOD=1, PREVCHD=0)
+    older_men = first.filter(pl.col("AGE") > 60, SEX=1)
+    for risk, rows, tolerance in zip(risks[0], (first, older_men), (0.03, 0.1), strict=True):
+        ending = np.where(rows["ANYCHD"], 1, 2 * rows["DEATH"])
+        days, incidences = cumulative_incidence_competing_risks(ending, rows["TIMECHD"].to_numpy())
+        estimate = incidences[1, days <= 3653][-1]
+        print(estimate, rows.height)
+        assert risk == pytest.approx(estimate, rel=tolerance)
+        assert f"| {estimate:.1%} |" in page
