@@ -11,11 +11,13 @@ from cad_tasks.admin.identities import as_stored, find_patient
 from cad_tasks.admin.leftovers import search_inboxes, search_worklists
 from cad_tasks.core.atomic import replacing
 from cad_tasks.ingest.file_names import possible_ids
+from cad_tasks.models.store import UnusableModelError, holds_extremes, load_model, save_model
 from cad_tasks.pipeline.reporting import write_worklist
-from cad_tasks.pipeline.run import Run
+from cad_tasks.pipeline.run import NEXT, Run, sweep
 from cad_tasks.report.write import rename_in_documents
-from cad_tasks.warehouse import cells, erasure, files, migrations, runs
+from cad_tasks.warehouse import cells, erasure, files, migrations, models, runs
 from cad_tasks.warehouse.files import FileRecord
+from cad_tasks.warehouse.models import ModelRecord
 
 _OUR_WORKLIST = re.compile(r"run-([0-9]+)\.xlsx")
 
@@ -82,9 +84,25 @@ def _erase_from_private_files(run: Run, rows: pl.DataFrame) -> None:
         kept = pl.read_parquet(path, glob=False).join(rows, on=rows.columns, how="anti")
         with replacing(path) as partial:
             kept.write_parquet(partial)
-    # If one of these is a champion, it is rebuilt without the patient before it next scores.
-    for model_id in erasure.models_holding(run.db, rows):
-        workspace.model_file(model_id).unlink(missing_ok=True)
+    for model in erasure.models_fitted_on(run.db, rows):
+        _erase_from_model(run, model)
+    sweep(run)
+
+
+def _erase_from_model(run: Run, record: ModelRecord) -> None:
+    """If a champion's file is deleted, it is rebuilt without the patient before it next scores."""
+    path = run.workspace.model_file(record.model_id)
+    try:
+        model = None if record.holds_patients else load_model(path, record.sha256)
+    except UnusableModelError:
+        model = None
+    if model is None:
+        path.unlink(missing_ok=True)
+    elif holds_extremes(path):
+        # The old file stays in force until the new one's digest is on record. `sweep` swaps them.
+        sha256 = save_model(model, path.with_suffix(NEXT))
+        with run.db.transaction():
+            models.record_sha256(run.db, record.model_id, sha256)
 
 
 def _remake_worklists(run: Run, ids: set[str]) -> dict[Path, bool | None]:

@@ -59,7 +59,17 @@ def save_model(model: Model, path: Path) -> str:
     file = ModelFile(model=model, probes=probes, probe_risks=model.risks_of_matrix(probes))
     with replacing(path) as partial, zipfile.ZipFile(partial, "w") as archive:
         archive.writestr(zipfile.ZipInfo(MEMBER), file.model_dump_json(), zipfile.ZIP_DEFLATED)
+    return sha256_of(path)
+
+
+def sha256_of(path: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def holds_extremes(path: Path) -> bool:
+    """Format 1 kept each column's lowest and highest value. Saving the model anew drops them."""
+    with zipfile.ZipFile(path) as archive:
+        return "format" not in json.loads(archive.read(MEMBER))
 
 
 def load_model(path: Path, sha256: str) -> Model:

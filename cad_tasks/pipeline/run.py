@@ -14,6 +14,7 @@ from cad_tasks.core.progress import Progress, silent
 from cad_tasks.core.settings import Settings, read_settings
 from cad_tasks.core.workers.pool import Workers, open_workers
 from cad_tasks.core.workspace import Workspace
+from cad_tasks.models.store import sha256_of
 from cad_tasks.report.facts import Failure, Stage
 from cad_tasks.warehouse import files, models, runs, snapshot, suites
 from cad_tasks.warehouse.database import Database, now
@@ -23,6 +24,9 @@ from cad_tasks.warehouse.views import refresh_views
 
 if TYPE_CHECKING:
     from cad_tasks.monitor.records import Observed
+
+# The suffix of a model's new file, which takes the old one's place if its digest is on record.
+NEXT = ".next"
 
 
 @dataclass
@@ -121,6 +125,10 @@ def sweep(run: Run) -> None:
     """Delete the private files that no row refers to: those outdated, and those a crash left."""
     workspace, db = run.workspace, run.db
     _keep_only(workspace.cells, {workspace.cells / name for name in files.cells_in_use(db)})
+    for path in list(workspace.models.glob(f"[0-9]*{NEXT}")):
+        model = models.model_by_id(db, int(path.stem))
+        if model and model.sha256 == sha256_of(path):
+            path.replace(workspace.model_file(model.model_id))
     _keep_only(workspace.models, set(map(workspace.model_file, models.model_ids(db))))
     _keep_only(
         workspace.predictions, set(map(workspace.predictions_file, suites.suites_in_use(db)))

@@ -12,6 +12,7 @@ from cad_tasks.core.atomic import replacing
 from cad_tasks.warehouse.database import Database, sql_file
 from cad_tasks.warehouse.definitions import all_definitions
 from cad_tasks.warehouse.files import FileRecord, save_file, select_files
+from cad_tasks.warehouse.models import ModelRecord
 from cad_tasks.warehouse.patients import KEY_SEPARATOR
 from cad_tasks.warehouse.rows import recounted
 
@@ -75,13 +76,11 @@ def erase_file_name(db: Database, file: FileRecord) -> None:
     db.run(sql_file("queries/erase_file_name"), id=file.file_id, name=file.file_name)
 
 
-def models_holding(db: Database, rows: pl.DataFrame) -> list[int]:
-    """The models that keep their training rows, and were fitted on any of `rows`."""
+def models_fitted_on(db: Database, rows: pl.DataFrame) -> list[ModelRecord]:
+    query = """FROM store.models WHERE suite_id IN (
+        SELECT suite_id FROM store.training_rows JOIN erased USING (file_id, row_number))"""
     with db.registered(erased=rows):
-        return db.column(
-            """SELECT model_id FROM store.models WHERE holds_patients AND suite_id IN (
-                SELECT suite_id FROM store.training_rows JOIN erased USING (file_id, row_number))"""
-        )
+        return db.records(ModelRecord, query)
 
 
 def erase_rows(db: Database, rows: pl.DataFrame) -> None:

@@ -71,6 +71,10 @@ def add_model(db: Database, model: ModelRecord) -> None:
     db.insert("store.models", asdict(model))
 
 
+def record_sha256(db: Database, model_id: int, sha256: str) -> None:
+    db.run("UPDATE store.models SET sha256 = $sha WHERE model_id = $id", sha=sha256, id=model_id)
+
+
 def save_champion(db: Database, champion: ChampionRecord) -> None:
     db.upsert("store.champions", asdict(champion))
 

@@ -1,11 +1,19 @@
 import io
 import shutil
 import zipfile
+from unittest.mock import Mock
 
 import duckdb
+import numpy as np
 import polars as pl
+import pytest
 
+from cad_tasks.admin import forget
+from cad_tasks.models.store import load_model
+from cad_tasks.pipeline import run
+from cad_tasks.warehouse import models
 from tests.hospital import changed, patients
+from tests.models.test_migrations import HIGHEST, TABLES, released_blend, write_format_1
 
 MARKER = "Zq7Kx9Wv3Jt5"
 
@@ -141,3 +149,30 @@ def test_a_patient_is_found_by_the_mrn_beside_their_id(trained):
     trained.night()
     assert trained.one("SELECT count(*), count(DISTINCT patient_id) FROM scores") == (29, 29)
     assert holders(trained.workspace, MARKER) == []
+
+
+@pytest.mark.parametrize("crash_in", [None, "record_sha256", "sweep"])
+def test_a_first_release_model_loses_its_extremes_and_keeps_its_risks(
+    trained, monkeypatch, crash_in
+):
+    path = trained.workspace.model_file(1)
+    with duckdb.connect(trained.workspace.database) as db:
+        digest = write_format_1(path, released_blend, tables=TABLES)
+        db.execute("UPDATE store.models SET sha256 = ?", [digest])
+    (patient,) = trained.sql("SELECT patient_id FROM heart_training LIMIT 1")[0]
+    assert holders(trained.workspace, str(HIGHEST)) == ["private/models/1.zip"]
+
+    if crash_in:
+        monkeypatch.setattr(
+            forget if crash_in == "sweep" else models, crash_in, Mock(side_effect=OSError)
+        )
+        monkeypatch.setattr(run, "_finish", Mock())
+        assert trained.cadrisk("forget", patient).status == 1
+        monkeypatch.undo()
+    assert trained.cadrisk("forget", patient).status == 0
+
+    ages = np.linspace(20, 100, 200)[:, None]
+    model = load_model(path, trained.one("SELECT sha256 FROM store.models"))
+    assert model.risks_of_matrix(ages) == pytest.approx(released_blend(ages), rel=1e-12)
+    assert holders(trained.workspace, str(HIGHEST)) == []
+    assert list(path.parent.iterdir()) == [path]
