@@ -54,7 +54,7 @@ def losses(outcomes: Outcomes, risks: Floats) -> Floats:
 
 def against(ours: Floats, theirs: Floats) -> str:
     """A peer's log loss, and ours less theirs with the half-width of its paired 95% interval."""
-    difference, low, high = mean_interval(ours - theirs, np.ones(len(ours)))
+    difference, low, high = mean_interval(ours - theirs)
     verdict = "**win**" if high < 0 else "**loss**" if low > 0 else "tie"
     return f"{theirs.mean():.4f}: {verdict}, {difference:+.4f} ± {high - difference:.4f}"
 

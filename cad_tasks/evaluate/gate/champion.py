@@ -88,6 +88,10 @@ class _Comparison:
 
     def passes(self, candidate: Candidate, n_tried: int = 1) -> bool:
         risks = self.risks.get(candidate)
+        if candidate == DEFAULT and self._study.starts_from_score:
+            # It leaves the score only as far as the outcomes prove, and the score is what would
+            # stand in its place. So a few outcomes need not show anew that the score works.
+            return risks is not None
         return risks is not None and not failed_check(self._study, self._outcomes, risks, n_tried)
 
     def challenge(self, standing: Candidate, incumbent: Candidate | None) -> Decision:

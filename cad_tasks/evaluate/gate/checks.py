@@ -4,6 +4,7 @@ import math
 
 from cad_tasks.core.arrays import Floats
 from cad_tasks.core.small_groups import SMALL_GROUP
+from cad_tasks.evaluate.cross_validation.limits import FEWEST_OF_EACH_OUTCOME
 from cad_tasks.evaluate.follow_up import MIN_REACH
 from cad_tasks.evaluate.metrics import effective_size, log_loss, prevalence_log_loss
 from cad_tasks.study.definition import Study
@@ -38,12 +39,14 @@ def too_little_known(study: Study, outcomes: Outcomes) -> str | None:
             f"follow-up can bear a horizon of {outcomes.reach * horizon:.2g} years, which is under "
             f"half of the study’s {horizon:g}: lower `horizon_years`, or send longer follow-up"
         )
+    # A correction to a starting score is shrunken, so it needs no more than cross-validation does.
+    needed = FEWEST_OF_EACH_OUTCOME if study.starts_from_score else MIN_OF_EACH_OUTCOME
     for count, what in (
         (outcomes.n_events, "events (patients with the outcome)"),
         (len(outcomes) - outcomes.n_events, "patients without the outcome"),
     ):
-        if count < MIN_OF_EACH_OUTCOME:
+        if count < needed:
             # The reason is shown in reports, which break down no group of ten or fewer.
             found = f", and have {count}" if len(outcomes) > SMALL_GROUP else ""
-            return f"there are too few {what}: the training rows need {MIN_OF_EACH_OUTCOME}{found}"
+            return f"there are too few {what}: the training rows need {needed}{found}"
     return None

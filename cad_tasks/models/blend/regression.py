@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.linalg import block_diag, cholesky, solve_triangular
 from scipy.optimize import lsq_linear
+from scipy.special import softmax
 
 from cad_tasks.core.arrays import Floats, Indexes
 from cad_tasks.models.blend.design import Design
@@ -38,10 +39,9 @@ class Doubt(NamedTuple):
 
 
 NO_START = Doubt(level=10, slope=1, share=1)
-# The cohort picks the one under which its outcomes are most probable.
-DOUBTS = (Doubt(0.5, 0.15, 0.25), Doubt(1, 0.3, 0.5), Doubt(2, 1, 1))
-# Each further doubt must make the outcomes this much more probable, as a logarithm.
-DOUBT_HURDLE = 1.0
+# From a score that is nearly right to one that is of no use, and the prior chance of each.
+DOUBTS = (Doubt(0.7, 0.15, 0.25), Doubt(0.7, 0.3, 0.5), Doubt(1.5, 1, 1))
+CHANCES = np.array([0.75, 0.2, 0.05])
 
 
 @dataclass(frozen=True)
@@ -119,7 +119,8 @@ def fit_regression(study: Study, design: Design, outcomes: Outcomes, start: Star
     evidence = [
         replace(each, likelihood=fits[-1].likelihood).refitted().log_evidence for each in fits
     ]
-    return fits[np.argmax(evidence - DOUBT_HURDLE * np.arange(len(fits)))]
+    chances = softmax(evidence + np.log(CHANCES))
+    return fit(Doubt(*np.exp(chances @ np.log(DOUBTS))))
 
 
 def _fit(

@@ -114,3 +114,11 @@ def test_a_small_real_cohort_passes_and_its_shuffled_outcomes_do_not(public_data
     with open_workers(Compute(cores=1)) as workers:
         assert share_passing(study, cleveland, 150, honest, 4, workers) == 1
         assert share_passing(study, cleveland, 150, shuffled, 6, workers) == 0
+
+
+@pytest.mark.parametrize(("name", "learner"), [("score2", "blend"), ("heart", None)])
+def test_a_dozen_events_can_correct_a_starting_score_but_not_build_a_model(name, learner):
+    outcomes, risks = Outcomes.yes_or_no(np.arange(100) < 12), np.full(100, 0.12)
+    results = CrossValidation(outcomes, np.arange(100) % 10, [Trial("blend", False, risks, risks)])
+
+    assert decide(load_study(name), results, incumbent=None).learner == learner
