@@ -1,15 +1,32 @@
 """The public cohorts, and the rows and columns of each that a paper kept."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from cad_tasks.core.arrays import Floats
-from cad_tasks.replicate.rows import Rows
+from cad_tasks.core.arrays import Flags, Floats, Labels
 from cad_tasks.study.catalogue import load_study
 from cad_tasks.study.definition import Column
 from cad_tasks.study.frames import feature_matrix
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A matrix, what its columns stand for, and each row's outcome as 0 or 1."""
+
+    X: Floats
+    y: Labels
+    columns: tuple[Column, ...]
+
+    @property
+    def is_number(self) -> Flags:
+        return np.array([column.type == "number" for column in self.columns])
+
+    def take(self, which: NDArray[np.intp] | Flags) -> Self:
+        return replace(self, X=self.X[which], y=self.y[which])
 
 
 @dataclass(frozen=True)

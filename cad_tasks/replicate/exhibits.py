@@ -12,9 +12,8 @@ from cad_tasks.evaluate.cohort.importance import (
     rank_predictors,
     summarise_effects,
 )
-from cad_tasks.replicate.cohorts import Cohort
+from cad_tasks.replicate.cohorts import Cohort, Rows
 from cad_tasks.replicate.models import Model
-from cad_tasks.replicate.rows import Rows
 from cad_tasks.replicate.steps import PrincipalComponents, Step, learn_all
 
 SEED = 0

@@ -6,9 +6,8 @@ from typing import Literal, Self
 
 from sklearn.model_selection import StratifiedKFold, StratifiedShuffleSplit
 
-from cad_tasks.replicate.models import Model
-from cad_tasks.replicate.rows import Rows
-from cad_tasks.replicate.search import Search
+from cad_tasks.replicate.cohorts import Rows
+from cad_tasks.replicate.models import Model, Search
 from cad_tasks.replicate.steps import Smote, Step, WithoutLeak
 
 Protocol = Literal["as_published", "leak_free"]

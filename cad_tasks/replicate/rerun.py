@@ -13,9 +13,9 @@ from sklearn.metrics import confusion_matrix, roc_curve
 from cad_tasks.core.arrays import Floats, Labels
 from cad_tasks.core.small_groups import Aggregate
 from cad_tasks.evaluate.metrics import METRICS, POSITIVE_FROM, measure
+from cad_tasks.replicate.cohorts import Rows
 from cad_tasks.replicate.method import Method
 from cad_tasks.replicate.models import Model
-from cad_tasks.replicate.rows import Rows
 from cad_tasks.replicate.steps import learn_all
 from cad_tasks.study.outcomes import Outcomes
 

@@ -13,14 +13,14 @@ from cad_tasks.core.progress import Progress
 from cad_tasks.core.workers.pool import Failure, Workers
 from cad_tasks.evaluate.cohort.description import CohortDescription, describe_cohort
 from cad_tasks.replicate.cache import run_once
+from cad_tasks.replicate.cohorts import Rows
+from cad_tasks.replicate.comparison import figures_frame
 from cad_tasks.replicate.downloads import AbsentError, read_source
 from cad_tasks.replicate.exhibits import SEED, Finding, Look
-from cad_tasks.replicate.figures import figures_frame
 from cad_tasks.replicate.paper import Paper
 from cad_tasks.replicate.papers import choose_papers
 from cad_tasks.replicate.rerun import Performance, Rerun
 from cad_tasks.replicate.results import Attempt, CohortSize, PaperResult
-from cad_tasks.replicate.rows import Rows
 from cad_tasks.study.catalogue import load_study
 
 Name = TypeVar("Name")

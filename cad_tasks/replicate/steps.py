@@ -21,8 +21,8 @@ from cad_tasks.core.arrays import Floats
 from cad_tasks.models.learners import sampling
 from cad_tasks.models.learners.interactions import ShapInteractions
 from cad_tasks.models.learners.preparation import one_hot
+from cad_tasks.replicate.cohorts import Rows
 from cad_tasks.replicate.models import Model, from_registry
-from cad_tasks.replicate.rows import Rows
 from cad_tasks.study.definition import Column
 
 Transform = Callable[[Floats], Floats]

@@ -8,10 +8,9 @@ import pytest
 
 from cad_tasks.demo.patients import synthetic_patients
 from cad_tasks.replicate.method import Folds, Method
-from cad_tasks.replicate.models import Model
+from cad_tasks.replicate.models import Model, Search
 from cad_tasks.replicate.papers import PAPERS
 from cad_tasks.replicate.rerun import Rerun
-from cad_tasks.replicate.search import Search
 from cad_tasks.replicate.steps import (
     Eliminate,
     FillByOutcome,

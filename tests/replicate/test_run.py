@@ -4,7 +4,7 @@ from pypdf import PdfReader
 
 from cad_tasks.core.errors import UsageError
 from cad_tasks.core.progress import silent
-from cad_tasks.replicate.figures import FIGURES_SCHEMA
+from cad_tasks.replicate.comparison import FIGURES_SCHEMA
 from cad_tasks.replicate.report import write_replication_report
 from cad_tasks.replicate.run import replicate
 

@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 
-from cad_tasks.replicate.models import Model
-from cad_tasks.replicate.rows import Rows
-from cad_tasks.replicate.search import Search
+from cad_tasks.replicate.cohorts import Rows
+from cad_tasks.replicate.models import Model, Search
 from cad_tasks.replicate.steps import (
     DropOutliers,
     Eliminate,

@@ -3,9 +3,8 @@
 from cad_tasks.replicate.cohorts import HEART, UCI, Cohort
 from cad_tasks.replicate.exhibits import Exhibit, ShapSummary
 from cad_tasks.replicate.method import Holdout, Method
-from cad_tasks.replicate.models import Model
+from cad_tasks.replicate.models import Model, Search
 from cad_tasks.replicate.paper import Experiment, Paper, printed
-from cad_tasks.replicate.search import Search
 from cad_tasks.replicate.steps import Fill, FillByOutcome, Interactions, MinMax, OneHot
 
 COHORT = Cohort(HEART)

@@ -3,9 +3,8 @@
 from cad_tasks.replicate.cohorts import ALIZADEH, Cohort
 from cad_tasks.replicate.exhibits import Exhibit, Ranking
 from cad_tasks.replicate.method import Folds, Holdout, Method
-from cad_tasks.replicate.models import Member, Model
+from cad_tasks.replicate.models import Member, Model, Search
 from cad_tasks.replicate.paper import Experiment, Paper, printed
-from cad_tasks.replicate.search import Search
 from cad_tasks.replicate.steps import Eliminate, Smote, TrainingPart, ZScores
 
 COHORT = Cohort(ALIZADEH, without=("exertional_chest_pain",), complete_rows_only=True)

@@ -5,9 +5,8 @@ from dataclasses import replace
 from cad_tasks.replicate.cohorts import CLEVELAND, FRAMINGHAM, Cohort
 from cad_tasks.replicate.exhibits import Exhibit, Loadings
 from cad_tasks.replicate.method import Holdout, Method
-from cad_tasks.replicate.models import Model
+from cad_tasks.replicate.models import Model, Search
 from cad_tasks.replicate.paper import Experiment, Paper, Published, printed
-from cad_tasks.replicate.search import Search
 from cad_tasks.replicate.steps import DropOutliers, MinMax, PrincipalComponents, RepeatRows
 
 CLEVELAND_ROWS = Cohort(CLEVELAND, complete_rows_only=True)
