@@ -9,25 +9,41 @@ from cad_tasks.study.spelling import PADDING, USUAL_MISSING
 SHORTENED_ID = "patient_id was shortened by a spreadsheet to a form like 1.23E+11"
 BLANK_ID = "patient_id is blank"
 
+# 1,234 or 1 234. With a single point, as in 1.234, it may as well be a site and a number.
+_GROUPED = r"^[1-9][0-9]{0,2}(([, '’][0-9]{3})+|(\.[0-9]{3}){2,})$"
+# As R writes a round number: 3e3, 25e3, 1e+05.
+_ROUND = r"^([1-9]e(\+0?)?[3-9]|[1-9]e\+?1[0-4]|[1-9][0-9]{1,2}e[3-9])$"
+
 _CASES = (str, str.lower, str.upper, str.title, str.capitalize)
 _MISSING = sorted({case(spelling) for spelling in USUAL_MISSING for case in _CASES})
 
 
 def read_names(cells: pl.Series) -> pl.Series:
     """Ids or centres. Left as text, `NULL` would make one patient of all who have no id."""
-    untidy = cells.str.contains(r"[^!-~]|[.,]0+$|^=|^[0-9]+e").arg_true()
+    untidy = cells.str.contains(r"[^!-~]|^=|^[0-9]+[.,'eE]").arg_true()
     tidied = cells.gather(untidy).str.strip_chars(PADDING).str.normalize("NFKC")
     # An export writes ="007" to keep a spreadsheet from dropping the zeros.
-    tidied = tidied.str.replace(r'^="(.*)"$', "$1")
-    # A whole number that has been given decimals: 7.0 is 7. Three zeros may be thousands.
-    tidied = tidied.str.replace(r"^([0-9]+)[.,](0{1,2}|0{4,})$", "$1")
-    tidied = tidied.str.replace(r"^([0-9]{4,})[.,]000$", "$1")
-    # R writes a round number as 3e3 or 1e+05, and loses nothing by it.
-    is_round = tidied.str.contains(r"^([1-9]e(\+0?)?[3-9]|[1-9]e\+?1[0-4]|[1-9][0-9]{1,2}e[3-9])$")
-    in_full = tidied.filter(is_round).cast(pl.Float64).cast(pl.Int64).cast(pl.String)
-    tidied.scatter(is_round.arg_true(), in_full)
+    tidied = _as_digits(tidied.str.replace(r'^="(.*)"$', "$1"))
     text = cells.rechunk().scatter(untidy, tidied)
     return text.scatter(text.is_in(_MISSING).arg_true(), None)
+
+
+def _as_digits(text: pl.Series) -> pl.Series:
+    """Undo what a program that took an id for a number has done to it, where nothing was lost."""
+    # 7.0 is 7. Three zeros may be thousands, unless four digits come before them.
+    text = text.str.replace(r"^([0-9]+)[.,](0{1,2}|0{4,})$|^([0-9]{4,})[.,]000$", "${1}${3}")
+    text = text.str.replace_all("[^0-9]", "").zip_with(_holds(text, _GROUPED), text)
+    scientific = text.str.extract_groups(r"^[1-9]\.(?<digits>[0-9]+)[eE]\+?(?<power>[0-9]{1,2})$")
+    digits, power = scientific.struct.unnest()
+    is_whole = (digits.str.len_bytes() >= power.cast(pl.UInt32)).fill_null(False)
+    number = text.cast(pl.Float64, strict=False)
+    is_exact = (is_whole | _holds(text, _ROUND)) & (number < 1e15) & (number % 1 == 0)
+    in_full = number.cast(pl.Int64, strict=False).cast(pl.String)
+    return in_full.zip_with(is_exact.fill_null(False), text)
+
+
+def _holds(text: pl.Series, pattern: str) -> pl.Series:
+    return text.str.contains(pattern).fill_null(False)
 
 
 def is_intact(ids: pl.Series) -> pl.Series:

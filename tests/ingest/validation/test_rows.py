@@ -19,7 +19,7 @@ def test_rows_have_the_studys_schema(tmp_path):
 def test_each_broken_rule_is_one_problem_with_its_visit(tmp_path):
     text = [f"{HEADER},examined_on", *(f"{line}," for line in LINES), "B1,12,X,no,200,,2024-03-04"]
     visit = (5, "B1", date(2024, 3, 4))
-    assert load_lines(tmp_path, text).problems.rows() == [
+    assert load_lines(tmp_path, text).problems.drop("centre").rows() == [
         (*visit, "age_years", "12", "age_years is outside 18 to 110 years"),
         (*visit, "sex", "X", "sex is not one of female (f, 0), male (m, 1)"),
         (*visit, "outcome", "", "outcome is blank"),

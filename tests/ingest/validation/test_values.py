@@ -149,10 +149,12 @@ class TestDates:
             load_column(tmp_path, "examined_on", ["3/4/24", "3/5/24", "01/31/24"], study)
 
 
-def test_an_id_is_the_same_as_r_or_a_database_writes_it(tmp_path):
-    cells = ["3e3", "1e+05", "25e3", "1002.000", "12e4a", "1.2e+11"]
-    loaded = load_column(tmp_path, "mrn", cells)
-    assert loaded["patient_id"] == ["3000", "100000", "25000", "1002", "12e4a"]
+def test_an_id_is_the_same_however_it_was_written_as_a_number(tmp_path):
+    saved = {"3e3": "3000", "1e+05": "100000", "25e3": "25000", "1002.000": "1002"}
+    saved |= dict.fromkeys(["1,013,710", "1 013 710", "1.013.710", "1.0137100e+06"], "1013710")
+    saved |= {text: text for text in ("12e4a", "1.002", "007 123")}
+    loaded = load_column(tmp_path, "mrn", [*saved, "1.2e+11", "1.01371E+06"])
+    assert loaded["patient_id"] == list(saved.values())
 
 
 def test_unrounded_numbers_are_read_as_a_few_would_be(tmp_path):
