@@ -63,13 +63,19 @@ def new(
     disease: Annotated[
         str | None, typer.Option(metavar="A,B", help="The outcome's values that mean disease.")
     ] = None,
+    horizon: Annotated[
+        float | None,
+        typer.Option(
+            metavar="YEARS", min=0.001, max=100, help="Predict an event within so many years."
+        ),
+    ] = None,
     workspace: Folder = HERE,
 ) -> None:
     """Draft a definition from a training file."""
     from cad_tasks.ingest.drafting.draft import draft_definition
 
     place = Workspace.existing(workspace)
-    draft = draft_definition(name, file, outcome, disease)
+    draft = draft_definition(name, file, outcome, disease, horizon)
     path = place.studies / f"{name}.toml"
     if path.exists():
         raise CadriskError(f"{path} exists already. Edit it, delete it, or choose another name.")

@@ -56,10 +56,6 @@ def read_both_ways(text: pl.Expr, numbers_are_typed: bool) -> dict[str, pl.Expr]
     return {"by_point": by_point, "by_comma": by_comma}
 
 
-def without_percent_sign(text: pl.Expr) -> pl.Expr:
-    return text.str.replace(r"(\d)\s?%\s*$", "$1")
-
-
 def without_noise(numbers: pl.Series) -> pl.Series:
     return numbers.clone().scatter((numbers.abs() < NEGLIGIBLE).arg_true(), 0.0)
 

@@ -17,8 +17,8 @@ from tests.ingest.cohort_files import load
 N = 200
 
 
-def drafted(folder, path, outcome, disease=None):
-    text = draft_definition("own", path, outcome, disease)
+def drafted(folder, path, outcome, disease=None, horizon=None):
+    text = draft_definition("own", path, outcome, disease, horizon)
     (folder / "own.toml").write_text(text, "utf-8")
     return text, read_study(folder / "own.toml")
 
@@ -141,7 +141,7 @@ def test_the_documented_walk_through(public_data, tmp_path):
     assert f"{rows.height:,} rows" in page
     assert rows.select("patient_id", "age_years", "gender").row(0) == ("0", 50.35729, "male")
     assert rows.select(
-        (pl.col("ap_lo").is_between(30, "ap_hi") & (pl.col("ap_hi") <= 300)).all()
+        (pl.col("ap_lo").is_between(10, "ap_hi") & (pl.col("ap_hi") <= 370)).all()
     ).item()
     learner = HistGradientBoostingClassifier(max_iter=30, random_state=0)
     outcomes = rows["outcome"].to_numpy()
@@ -155,3 +155,100 @@ def test_cells_with_percent_signs_are_drafted_as_percentages(tmp_path):
     _, study = drafted(tmp_path, path, "outcome")
     assert study.columns["ef"].unit == "%"
     assert load(path, study)["ef"][:2] == [30, 31]
+
+
+def written(folder, **columns):
+    pl.DataFrame(columns).write_csv(path := folder / "cohort.csv")
+    return path
+
+
+def test_the_sickest_new_patients_pass_and_the_impossible_do_not(tmp_path):
+    rng = np.random.default_rng(0)
+    usual = {"sbp": 130, "chol": 210, "lipids": 210, "troponin": 20}
+    columns = {name: rng.normal(mean, mean / 10, N).round() for name, mean in usual.items()}
+    _, study = drafted(tmp_path, written(tmp_path, **columns, cad=rng.random(N) < 0.3), "cad")
+    new = written(
+        tmp_path,
+        sbp=[45, 120, 120, 1200, 120],
+        chol=[645, 200, 999, 200, 200],
+        lipids=[645, 200, 999, 200, -5],
+        troponin=[1500, 0, 20, 20, 20],
+    )
+    loaded = load(new, study, "scoring")
+    assert loaded.broken == [(5, "sbp", "1200"), (6, "lipids", "-5")]
+    assert loaded["lipids"] == loaded["chol"] == [645, 200, None]
+
+
+def test_limits_units_and_both_pressures_in_a_cell_are_numbers(tmp_path):
+    path = written(
+        tmp_path,
+        age=["> 89", *(str(40 + n) for n in range(39))],
+        RR=[f"{120 + n}/{70 + n // 2}" for n in range(40)],
+        crp=["<0.5" if n % 3 == 0 else f"{n / 4}" for n in range(40)],
+        lactate=[f"{1 + n / 10} mmol/L" for n in range(40)],
+        stenosis=["<50", "50-70", ">70", "<50"] * 10,
+        event=[0, 1, 1, 0, 0] * 8,
+    )
+    loaded = load(path, drafted(tmp_path, path, "event")[1])
+    inputs = ("age", "systolic_bp_mmhg", "diastolic_bp_mmhg", "crp", "lactate", "stenosis")
+    assert loaded.rows.select(inputs).row(0) == (89, 120, 70, 0.5, 1, "<50")
+    assert loaded.broken == []
+
+
+@pytest.mark.parametrize(
+    ("header", "per_year", "key"),
+    [
+        ("chd_days", 365, "days"),
+        ("futime", 365, "days"),
+        ("Time", 1, "years"),
+        ("follow_up_days", 365, "days"),
+    ],
+)
+def test_a_horizon_finds_the_time_of_follow_up_but_not_a_duration(tmp_path, header, per_year, key):
+    rng = np.random.default_rng(0)
+    years, has_diabetes = rng.exponential(20, N), rng.random(N) < 0.3
+    columns = {
+        "diabetes": has_diabetes,
+        "diabetes_years": has_diabetes * rng.integers(1, 30, N),
+        "chd": years < 12,
+        "died": rng.random(N) < 0.2,
+    }
+    path = written(tmp_path, **columns, **{header: (per_year * years.clip(0, 12)).round(2)})
+    _, study = drafted(tmp_path, path, "chd", horizon=10)
+    assert getattr(study.outcome, f"follow_up_{key}_aliases") == (header,)
+    assert list(study.predictors) == ["diabetes", "diabetes_years"]
+    loaded = load(path, study)
+    assert max(loaded["follow_up_days"]) == pytest.approx(12 * 365, abs=4)
+    assert loaded["died"] == columns["died"].tolist()
+
+    in_months = written(tmp_path, **columns, time=12 * years.clip(0, 12))
+    with pytest.raises(UsageError, match="may be in months"):
+        draft_definition("own", in_months, "chd", horizon_years=10)
+
+
+def test_a_horizon_finds_the_dates_of_follow_up(tmp_path):
+    days = {"Baseline date": 15_000, "Last contact": 19_000}
+    dates = {header: pl.Series(range(day, day + 40)).cast(pl.Date) for header, day in days.items()}
+    path = written(tmp_path, **dates, age=range(40, 80), chd=[0, 1] * 20)
+    _, study = drafted(tmp_path, path, "chd", horizon=10)
+    assert (*study.identity.examined_on, *study.outcome.date_aliases) == tuple(days)
+
+
+@pytest.mark.parametrize("horizon", [None, 10])
+def test_framingham_is_drafted_with_nothing_from_afterwards(public_data, tmp_path, horizon):
+    path = public_data / "frmgham2.csv"
+    _, study = drafted(tmp_path, path, "ANYCHD", horizon=horizon)
+    assert set(study.predictors) == {
+        *("sex", "totchol", "age", "sysbp", "diabp", "cursmoke", "cigpday", "bmi", "diabetes"),
+        *("bpmeds", "heartrte", "glucose", "educ", "prevstrk", "prevhyp"),
+    }
+    assert study.outcome.follow_up_days_aliases == (("TIMECHD",) if horizon else ())
+    well = pl.read_csv(path, infer_schema_length=None).filter(PERIOD=1, PREVCHD=0)
+    assert load(path, study)["patient_id"] == well["RANDID"].cast(pl.String).to_list()
+
+
+def test_the_western_collaborative_study_is_drafted_whole(public_data, tmp_path):
+    _, study = drafted(tmp_path, path := public_data / "wcgs.csv", "chd69", horizon=8)
+    assert not {"time169", "typechd"} & study.columns.keys()
+    assert study.outcome.follow_up_days_aliases == ("time169",)
+    assert load(path, study).rows.height == 3154
