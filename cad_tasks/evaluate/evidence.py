@@ -23,6 +23,7 @@ from cad_tasks.evaluate.sample_size import sample_size
 from cad_tasks.evaluate.selection import bootstrap_draws, corrected_figures
 from cad_tasks.evaluate.transport import transport
 from cad_tasks.models.learners.registry import BLEND
+from cad_tasks.models.model import Model
 from cad_tasks.study.definition import Study
 from cad_tasks.study.equations import clinical_risk, predicts_same_outcome, score_label
 from cad_tasks.study.outcomes import Outcomes
@@ -35,8 +36,9 @@ def gather_evidence(
     trial: Trial,
     workers: Workers,
     settings: Training,
+    model: Model | None = None,
 ) -> Evidence:
-    """`trial` is the champion's, and must have run."""
+    """`trial` is the champion's, and must have run. `model` is its fit on all the rows."""
     outcomes, risks = results.outcomes, trial.calibrated
     assert risks is not None
     follow_up = summarise_follow_up(study, outcomes)
@@ -59,7 +61,8 @@ def gather_evidence(
         centres=centres,
         newest_fifth=newest_fifth,
         clinical=_beside_clinical_score(study, training, risks, optimism),
-        sample_size=sample_size(study, outcomes, risks),
+        sample_size=sample_size(study, outcomes, risks, model.n_parameters if model else None),
+        recent_odds_ratio=np.exp(model.recent_shift) if model else 1,
         curves=trace_curves(study, outcomes, risks),
         follow_up=follow_up,
     )

@@ -172,6 +172,8 @@ class Evidence(Record):
     newest_fifth: Performance | None
     clinical: ClinicalComparison | None
     sample_size: SampleSize
+    # What the model multiplies every patient's odds by, to follow the newest patients' rate.
+    recent_odds_ratio: float = 1
     curves: Curves
     # None for a plain yes or no.
     follow_up: FollowUpSummary | None = None

@@ -12,12 +12,18 @@ from cad_tasks.study.outcomes import Outcomes
 ASSUMED_FIT = 0.15
 
 
-def sample_size(study: Study, outcomes: Outcomes, risks: Floats) -> SampleSize:
-    """Anticipates the R² that the out-of-fold risks reached."""
+def sample_size(
+    study: Study, outcomes: Outcomes, risks: Floats, n_fitted: float | None = None
+) -> SampleSize:
+    """Anticipates the R² that the out-of-fold risks reached.
+
+    `n_fitted` is the effective number of parameters. Without it, each predictor counts as linear.
+    """
     prevalence = outcomes.incidence
     gain = prevalence_log_loss(outcomes) - log_loss(outcomes, risks).value
     r_squared = 1 - math.exp(-2 * gain) if gain > 0 else ASSUMED_FIT * highest_r_squared(prevalence)
-    n_parameters = sum(max(len(column.levels) - 1, 1) for column in study.predictors.values())
+    n_linear = sum(max(len(column.levels) - 1, 1) for column in study.predictors.values())
+    n_parameters = math.ceil(n_fitted or n_linear)
     # It takes more patients to say as much where some are censored.
     design_effect = len(outcomes) / effective_size(outcomes.event, outcomes.weights)
     return SampleSize(

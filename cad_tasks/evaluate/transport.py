@@ -18,7 +18,8 @@ from cad_tasks.evaluate.performance import assess
 from cad_tasks.evaluate.records import Group, Performance, Timing
 from cad_tasks.models.calibration import fit_calibration
 from cad_tasks.models.learners.registry import LEARNERS
-from cad_tasks.models.logistic import risk_of
+from cad_tasks.models.logistic import log_odds_of, risk_of
+from cad_tasks.models.recent_level import recent_shift
 from cad_tasks.study.definition import Study
 from cad_tasks.study.frames import feature_matrix
 from cad_tasks.study.outcomes import Outcomes
@@ -100,21 +101,27 @@ def _newest_fifth(training: pl.DataFrame) -> Flags | None:
 
 
 def _held_out_risks(refit: _Refit) -> Floats:
-    """The calibration is refitted too, since the folds had seen the held-out patients."""
-    training = refit.training
+    """Calibration and level are refitted too, since the folds had seen the held-out patients."""
+    training, outcomes = refit.training, Outcomes.of(refit.study, refit.training)
     if too_few_patients(training, CALIBRATION_FOLDS):
         raise CadriskError("the other patients hold too few of one outcome")
-    risks = _fit_and_predict(refit, training, refit.held_out)
-    if not LEARNERS[refit.learner].needs_calibration:
-        return risks
-    folds = assign_folds(training, CALIBRATION_FOLDS, refit.seed)
-    out_of_fold = np.empty(training.height)
+    everyone = _fit_and_predict(refit, training, pl.concat([training, refit.held_out]))
+    own, held_out = np.split(everyone, [training.height])
+    if LEARNERS[refit.learner].needs_calibration:
+        out_of_fold = _out_of_fold_risks(refit)
+        calibration = fit_calibration(out_of_fold, outcomes)
+        own, held_out = calibration.apply(out_of_fold), calibration.apply(held_out)
+    shift, _ = recent_shift(own, outcomes, training)
+    return risk_of(log_odds_of(held_out) + shift)
+
+
+def _out_of_fold_risks(refit: _Refit) -> Floats:
+    training = refit.training
+    folds, risks = assign_folds(training, CALIBRATION_FOLDS, refit.seed), np.empty(training.height)
     for fold in range(CALIBRATION_FOLDS):
         inside = folds == fold
-        out_of_fold[inside] = _fit_and_predict(
-            refit, training.filter(~inside), training.filter(inside)
-        )
-    return fit_calibration(out_of_fold, Outcomes.of(refit.study, training)).apply(risks)
+        risks[inside] = _fit_and_predict(refit, training.filter(~inside), training.filter(inside))
+    return risks
 
 
 def _fit_and_predict(refit: _Refit, training: pl.DataFrame, held_out: pl.DataFrame) -> Floats:

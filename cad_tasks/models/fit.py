@@ -9,10 +9,9 @@ from cad_tasks.models.calibration import Calibration, fit_calibration
 from cad_tasks.models.interval import fit_interval
 from cad_tasks.models.learners.preparation import with_gaps_hidden
 from cad_tasks.models.learners.registry import LEARNERS
-from cad_tasks.models.logistic import squeezed_log_odds
 from cad_tasks.models.model import Model
 from cad_tasks.models.ranges import Range
-from cad_tasks.models.recent_level import order_in_time, recent_shift
+from cad_tasks.models.recent_level import recent_shift
 from cad_tasks.models.scorers import Scorer
 from cad_tasks.study.definition import Study
 from cad_tasks.study.frames import feature_matrix
@@ -39,12 +38,7 @@ def fit_model(
         calibration = fit_calibration(out_of_fold_risks, outcomes)
         out_of_fold_risks = calibration.apply(out_of_fold_risks)
     scorer = LEARNERS[learner].fit(study, matrix, outcomes, seed, smote)
-    shift, variance = recent_shift(
-        squeezed_log_odds(out_of_fold_risks),
-        outcomes,
-        order_in_time(training),
-        training.get_column("centre", default=None),
-    )
+    shift, variance = recent_shift(out_of_fold_risks, outcomes, training)
     return Model(
         study=study,
         learner=learner,

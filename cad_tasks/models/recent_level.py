@@ -11,6 +11,7 @@ from scipy.special import softmax
 
 from cad_tasks.core.arrays import Floats, Indexes
 from cad_tasks.models.likelihood import Likelihood
+from cad_tasks.models.logistic import log_odds_of
 from cad_tasks.study.outcomes import Outcomes
 
 PERIODS = 40
@@ -20,29 +21,18 @@ LEVELS = np.linspace(-2.5, 2.5, 101)
 PRIOR = softmax(-((LEVELS / 0.5) ** 2) / 2)
 
 
-def order_in_time(training: pl.DataFrame) -> pl.Series:
-    """The dates of examination. Where nobody has one, the night on which each row came."""
-    dates = training.get_column("examined_on", default=pl.Series(dtype=pl.Date))
-    if dates.count() or "received_run_id" not in training:
-        return dates
-    # A night that brought only the ill, or only the well, says nothing of the rate.
-    has_both = pl.col("outcome").n_unique().over("received_run_id") > 1
-    return training.select(pl.when(has_both).then("received_run_id")).to_series()
-
-
-def recent_shift(
-    log_odds: Floats, outcomes: Outcomes, when: pl.Series, centres: pl.Series | None = None
-) -> tuple[float, float]:
-    """What to add to these out-of-fold log-odds, and the variance that the doubt about it adds.
+def recent_shift(risks: Floats, outcomes: Outcomes, training: pl.DataFrame) -> tuple[float, float]:
+    """What to add to the training patients' log-odds, and the variance that doubt about it adds.
 
     A patient with no place in time plays no part, and a difference between centres is no change.
     """
+    log_odds, when = log_odds_of(risks), _order_in_time(training)
     if when.drop_nulls().n_unique() < 2:
         return 0.0, 0.0
     periods = _periods(when)
     likelihood = Likelihood.of(outcomes, strata=periods).with_baseline_for(log_odds)
-    if centres is not None:
-        centre = centres.rank("dense").fill_null(0).to_numpy().astype(np.intp)
+    if "centre" in training and training["centre"].n_unique() > 1:
+        centre = training["centre"].rank("dense").fill_null(0).to_numpy().astype(np.intp)
         levels = softmax(np.log(PRIOR) - _losses(likelihood, log_odds, centre), axis=1) @ LEVELS
         log_odds = log_odds + levels[centre]
     losses = _losses(likelihood, log_odds, periods)
@@ -53,6 +43,16 @@ def recent_shift(
     steady = softmax(np.log(PRIOR) - losses[1:].sum(axis=0))
     (now, now_variance), (always, always_variance) = _moments(recent), _moments(steady)
     return now - always, max(now_variance - always_variance, 0)
+
+
+def _order_in_time(training: pl.DataFrame) -> pl.Series:
+    """The dates of examination. Where nobody has one, the night on which each row came."""
+    dates = training.get_column("examined_on", default=pl.Series(dtype=pl.Date))
+    if dates.count() or "received_run_id" not in training:
+        return dates
+    # A night that brought only the ill, or only the well, says nothing of the rate.
+    has_both = pl.col("outcome").n_unique().over("received_run_id") > 1
+    return training.select(pl.when(has_both).then("received_run_id")).to_series()
 
 
 def _losses(likelihood: Likelihood, log_odds: Floats, groups: Indexes) -> Floats:

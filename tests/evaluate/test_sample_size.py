@@ -26,3 +26,9 @@ def test_a_model_that_explains_nothing_still_gets_a_size():
     )
     assert found.r_squared == pytest.approx(0.15 * 0.75)
     assert found.n_required > 1000
+
+
+def test_the_effective_number_of_parameters_counts_where_it_is_known():
+    outcomes = Outcomes.yes_or_no(np.arange(100) < 50)
+    found = sample_size(load_study("uci"), outcomes, np.where(outcomes.event, 0.6, 0.4), 23.4)
+    assert (found.n_parameters, found.n_required) == (24, max(riley_criteria(24, 0.5, 11 / 36)))

@@ -3,7 +3,7 @@ from datetime import date
 import numpy as np
 import polars as pl
 import pytest
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from cad_tasks.models.recent_level import recent_shift
 from cad_tasks.study.outcomes import Outcomes
@@ -11,14 +11,14 @@ from tests.follow_up import followed_cohort
 from tests.models.invented import model_of, patients
 
 N = 20_000
-WHEN = pl.Series(np.arange(N) // 10)
+WHEN = pl.DataFrame({"examined_on": np.arange(N) // 10})
 
 
 def shift_after(change, seed):
     random = np.random.default_rng(seed)
     log_odds = random.normal(-2, 1, N)
     events = random.random(N) < expit(log_odds + change)
-    return recent_shift(log_odds + np.mean(change), Outcomes.yes_or_no(events), WHEN)[0]
+    return recent_shift(expit(log_odds + np.mean(change)), Outcomes.yes_or_no(events), WHEN)[0]
 
 
 def test_a_steady_rate_is_left_alone():
@@ -30,9 +30,9 @@ def test_a_steady_rate_is_left_alone_though_the_newest_are_followed_least():
     for seed, (outcomes, risks) in enumerate(cohorts):
         # When the patient would have been censored, which is how long ago they came.
         later = np.random.default_rng(seed).uniform(outcomes.time, 1.2)
-        when = pl.Series(-np.where(outcomes.censored, outcomes.time, later))
+        when = pl.DataFrame({"examined_on": -np.where(outcomes.censored, outcomes.time, later)})
 
-        assert abs(recent_shift(logit(risks), outcomes, when)[0]) < 0.05
+        assert abs(recent_shift(risks, outcomes, when)[0]) < 0.05
 
 
 def test_a_gradual_fall_is_followed_most_of_the_way():
