@@ -5,8 +5,6 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
-from cad_tasks.evaluate.metrics import Interval
-
 
 class Record(BaseModel):
     """Frozen, and free of NaN, so that it comes back from JSON as it went in."""
@@ -22,8 +20,9 @@ class Estimate(Record):
     high: float
 
     @classmethod
-    def of(cls, interval: Interval) -> Self | None:
-        return cls(**interval._asdict()) if all(map(math.isfinite, interval)) else None
+    def of(cls, interval: tuple[float, float, float]) -> Self | None:
+        value, low, high = interval
+        return cls(value=value, low=low, high=high) if all(map(math.isfinite, interval)) else None
 
 
 class Performance(Record):
@@ -44,6 +43,12 @@ class Performance(Record):
     note: str | None = None
     # Only where follow-up is too short for the horizon. The figures are then of the time so far.
     n_expected_so_far: float | None = None
+
+    @property
+    def incidence(self) -> float | None:
+        """Under censoring it is more than the events so far over the patients."""
+        ratio = self.observed_over_expected
+        return ratio.value * self.mean_risk if ratio and self.mean_risk else None
 
 
 class Group(Record):

@@ -48,14 +48,14 @@ def transport(
     settings: Training,
 ) -> tuple[tuple[Group, ...], Performance | None]:
     """The largest centres by name, and the newest fifth."""
-    centres = _centres(training)
+    centres, outcomes = _centres(training), Outcomes.of(study, training)
     hidden = withheld({name: int(who.sum()) for name, who in centres.items()}, training.height)
     # None stands for the newest fifth, as no centre can have that name.
     parts: dict[str | None, Flags] = {n: who for n, who in centres.items() if n not in hidden}
-    if (newest := _newest_fifth(training)) is not None:
+    if (newest := _newest_fifth(training, outcomes)) is not None:
         parts[None] = newest
 
-    outcomes, digests = Outcomes.of(study, training), training["digest"].to_numpy()
+    digests = training["digest"].to_numpy()
     refits = (
         _Refit(
             study,
@@ -89,13 +89,17 @@ def _centres(training: pl.DataFrame) -> dict[str, Flags]:
     return {name: training["centre"].eq_missing(name).to_numpy() for name in large["centre"].sort()}
 
 
-def _newest_fifth(training: pl.DataFrame) -> Flags | None:
-    """As near to a fifth as a split between two days allows, or else one between two files."""
-    for order in (training["examined_on"], training["file_id"]):
-        sizes = order.drop_nulls().value_counts(name="size").sort(order.name, descending=True)
-        if sizes.height > 1:
-            nearest = (sizes["size"].cum_sum().head(-1) - order.count() / 5).abs().arg_min()
-            is_newest: pl.Series = order >= sizes.item(nearest, order.name)
+def _newest_fifth(training: pl.DataFrame, outcomes: Outcomes) -> Flags | None:
+    """A fifth of the time at risk, as nearly as a split between days allows, or else between files.
+
+    A fifth of the patients would hold few events, as the newest have been followed the least.
+    """
+    for order in ("examined_on", "file_id"):
+        times = training.select(order, time=outcomes.time).drop_nulls()
+        shares = times.group_by(order).sum().sort(order, descending=True)
+        if shares.height > 1:
+            nearest = (shares["time"].cum_sum().head(-1) - times["time"].sum() / 5).abs().arg_min()
+            is_newest: pl.Series = training[order] >= shares.item(nearest, order)
             return is_newest.fill_null(False).to_numpy()
     return None
 

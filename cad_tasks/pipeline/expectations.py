@@ -13,6 +13,7 @@ from cad_tasks.ingest import tolerances
 from cad_tasks.ingest.expectations import Batch, Result, Suite
 from cad_tasks.ingest.file_names import feed_of
 from cad_tasks.ingest.tolerances import Bounds, Habit, Risks
+from cad_tasks.monitor.time_at_risk import days_between
 from cad_tasks.pipeline.run import Run
 from cad_tasks.study.definition import Expectation
 from cad_tasks.study.frames import ROW_SCHEMA
@@ -62,9 +63,9 @@ class _History:
         rows = cells = pl.DataFrame()
         if self._needs_rows or file.role != "scoring":
             rows = expectations.typed_rows(self._db, self._definition, file, sampling)
-            rows = rows.drop(self._absent(rows))
         if file.role != "scoring" and rows.height:
             bounds["outcome"] = self._outcome_bounds(file, rows)
+        rows = rows.drop(self._absent(rows))
         if file.role != "outcomes":
             inputs = expectations.new_inputs(self._db, self._definition, file, sampling)
             cells = _good_cells(inputs, expectations.new_problems(self._db, file, sampling))
@@ -125,19 +126,24 @@ class _History:
     def _expected_of_training(self, file: FileRecord, rows: pl.DataFrame) -> tuple[int, int, str]:
         """The fewest events and the fewest others that it could honestly have, and why."""
         known = suites.current_visits(self._db, self._definition, without_file=file.file_id)
-        followed = float(Outcomes.of(self._study, rows).time.sum())
+        followed = float(self._outcomes_of(rows).time.sum())
         if known.height < MIN_KNOWN or known["outcome"].n_unique() < 2:
             return (
                 min(1, tolerances.fewest(tolerances.RAREST * followed)),
                 min(1, tolerances.fewest((1 - tolerances.COMMONEST) * rows.height)),
                 f", which is hardly possible in {rows.height:,} patients",
             )
-        earlier, share = Outcomes.of(self._study, known), known["outcome"].to_numpy().mean()
+        earlier, share = self._outcomes_of(known), known["outcome"].to_numpy().mean()
         return (
             tolerances.fewest(earlier.n_events / max(1, earlier.time.sum()) * followed),
             tolerances.fewest((1 - share) * rows.height),
             f", against {share:.0%} of the patients in earlier training files",
         )
+
+    def _outcomes_of(self, rows: pl.DataFrame) -> Outcomes:
+        days = days_between(pl.col("examined_on"), pl.col("outcome_on"))
+        timed = rows.with_columns(pl.col("follow_up_days").fill_null(days).clip(lower_bound=0))
+        return Outcomes.of(self._study, timed)
 
     def _expected_of_listed(self, file: FileRecord, rows: pl.DataFrame) -> tuple[int, int, str]:
         """The same of an outcomes file, by its patients' risks. It may list the events alone."""

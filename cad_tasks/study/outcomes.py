@@ -23,6 +23,8 @@ DAYS_IN_A_YEAR = 365.25
 # fewer than 10 and no more than 100 are asked for. Past that, a few would stand for all.
 SHARE_FOLLOWED = 0.05
 NUMBER_FOLLOWED = (10, 100)
+# Where follow-up stops short, those who outlast all but this share stand for the event-free.
+SHARE_AS_CONTROLS = 0.25
 # When a plain yes may have come, each time being as likely as the next.
 _ANY_TIME = np.linspace(0.005, 0.995, 100)
 
@@ -94,11 +96,16 @@ class Outcomes:
         """How many patients each stands for at the horizon: 0 if censored. Their mean is 1."""
         if not self.censored.any():
             return np.ones(len(self))
-        is_lost = self.censored & (self.time < self.reach)
-        weights: Floats = ~is_lost / self.still_followed(self.time)
-        weights[self.event & ~self.is_timed] = np.mean(1 / self.still_followed(_ANY_TIME))
-        weights /= weights.mean()
-        return self._extrapolated(weights) if self.reach < 1 else weights
+        if self.reach == 1:
+            return self._weights_at(1)
+        # The level is extrapolated in any case, so the ranking need not rest on the last few.
+        times, followed = self._censoring
+        weights = self._weights_at(times[followed < SHARE_AS_CONTROLS].min(initial=self.reach))
+        seen = float(np.average(self.event, weights=weights))
+        if not (0 < seen < 1 and self.reach > 0):
+            return weights
+        incidence = self._extrapolated_incidence()
+        return weights * np.where(self.event, incidence / seen, (1 - incidence) / (1 - seen))
 
     @property
     def known(self) -> Flags:
@@ -119,11 +126,17 @@ class Outcomes:
         n_later = len(self) - n_ended - times * np.sum(self.event & ~self.is_timed)
         return times, np.cumprod(n_later / (n_later + n_censored), dtype=np.float64)
 
-    def _extrapolated(self, weights: Floats) -> Floats:
-        """Shift weight to the events, as if the hazard of the later half of `reach` went on."""
-        half, seen = self.reach / 2, float(np.average(self.event, weights=weights))
-        if not (0 < seen < 1 and half > 0):
-            return weights
+    def _weights_at(self, end: float) -> Floats:
+        """As if nobody were censored from `end` on."""
+        is_lost = self.censored & (self.time < end)
+        weights: Floats = ~is_lost / self.still_followed(np.minimum(self.time, end))
+        at_any_time = 1 / self.still_followed(np.minimum(_ANY_TIME, end))
+        weights[self.event & ~self.is_timed] = at_any_time.mean()
+        return weights / float(weights.mean())
+
+    def _extrapolated_incidence(self) -> float:
+        """As if the hazard of the later half of `reach` went on to the horizon."""
+        half, weights = self.reach / 2, self._weights_at(self.reach)
         early, by_reach = (
             self.event * np.where(self.is_timed, self.time <= time, time)
             for time in (half, self.reach)
@@ -132,8 +145,8 @@ class Outcomes:
         # Events over time at risk, which the last few patients sway less than they do the curve.
         followed = self.still_followed(half * (1 + _ANY_TIME)).mean()
         hazard = np.mean(by_reach - early) / (half * followed * np.mean(event_free))
-        incidence = 1 - float(event_free[0]) * math.exp(-hazard * (1 - half))
-        return weights * np.where(self.event, incidence / seen, (1 - incidence) / (1 - seen))
+        # With no event in that half, the few that were seen must still have some weight.
+        return max(1 - float(event_free[0]) * math.exp(-hazard * (1 - half)), self.event.mean())
 
 
 def horizon_days(study: Study) -> float:

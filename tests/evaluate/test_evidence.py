@@ -125,6 +125,14 @@ def test_a_centre_and_the_newest_fifth_are_scored_by_fits_that_never_saw_them(ga
     assert centres["west"].auc.high < 0.5
 
 
+def test_without_dates_the_newest_are_the_last_files_and_show_a_fall_in_the_rate(gather):
+    rows = invented_rows("heart", 2500, 0).with_columns(file_id=pl.int_range(2500) // 500)
+    is_spared = (pl.col("file_id") == 4) & (pl.col("row_number") % 2 == 0)
+    found = gather("heart", rows.with_columns(pl.col("outcome") & ~is_spared)).newest_fifth
+    assert found.n_rows == 500
+    assert found.observed_over_expected.value == pytest.approx(0.5, abs=0.1)
+
+
 def test_a_refit_that_cannot_be_made_says_why_and_a_small_centre_is_not_named(gather):
     names = ["large"] * 470 + ["middling"] * 15 + ["tiny"] * 8 + ["wee"] * 7
     rows = invented_rows("heart", 500, 0).with_columns(centre=pl.Series(names))

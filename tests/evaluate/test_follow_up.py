@@ -45,6 +45,16 @@ def test_under_heavy_censoring_intervals_cover_the_figures_of_finished_follow_up
         assert abs(np.mean(values) - true) < np.std(values) / 3, name
 
 
+def test_follow_up_that_ends_a_little_early_loses_little_precision():
+    full, risks = followed_cohort(5000, FINISHED)
+    end = np.random.default_rng(1).uniform(0.8, 0.9, 5000)
+    seen = full.time < end
+    cut = Outcomes(full.event & seen, full.died & seen, np.minimum(full.time, end), full.is_timed)
+    (_, low, high), (_, cut_low, cut_high) = (metrics.auc(each, risks) for each in (full, cut))
+    assert cut_high - cut_low < 1.4 * (high - low)
+    assert assess(STUDY, cut, risks).incidence == pytest.approx(full.incidence, rel=0.05)
+
+
 def test_curves_under_censoring_are_those_of_finished_follow_up():
     full, cut = (trace_curves(STUDY, *followed_cohort(200_000, end)) for end in (FINISHED, 1.2))
     for ours, theirs in zip(cut.thresholds[:3], full.thresholds, strict=False):

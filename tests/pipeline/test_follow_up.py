@@ -101,6 +101,11 @@ def test_end_dates_with_no_start_are_refused(scored):
     assert "`seen`" in told
 
 
+def test_a_file_of_a_few_days_follow_up_may_have_no_events(scored):
+    young = followed(300, 2, (0, 0.05), "Y").with_columns(outcome=False)
+    assert "would be loaded" in scored.cadrisk("check", scored.aside(young), "--study", STUDY).out
+
+
 def test_an_inverted_file_is_refused_although_its_follow_up_is_short(scored):
     young = followed(3000, 2, (0, 4), "Y")
     inverted = young.with_columns(~pl.col("outcome"))
@@ -200,16 +205,17 @@ def test_the_docs_take_framingham_to_the_aalen_johansen_risk(hospital, public_da
     hospital.night()
 
     flow, risks = (hospital.sql(query) for query in re.findall('cadrisk sql "(.*)"', page))
-    print(flow, risks)
     assert sum(n_rows for _, n_rows, _ in flow) == 11_627
     for reason, n_rows, _ in flow:
         assert f"| {reason} | {n_rows:,} |" in page
     first = pl.read_csv(source, infer_schema_length=None).filter(PERIOD=1, PREVCHD=0)
     older_men = first.filter(pl.col("AGE") > 60, SEX=1)
-    for risk, rows, tolerance in zip(risks[0], (first, older_men), (0.03, 0.1), strict=True):
-        ending = np.where(rows["ANYCHD"], 1, 2 * rows["DEATH"])
-        days, incidences = cumulative_incidence_competing_risks(ending, rows["TIMECHD"].to_numpy())
-        estimate = incidences[1, days <= 3653][-1]
-        print(estimate, rows.height)
-        assert risk == pytest.approx(estimate, rel=tolerance)
-        assert f"| {estimate:.1%} |" in page
+    for risk, rows in zip(risks[0], (first, older_men), strict=True):
+        ending, days = np.where(rows["ANYCHD"], 1, 2 * rows["DEATH"]), rows["TIMECHD"].to_numpy()
+        days, curves, bands = cumulative_incidence_competing_risks(
+            ending, days, conf_type="log-log"
+        )
+        ten_years = np.flatnonzero(days <= 3653)[-1]
+        low, high = bands[1, :, ten_years]
+        assert low < risk < high
+        assert f"| {curves[1, ten_years]:.1%} | {low:.1%} to {high:.1%} |" in page

@@ -48,6 +48,7 @@ def performance(n_rows=4000, auc=0.73):
     return Performance(
         n_rows=n_rows,
         n_events=n_rows // 5,
+        mean_risk=0.2,
         auc=around(auc),
         log_loss=around(0.38),
         brier=around(0.11),

@@ -35,8 +35,7 @@ def performance_charts(
     charts = {}
     if curves.calibration:
         charts["calibration"] = calibration_plot(curves.calibration, words)
-    if curves.points and performance.auc and performance.n_events:
-        rate = performance.n_events / performance.n_rows
+    if curves.points and performance.auc and (rate := performance.incidence):
         charts["roc"] = roc_curve(curves.points, performance.auc.value)
         charts["precision_recall"] = precision_recall_curve(curves.points, rate, words)
         charts["decision"] = decision_curve(curves.points, rate, words)
