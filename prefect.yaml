@@ -3,7 +3,7 @@
 name: cadrisk
 
 build:
-  - cad_tasks.flows.server.zone.local_zone:
+  - cad_tasks.flows.server.serve.local_zone:
       id: machine
 push: []
 # The worker imports the flows from the installed package, so there is nothing to fetch.

@@ -66,10 +66,13 @@ def render_pdf(html: str) -> bytes:
         ) from None
     from weasyprint.text.fonts import FontConfiguration
 
-    fetcher = weasyprint.URLFetcher(allowed_protocols={"data"})
-    pdf: bytes = weasyprint.HTML(string=html, url_fetcher=fetcher).write_pdf(
-        pdf_variant="pdf/ua-1", font_config=FontConfiguration()
-    )
+    fetcher, fonts = weasyprint.URLFetcher(allowed_protocols={"data"}), FontConfiguration()
+    try:
+        document = weasyprint.HTML(string=html, url_fetcher=fetcher)
+        pdf: bytes = document.write_pdf(pdf_variant="pdf/ua-1", font_config=fonts)
+    finally:
+        # Nothing else removes its temporary folder, and the collector may never come to it.
+        fonts.__del__()
     return pdf
 
 

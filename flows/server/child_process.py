@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -44,9 +45,13 @@ def child_process(
 def _stop_with_parent() -> None:
     os.read(sys.stdin.fileno(), 1)
     os.killpg(os.getpid(), signal.SIGTERM)
+    time.sleep(STOP_SECONDS)
+    os.killpg(os.getpid(), signal.SIGKILL)
 
 
 if __name__ == "__main__":
+    # Prefect stops by sending itself SIGINT, which a script's background jobs start by ignoring.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Thread(target=_stop_with_parent, daemon=True).start()
     raise_gc_threshold()
     from prefect.cli import app

@@ -64,6 +64,8 @@ def local_server(
     meanwhile: Callable[[], object] = lambda: None,
 ) -> Iterator[subprocess.Popen[bytes]]:
     environment = {
+        # Or its database would keep every run for ever.
+        "PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED": "events,flow_runs",
         **os.environ,
         **address.own_variables(workspace, port),
         "PREFECT_SERVER_API_AUTH_STRING": address.login_of(workspace),

@@ -28,7 +28,8 @@ Variables = dict[str, str]
 def serve(workspace: Workspace, progress: Progress, ready: Callable[[Variables], None]) -> None:
     """Run until interrupted or terminated, and raise if the server or the worker stops first."""
     schedule = read_settings(workspace.settings).schedule
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
     children = {}
     with contextlib.suppress(KeyboardInterrupt), contextlib.ExitStack() as running:
         variables = address.hospital_variables(workspace)
@@ -49,6 +50,11 @@ def serve(workspace: Workspace, progress: Progress, ready: Callable[[Variables],
         ):
             time.sleep(1)
         raise CadriskError(f"The Prefect {stopped[0]} stopped, so the schedule is not running.")
+
+
+def local_zone() -> dict[str, str]:
+    """The step of `prefect.yaml` that tells a schedule this machine's time zone."""
+    return {"zone": Schedule().zone.key}
 
 
 def _claim_port(workspace: Workspace, preferred: int, running: contextlib.ExitStack) -> int:

@@ -16,7 +16,10 @@ import psutil
 import pypdf
 import pytest
 
-from cad_tasks.flows.server.local import free_port
+from cad_tasks.flows.server.address import login_of
+from cad_tasks.flows.server.child_process import STOP_SECONDS
+from cad_tasks.flows.server.local import free_port, local_server
+from tests.core.workers.cluster import wait_until
 from tests.hospital import CADRISK, changed, patients
 from tests.smtp_server import smtp_server
 
@@ -183,3 +186,36 @@ def final_states(served, flow_run_ids):
             break
         time.sleep(1)
     return [state["name"] for state in states]
+
+
+def test_serve_in_a_scripts_background_takes_its_children_with_it_when_killed(trained):
+    trained.configure(f"[schedule]\nport = {free_port()}\n")
+    environment = {name: value for name, value in os.environ.items() if "PREFECT" not in name}
+    in_background = ["sh", "-c", '"$@" & wait', "script"]
+    with trained.start("serve", prefix=in_background, env=environment, stderr=None) as script:
+        assert "The schedule is running" in script.stdout.readline()
+        (serve,) = psutil.Process(script.pid).children()
+        children = serve.children(recursive=True)
+        # By then the worker has put its own handlers in place.
+        pools = Served(trained, script, environment).api
+        wait_until(lambda: pools.post("work_pools/cadrisk/workers/filter").json())
+        serve.kill()
+    _, left = psutil.wait_procs(children, timeout=STOP_SECONDS - 2)
+    assert [each for each in left if each.status() != psutil.STATUS_ZOMBIE] == []
+
+
+def test_prefects_database_forgets_old_runs(hospital, monkeypatch):
+    monkeypatch.setenv("PREFECT_SERVER_SERVICES_DB_VACUUM_LOOP_SECONDS", "1")
+    port, login = free_port(), tuple(login_of(hospital.workspace).split(":"))
+    with local_server(hospital.workspace, port, ["--no-ui", "--no-scheduler"]):
+        api = httpx.Client(base_url=f"http://127.0.0.1:{port}/api", auth=login, timeout=60)
+        flow = api.post("flows/", json={"name": "cad-nightly"}).json()["id"]
+        for name in ("recent", "old"):
+            state = {"type": "COMPLETED"}
+            api.post("flow_runs/", json={"flow_id": flow, "name": name, "state": state})
+        with sqlite3.connect(hospital.workspace.prefect_home / "prefect.db", timeout=60) as stored:
+            for name, days in (("recent", 89), ("old", 91)):
+                ended = f"{datetime.now(UTC) - timedelta(days=days):%Y-%m-%d %H:%M:%S.%f}"
+                stored.execute("UPDATE flow_run SET end_time = ? WHERE name = ?", (ended, name))
+        wait_until(lambda: api.post("flow_runs/count").json() < 2)
+        assert [run["name"] for run in api.post("flow_runs/filter").json()] == ["recent"]

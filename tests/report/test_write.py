@@ -1,8 +1,10 @@
+import base64
 import os
 import re
 import stat
 import subprocess
 import sys
+import tempfile
 from dataclasses import replace
 
 import pypdf
@@ -12,6 +14,7 @@ from cad_tasks.core.errors import CadriskError
 from cad_tasks.evaluate.records import Curves
 from cad_tasks.report import render, write
 from cad_tasks.report.facts import Counts, Failure, Night
+from cad_tasks.report.render import FONTS, render_pdf
 from cad_tasks.report.verdict import judge
 from tests.report.examples import (
     EVIDENCE,
@@ -161,3 +164,11 @@ def test_the_index_links_only_to_what_exists_with_the_newest_night_first(tmp_pat
     page = (tmp_path / "index.html").read_text()
     assert set(re.findall(r'<a href="([^#"]+)"', page)) == set(present)
     assert "heart 8 March 2026 Do not use 1 0 0 uci 9 March 2026 Use with caution" in words_of(page)
+
+
+def test_printing_a_pdf_leaves_no_temporary_folder(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    font = (FONTS / "source-sans-3-400.woff").read_bytes()
+    face = f"font-family: own; src: url(data:font/woff;base64,{base64.b64encode(font).decode()})"
+    render_pdf(f"<style>@font-face {{ {face} }}</style><p style='font-family: own'>Text</p>")
+    assert list(tmp_path.iterdir()) == []
