@@ -4,7 +4,6 @@ import numpy as np
 import polars as pl
 
 from cad_tasks.core.arrays import Floats
-from cad_tasks.core.small_groups import SMALL_GROUP
 from cad_tasks.models.calibration import Calibration, fit_calibration
 from cad_tasks.models.interval import fit_interval
 from cad_tasks.models.learners.preparation import with_gaps_hidden
@@ -31,8 +30,6 @@ def fit_model(
 ) -> Model:
     """`out_of_fold_risks` are the learner's raw ones, for the calibration and the interval."""
     matrix, outcomes = feature_matrix(study, training), Outcomes.of(study, training)
-    # Any summary of a column that only a few patients have would give them away.
-    matrix = np.where(np.sum(~np.isnan(matrix), axis=0) > SMALL_GROUP, matrix, np.nan)
     calibration = Calibration()
     if LEARNERS[learner].needs_calibration:
         calibration = fit_calibration(out_of_fold_risks, outcomes)

@@ -10,6 +10,7 @@ from pydantic import field_serializer, field_validator
 from cad_tasks.core.arrays import Floats
 from cad_tasks.core.errors import CadriskError
 from cad_tasks.models.logistic import squeezed_log_odds
+from cad_tasks.models.ranges import known_values
 from cad_tasks.models.shapley import baseline_shapley
 from cad_tasks.models.stored import Stored, StoredFloats
 from cad_tasks.study.definition import Study
@@ -88,7 +89,7 @@ def typical_patient(study: Study, matrix: Floats) -> Floats:
     """Each number's mean, and the commonest level of everything else."""
     typical = np.full(matrix.shape[1], np.nan)
     for position, column in enumerate(study.predictors.values()):
-        known = matrix[~np.isnan(matrix[:, position]), position]
+        known = known_values(matrix[:, position])
         if len(known):
             is_number = column.type == "number"
             typical[position] = (

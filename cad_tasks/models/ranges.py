@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from cad_tasks.core.arrays import Flags, Floats
+from cad_tasks.core.small_groups import SMALL_GROUP
 from cad_tasks.models.stored import Stored, StoredFloats
 from cad_tasks.study.definition import Column
 
@@ -26,7 +27,7 @@ class Range(Stored):
 
     @classmethod
     def of(cls, column: Column, values: Floats) -> Self:
-        known = values[~np.isnan(values)]
+        known = known_values(values)
         low, high = known.min(initial=np.inf), known.max(initial=-np.inf)
         if column.type == "number":
             low, high = rounded_outwards(low, high)
@@ -48,9 +49,15 @@ class Range(Stored):
         return (values < self.low) | (values > self.high) | np.isin(values, self.absent_levels)
 
     def is_far_outside(self, values: Floats) -> Flags:
-        """Never for a column that was always blank or the same, as it has no effect."""
+        """Never where training saw no value or only one level, as the column has no effect."""
         margin = FAR * (self.high - self.low) if self.high > self.low else np.inf
         return np.asarray(np.abs(values - values.clip(self.low, max(self.low, self.high))) > margin)
+
+
+def known_values(values: Floats) -> Floats:
+    """Those that are not blank, or none if they are so few that any summary gives them away."""
+    known = values[~np.isnan(values)]
+    return known if len(known) > SMALL_GROUP else known[:0]
 
 
 def rounded_outwards(lowest: float, highest: float) -> tuple[float, float]:

@@ -49,7 +49,9 @@ def test_effects_are_shapley_values_worked_by_hand(monkeypatch):
 def test_the_typical_patient_has_the_mean_number_and_the_commonest_level():
     matrix = np.array([[50, np.nan, 0, 2, 1], [60, np.nan, 1, 2, 2], [np.nan, np.nan, 1, 0, 6]])
 
-    np.testing.assert_array_equal(typical_patient(STUDY, matrix), [55, np.nan, 1, 2, 3])
+    np.testing.assert_array_equal(
+        typical_patient(STUDY, matrix.repeat(6, axis=0)), [55, np.nan, 1, 2, 3]
+    )
 
 
 def test_a_learner_trained_with_smote_is_calibrated_back_to_the_true_rate():

@@ -6,7 +6,10 @@ import pytest
 from scipy.special import expit, logit
 
 from cad_tasks.models.store import load_model, save_model
+from cad_tasks.study.catalogue import load_study
 from cad_tasks.study.definition import Study
+from cad_tasks.study.equations import reference_patient
+from cad_tasks.study.frames import rows_of_matrix
 from tests.models.invented import model_of, study_of
 
 INPUTS = [f"x{number}" for number in range(6)]
@@ -61,3 +64,21 @@ def test_it_is_stored_and_its_effects_add_up(tmp_path):
     loaded = load_model(tmp_path / "model", save_model(model, tmp_path / "model"))
 
     assert loaded.effects(new).sum_horizontal().to_numpy() == pytest.approx(logit(model.risks(new)))
+
+
+def test_an_input_that_only_a_few_patients_need_reaches_the_equation_and_not_the_file():
+    """SCORE2 asks for the HbA1c of those with diabetes alone."""
+    study, has_diabetes = load_study("score2"), np.arange(200) < 3
+    matrix = np.tile(reference_patient(study), (200, 1))
+    column = list(study.predictors).index
+    matrix[:, column("diabetes")] = has_diabetes
+    matrix[:, column("hba1c_percent")] = np.where(has_diabetes, 8.37, np.nan)
+    rows = rows_of_matrix(study, matrix).with_columns(
+        outcome=np.arange(200) % 10 == 0, true_risk=0.1
+    )
+
+    model = model_of(rows, study=study)
+
+    assert model.risks(rows).mean() == pytest.approx(0.1, abs=0.02)
+    assert model.score(rows)["risk_high"].is_finite().all()
+    assert model.ranges[column("hba1c_percent")].is_empty

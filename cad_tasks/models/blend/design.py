@@ -7,7 +7,7 @@ import numpy as np
 from cad_tasks.core.arrays import Floats, Indexes
 from cad_tasks.core.small_groups import varies
 from cad_tasks.models.blend.tables import Axis, Imputation
-from cad_tasks.models.ranges import rounded_outwards
+from cad_tasks.models.ranges import known_values, rounded_outwards
 from cad_tasks.study.definition import Column
 
 # A number's cells are evenly spaced in asinh(standard score): a fiftieth of a standard deviation
@@ -57,7 +57,7 @@ def is_nominal(column: Column) -> bool:
 
 
 def lay_out_axis(column: Column, values: Floats) -> Axis:
-    known = values[~np.isnan(values)]
+    known = known_values(values)
     if column.type == "number" and varies(known):
         return _number_axis(known)
     if column.type != "number" and len(np.unique(known)) > 1:

@@ -10,6 +10,7 @@ from sklearn.preprocessing import StandardScaler
 
 from cad_tasks.core.arrays import Flags, Floats
 from cad_tasks.core.small_groups import neighbour_means
+from cad_tasks.models.ranges import known_values
 from cad_tasks.study.definition import Study
 
 # How many levels each column has: 0 for a number, 2 for a flag.
@@ -85,7 +86,7 @@ class Preparation(TransformerMixin, BaseEstimator):
 
 
 def _lowest_median_highest(values: Floats) -> tuple[float, float, float]:
-    known = values[~np.isnan(values)]
+    known = known_values(values)
     if not len(known):
         return 0, 0, 0
     means = neighbour_means(known)

@@ -10,7 +10,7 @@ GAP = np.nan
 
 def test_gaps_take_the_training_median_or_commonest_level():
     # A number, a flag, three levels, a constant and a blank.
-    training = np.array([[1, 1, 2, 5, GAP], [GAP, 1, 2, 5, GAP], [3, 0, 0, 5, GAP]] * 5)
+    training = np.array([[1, 1, 2, 5, GAP], [GAP, 1, 2, 5, GAP], [3, 0, 0, 5, GAP]] * 6)
     preparation = Preparation((0, 2, 3, 0, 0)).fit(training)
     prepared = preparation.transform(np.array([[GAP] * 5, [2.5, 0, 1, 5, GAP]]))
     z = (2.5 - 2) / np.sqrt(2 / 3)
