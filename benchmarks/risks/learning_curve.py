@@ -1,7 +1,8 @@
 """What starting from SCORE2 is worth, by the number of local patients with outcomes.
 
 The patients are those at the third examination of the Framingham teaching set who were free of
-cardiovascular disease and of diabetes, and whom SCORE2 covers.
+cardiovascular disease and of diabetes, and whom SCORE2 covers. It has no American region, so
+that of low risk is used, which is well off their level.
 """
 
 from pathlib import Path
@@ -25,10 +26,10 @@ SIZES = (30, 50, 100, 300, 1000, 1800)
 REPEATS = 20
 
 
-def table(data: Path, seed: int = SEED, region: str = "low") -> str:
+def table(data: Path) -> str:
     study = load_study("score2")
-    rows = _patients(data, study, region)
-    random = np.random.default_rng(seed)
+    rows = _patients(data, study)
+    random = np.random.default_rng(SEED)
     # Every size is judged on the same patients: those whom the largest leaves.
     orders = [rows[random.permutation(rows.height)] for _ in range(REPEATS)]
     lines = []
@@ -67,7 +68,7 @@ def _ridge(split: Split) -> Floats:
     return np.asarray(pipeline.predict_proba(feature_matrix(split.study, split.test))[:, 1])
 
 
-def _patients(data: Path, study: Study, region: str) -> pl.DataFrame:
+def _patients(data: Path, study: Study) -> pl.DataFrame:
     days = pl.col("timecvd") - pl.col("time")
     visits = read_csv(data / "frmgham2.csv").filter(
         days > 0, period=3, prevchd=0, prevstrk=0, diabetes=0
@@ -82,7 +83,7 @@ def _patients(data: Path, study: Study, region: str) -> pl.DataFrame:
         diabetes="diabetes",
         bp_medication="bpmeds",
         bmi="bmi",
-        risk_region=pl.lit(region),
+        risk_region=pl.lit("low"),
         outcome=(pl.col("cvd") == 1) & (days <= horizon_days(study)),
     )
     absent = dict.fromkeys(study.columns.keys() - set(rows.columns))

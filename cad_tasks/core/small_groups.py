@@ -9,7 +9,8 @@ from cad_tasks.core.arrays import Floats
 
 # A group of this many patients or fewer is never broken down.
 SMALL_GROUP = 10
-_NEIGHBOURS = 5
+# A mean of this many values is nobody's own.
+NEIGHBOURS = 5
 
 
 class Aggregate(BaseModel):
@@ -30,13 +31,13 @@ class Box(Aggregate):
 
 def neighbour_means(values: Floats) -> Floats:
     """The mean of each five neighbouring values, in order. A plain percentile is somebody's own."""
-    n_neighbours = min(_NEIGHBOURS, len(values))
+    n_neighbours = min(NEIGHBOURS, len(values))
     return np.convolve(np.sort(values), np.ones(n_neighbours), "valid") / n_neighbours
 
 
 def box(values: Floats) -> Box:
     means = neighbour_means(values)
-    ranks = np.array([0.05, 0.25, 0.5, 0.75, 0.95]) * (len(values) - 1) - _NEIGHBOURS // 2
+    ranks = np.array([0.05, 0.25, 0.5, 0.75, 0.95]) * (len(values) - 1) - NEIGHBOURS // 2
     p5, q1, median, q3, p95 = np.interp(ranks, np.arange(len(means)), means)
     return Box(p5=p5, q1=q1, median=median, q3=q3, p95=p95)
 

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from cad_tasks.core.arrays import Flags, Floats
-from cad_tasks.core.small_groups import SMALL_GROUP
+from cad_tasks.core.small_groups import NEIGHBOURS
 from cad_tasks.models.stored import Stored, StoredFloats
 from cad_tasks.study.definition import Column
 
@@ -57,7 +57,7 @@ class Range(Stored):
 def known_values(values: Floats) -> Floats:
     """Those that are not blank, or none if they are so few that any summary gives them away."""
     known = values[~np.isnan(values)]
-    return known if len(known) > SMALL_GROUP else known[:0]
+    return known if len(known) >= NEIGHBOURS else known[:0]
 
 
 def rounded_outwards(lowest: float, highest: float) -> tuple[float, float]:

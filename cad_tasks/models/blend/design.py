@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from cad_tasks.core.arrays import Floats, Indexes
-from cad_tasks.core.small_groups import varies
+from cad_tasks.core.small_groups import neighbour_means
 from cad_tasks.models.blend.tables import Axis, Imputation
 from cad_tasks.models.ranges import known_values, rounded_outwards
 from cad_tasks.study.definition import Column
 
 # A number's cells are evenly spaced in asinh(standard score): a fiftieth of a standard deviation
-# wide near the mean, and ever wider in the tails, out to 74 standard deviations at most.
+# wide near the median, and ever wider in the tails, out to 74 standard deviations at most.
 CELL_WIDTH, REACH = 0.02, 5
 # How far a spline runs on past the training range, on that scale.
 OVERHANG = 0.2
@@ -58,25 +58,24 @@ def is_nominal(column: Column) -> bool:
 
 def lay_out_axis(column: Column, values: Floats) -> Axis:
     known = known_values(values)
-    if column.type == "number" and varies(known):
-        return _number_axis(known)
-    if column.type != "number" and len(np.unique(known)) > 1:
-        return _level_axis(column, known)
-    return Axis(edges=np.array([np.inf]), terms=np.empty((2, 0)))
+    if len(np.unique(known)) < 2:
+        return Axis(edges=np.array([np.inf]), terms=np.empty((2, 0)))
+    return _number_axis(known) if column.type == "number" else _level_axis(column, known)
 
 
 def _number_axis(known: Floats) -> Axis:
     # A few slips of the keyboard must not squeeze everyone else into one cell.
     low, high = np.quantile(known, [0.025, 0.975], method="nearest")
     winsorised = known.clip(low, high) if low < high else known
-    mean, spread = winsorised.mean(), winsorised.std()
+    # Neither is exact, or a column in which one patient stands out would give their value.
+    median, spread = np.median(neighbour_means(known)), float(f"{winsorised.std():.2g}")
     ends = np.array(rounded_outwards(known.min(), known.max()))
-    first, last = np.arcsinh((ends - mean) / spread).clip(-REACH, REACH)
+    first, last = np.arcsinh((ends - median) / spread).clip(-REACH, REACH)
     positions = np.arange(first - OVERHANG, last + OVERHANG, CELL_WIDTH)
-    edges = mean + spread * np.sinh(positions[:-1] + CELL_WIDTH / 2)
+    edges = median + spread * np.sinh(positions[:-1] + CELL_WIDTH / 2)
     cells = np.searchsorted(edges, known)
     knots = np.array([positions[0], *_inner_knots(positions[cells]), positions[-1]])
-    return _axis(edges, ramps(positions, knots) / positions[cells].std(), cells)
+    return _axis(edges, ramps(positions, knots) / (positions[cells].std() or 1), cells)
 
 
 def _inner_knots(positions: Floats) -> Floats:
