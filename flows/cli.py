@@ -8,7 +8,7 @@ import typer
 from cad_tasks.core.errors import SHOW_TRACEBACKS, UsageError, describe, panics_as_errors
 from cad_tasks.core.gc_tuning import raise_gc_threshold
 
-from .commands import extracts, files, models, nights, patients, queries, studies
+from .commands import extracts, files, findings, models, nights, patients, queries, studies
 
 app = typer.Typer(
     help="Nightly scoring of coronary artery disease risk. Not a certified medical device.",
@@ -20,11 +20,20 @@ app = typer.Typer(
 )
 
 for command in (
-    *(nights.demo, nights.init, nights.run, patients.check, patients.score, patients.explain),
+    *(
+        nights.demo,
+        nights.init,
+        nights.run,
+        patients.check,
+        patients.score,
+        patients.rescore,
+        patients.explain,
+    ),
     *(queries.sql, queries.status, patients.forget, nights.replicate, nights.serve, nights.env),
     extracts.extract,
 ):
     app.command()(command)
+app.add_typer(findings.app, name="findings")
 app.add_typer(models.app, name="models")
 app.add_typer(files.app, name="files")
 app.add_typer(studies.app, name="study")

@@ -1,7 +1,7 @@
 """The tasks of a night. `after` names what a task waits for, which draws the graph in Prefect."""
 
 from cad_tasks.core.workspace import Role
-from cad_tasks.pipeline import monitoring, night, reporting
+from cad_tasks.pipeline import drift, findings, monitoring, night, reporting
 from cad_tasks.pipeline.night import Version
 from cad_tasks.pipeline.reporting import Report
 
@@ -36,8 +36,8 @@ def score(study: str, after: object) -> list[int]:
 
 
 @study_step("monitor", "run the expectations")
-def judge(study: str, after: object) -> list[int]:
-    return night.judge(current_run(), study)
+def run_expectations(study: str, after: object) -> list[int]:
+    return night.run_expectations(current_run(), study)
 
 
 @as_task
@@ -47,12 +47,17 @@ def publish_scores(after: object) -> None:
 
 @study_step("monitor", "measure drift")
 def measure_drift(study: str, after: object) -> list[int]:
-    return monitoring.record_drift(current_run(), study)
+    return drift.record_drift(current_run(), study)
 
 
 @study_step("monitor", "join outcomes")
 def join_outcomes(study: str, version: Version, after: object) -> list[int]:
     return monitoring.record_observed(current_run(), version.definition_id)
+
+
+@study_step("run", "update the findings")
+def update_findings(study: str, after: object) -> list[int]:
+    return findings.update_findings(current_run(), study)
 
 
 @study_step("run", "write the worklist")

@@ -45,9 +45,10 @@ def nightly(
             # No work is done under settings that nobody chose, but the reports must say so.
             versions = {} if mistake else {each: tasks.define(each) for each in studies}
             scored = {each: _score(each, versions[each], names, retrain) for each in versions}
+            found = {each: _monitor(each, versions.get(each), scored.get(each)) for each in studies}
             with failure_recorded(None, "run", "publish the scores"):
-                tasks.publish_scores(after=list(scored.values()))
-            _deliver(run, [_report(each, versions.get(each), scored.get(each)) for each in studies])
+                tasks.publish_scores(after=list(found.values()))
+            _deliver(run, [_report(each, found[each]) for each in studies])
         if run.ledger.problems:
             raise CadriskError("\n".join(run.ledger.problems))
     return None
@@ -68,12 +69,16 @@ def _score(
     return tasks.score(study, after=[champion, to_score]) if champion else None
 
 
-def _report(study: str, version: Version | None, scored: list[int] | None) -> Report | None:
-    judged = version and tasks.judge(study, after=scored)
+def _monitor(study: str, version: Version | None, scored: list[int] | None) -> list[int] | None:
+    judged = version and tasks.run_expectations(study, after=scored)
     drift = version and tasks.measure_drift(study, after=scored)
     outcomes = version and tasks.join_outcomes(study, version, after=scored)
-    worklist = tasks.write_worklist(study, after=[judged, drift, outcomes])
-    return tasks.write_report(study, after=[drift, outcomes, worklist])
+    return tasks.update_findings(study, after=[judged, drift, outcomes])
+
+
+def _report(study: str, findings: list[int] | None) -> Report | None:
+    worklist = tasks.write_worklist(study, after=findings)
+    return tasks.write_report(study, after=[findings, worklist])
 
 
 def _deliver(run: Run, written: list[Report | None]) -> None:

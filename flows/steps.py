@@ -21,8 +21,9 @@ from cad_tasks.core.errors import CadriskError, TransientError, UsageError, reda
 from cad_tasks.core.progress import Progress, to_standard_error
 from cad_tasks.core.settings import Settings
 from cad_tasks.core.workspace import Workspace
-from cad_tasks.pipeline.run import Run, open_run
-from cad_tasks.report.facts import Stage
+from cad_tasks.monitor.night_findings import Stage
+from cad_tasks.pipeline.run import Run
+from cad_tasks.pipeline.writer import open_run
 
 Ids = ParamSpec("Ids")
 Result = TypeVar("Result")

@@ -42,6 +42,15 @@ CREATE TABLE store.definitions (
     UNIQUE (study, version)
 );
 
+-- One row per change to a version that leaves its meaning alone, and so needs no retraining.
+CREATE TABLE store.revisions (
+    definition_id INTEGER NOT NULL,
+    run_id INTEGER NOT NULL,
+    body VARCHAR NOT NULL,
+    rewords_scores BOOLEAN NOT NULL,     -- its bands or labels differ
+    PRIMARY KEY (definition_id, run_id)
+);
+
 -- One row per file seen in an inbox.
 CREATE TABLE store.inbox (
     study VARCHAR NOT NULL,
@@ -69,7 +78,7 @@ CREATE TABLE store.files (
     received_run_id INTEGER,             -- the run that first read it
     run_id INTEGER NOT NULL,             -- the run that loaded or refused it
     withdrawn_run_id INTEGER,
-    sent_after_file_id INTEGER,          -- the newest file when this content was last sent
+    delivery_id INTEGER,                 -- rises each time that any content is sent, or sent again
     definition_id INTEGER NOT NULL,      -- the version that it was last typed under
     status VARCHAR NOT NULL CHECK (status IN ('loaded', 'refused', 'withdrawn')),
     problem VARCHAR CHECK (problem IS NOT NULL OR status <> 'refused'),
@@ -267,11 +276,11 @@ CREATE TABLE store.scores (
     reason_3 INTEGER,
     missing_inputs VARCHAR,
     unusual_inputs VARCHAR,
-    centre VARCHAR
+    centre VARCHAR,
+    caution VARCHAR
 );
 
--- One row per scored file and column. A night of many files also has rows, with no file, that
--- pool them.
+-- One row per scored file, model and column. Rows with no file pool several.
 CREATE TABLE store.drift (
     study VARCHAR NOT NULL,
     run_id INTEGER NOT NULL,
@@ -279,7 +288,9 @@ CREATE TABLE store.drift (
     column_name VARCHAR NOT NULL,
     distance DOUBLE,
     is_alert BOOLEAN NOT NULL,
-    description VARCHAR
+    description VARCHAR,
+    model_id INTEGER,
+    pooled_file_ids INTEGER[]
 );
 
 -- One row per model with known outcomes, as of the latest night.
@@ -293,6 +304,29 @@ CREATE TABLE store.observed (
     is_selective BOOLEAN NOT NULL
 );
 
+-- One row per doubt. It is open until it is resolved or acknowledged, and a cause that comes back
+-- after it was resolved is a new one.
+CREATE TABLE store.findings (
+    finding_id INTEGER PRIMARY KEY,
+    study VARCHAR NOT NULL,
+    kind VARCHAR NOT NULL,
+    severity VARCHAR NOT NULL CHECK (severity IN ('caution', 'do_not_use')),
+    message VARCHAR NOT NULL,
+    advice VARCHAR NOT NULL,
+    file_id INTEGER,
+    model_id INTEGER,
+    occasion INTEGER NOT NULL,           -- tells a fault that happens again from one that goes on
+    touched_file_ids INTEGER[],          -- with neither list, it touches all the study's scores
+    touched_model_ids INTEGER[],
+    run_id INTEGER NOT NULL,
+    opened_at TIMESTAMP NOT NULL,
+    resolved_at TIMESTAMP,
+    acknowledged_at TIMESTAMP CHECK (acknowledged_at IS NULL OR severity = 'caution'),
+    acknowledged_by VARCHAR,
+    acknowledgement VARCHAR
+);
+
+-- One row per study and night, and per command that changed the verdict.
 CREATE TABLE store.verdicts (
     study VARCHAR NOT NULL,
     run_id INTEGER NOT NULL,

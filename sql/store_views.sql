@@ -140,3 +140,74 @@ SELECT DISTINCT ON (study, patient_id)
     *, CASE WHEN outcome THEN 'event' WHEN died THEN 'died' END AS ending
 FROM store.current_outcomes
 ORDER BY role = 'outcomes' DESC;
+
+CREATE VIEW store.open_findings AS
+FROM store.findings WHERE resolved_at IS NULL AND acknowledged_at IS NULL;
+
+-- `worded_scores`, each with its verdict. Of the two severities, the graver sorts last.
+CREATE VIEW store.judged_scores AS
+WITH by_study AS (
+    SELECT study, max(severity) AS severity FROM store.open_findings
+    WHERE touched_file_ids IS NULL AND touched_model_ids IS NULL GROUP BY study
+),
+
+by_file AS (
+    SELECT file_id, max(severity) AS severity
+    FROM (SELECT unnest(touched_file_ids) AS file_id, severity FROM store.open_findings)
+    GROUP BY file_id
+),
+
+by_model AS (
+    SELECT model_id, max(severity) AS severity
+    FROM (SELECT unnest(touched_model_ids) AS model_id, severity FROM store.open_findings)
+    GROUP BY model_id
+)
+
+SELECT
+    scores.*,
+    CASE
+        WHEN 'do_not_use' IN (by_study.severity, by_file.severity, by_model.severity)
+            THEN 'do_not_use'
+        WHEN coalesce(by_study.severity, by_file.severity, by_model.severity, caution) IS NOT NULL
+            THEN 'caution'
+        ELSE 'use'
+    END AS verdict
+FROM store.worded_scores AS scores
+LEFT JOIN by_study ON by_study.study = scores.study
+LEFT JOIN by_file ON by_file.file_id = scores.file_id
+LEFT JOIN by_model ON by_model.model_id = scores.model_id;
+
+-- One row per model and withdrawn file that it learnt from. A row that a loaded file has too is no
+-- loss.
+CREATE VIEW store.tainted_models AS
+WITH sent AS NOT MATERIALIZED (
+    SELECT rows.*, study, role, status, received_run_id, withdrawn_run_id
+    FROM store.rows JOIN store.files USING (file_id)
+),
+
+lost AS (
+    FROM (FROM sent WHERE status = 'withdrawn') AS gone
+    ANTI JOIN (FROM sent WHERE status = 'loaded') AS kept
+        ON kept.study = gone.study AND kept.role = gone.role AND kept.digest = gone.digest
+        AND kept.patient_id IS NOT DISTINCT FROM gone.patient_id
+),
+
+lost_to_training AS (
+    SELECT suite_id, lost.file_id, received_run_id, withdrawn_run_id
+    FROM lost
+    JOIN store.training_rows AS learnt
+        ON learnt.file_id = lost.source_file_id AND learnt.row_number = lost.source_row_number
+    UNION
+    -- An outcome is learnt as that of the patient's scored row.
+    SELECT suite_id, lost.file_id, lost.received_run_id, lost.withdrawn_run_id
+    FROM lost
+    JOIN sent AS scored USING (study, patient_id)
+    JOIN store.training_rows AS learnt
+        ON learnt.file_id = scored.file_id AND learnt.row_number = scored.row_number
+    WHERE lost.role = 'outcomes' AND scored.role = 'scoring' AND (lost.outcome OR NOT learnt.outcome)
+)
+
+SELECT DISTINCT study, model_id, file_id
+FROM store.models
+JOIN lost_to_training USING (suite_id)
+WHERE models.run_id BETWEEN received_run_id AND withdrawn_run_id;

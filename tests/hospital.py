@@ -41,6 +41,12 @@ def changed(rows, patient_id, /, **values):
     )
 
 
+def _drawing(documents):
+    return (
+        contextlib.nullcontext() if documents else mock.patch.object(reporting, "write_documents")
+    )
+
+
 @dataclass
 class Outcome:
     status: int
@@ -84,8 +90,7 @@ class Hospital:
 
     def night(self, documents=False, **parameters):
         """The real flow. Drawing the documents takes most of its time, so a test asks for that."""
-        skipped = mock.patch.object(reporting, "write_documents")
-        with contextlib.nullcontext() if documents else skipped:
+        with _drawing(documents):
             nightly(str(self.workspace.root), **parameters)
 
     def failing_night(self, **parameters):
@@ -93,11 +98,12 @@ class Hospital:
             self.night(**parameters)
         return str(failure.value)
 
-    def cadrisk(self, *arguments):
+    def cadrisk(self, *arguments, documents=False):
         """The command, in this process."""
         out, err = io.TextIOWrapper(io.BytesIO(), write_through=True), io.StringIO()
         with (
             mock.patch.object(sys, "argv", ["cadrisk", *self._arguments(arguments)]),
+            _drawing(documents),
             contextlib.redirect_stdout(out),
             contextlib.redirect_stderr(err),
             pytest.raises(SystemExit) as ended,

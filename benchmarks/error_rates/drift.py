@@ -7,7 +7,7 @@ from sklearn.model_selection import cross_val_predict
 
 from benchmarks.error_rates.cohorts import invented_rows
 from cad_tasks.models.learners.registry import LEARNERS
-from cad_tasks.monitor.drift import measure_drift
+from cad_tasks.monitor.drift import Reference
 from cad_tasks.study.catalogue import load_study
 from cad_tasks.study.frames import feature_matrix
 
@@ -34,4 +34,4 @@ def nightly_alerts(
         new = new.with_columns(
             risk=pl.Series(model.predict_proba(feature_matrix(study, new))[:, 1])
         )
-        yield measure_drift(study, new, training).filter("is_alert")["column_name"].to_list()
+        yield Reference(study, training).compare(new).filter("is_alert")["column_name"].to_list()

@@ -14,9 +14,10 @@ from cad_tasks.ingest.formats.read import read_table
 from cad_tasks.ingest.validation.columns import match_columns
 from cad_tasks.pipeline import loading
 from cad_tasks.pipeline.inboxes import Arrival
-from cad_tasks.pipeline.run import Run, open_run
+from cad_tasks.pipeline.run import Run
 from cad_tasks.pipeline.studies import define
 from cad_tasks.pipeline.training_rows import flow_of_file
+from cad_tasks.pipeline.writer import open_run
 from cad_tasks.study.catalogue import load_study
 from cad_tasks.study.definition import Study
 from cad_tasks.study.fields import Vocabulary

@@ -6,13 +6,13 @@ from typing import Any
 import polars as pl
 
 from cad_tasks.admin.identities import as_stored
+from cad_tasks.admin.snapshot import current_snapshot
 from cad_tasks.core.errors import CadriskError
 from cad_tasks.core.workspace import Workspace
 from cad_tasks.models.store import UnusableModelError, load_model
 from cad_tasks.study.definition import Study
 from cad_tasks.warehouse import definitions, models, scores
 from cad_tasks.warehouse.database import Database
-from cad_tasks.warehouse.snapshot import open_snapshot
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ def explain_patient(
 ) -> tuple[list[Visit], pl.DataFrame]:
     """The scored visits, oldest first, and why any rows were quarantined or excluded."""
     patient_id = as_stored(patient_id)
-    with open_snapshot(workspace.snapshot) as db:
+    with current_snapshot(workspace) as db:
         scored = scores.scores_of_patient(db, study, patient_id)
         set_aside = scores.set_aside_of_patient(db, study, patient_id)
         if scored.is_empty() and set_aside.is_empty():

@@ -13,7 +13,8 @@ from cad_tasks.core.atomic import replacing
 from cad_tasks.ingest.file_names import possible_ids
 from cad_tasks.models.store import UnusableModelError, holds_extremes, load_model, save_model
 from cad_tasks.pipeline.reporting import write_worklist
-from cad_tasks.pipeline.run import NEXT, Run, sweep
+from cad_tasks.pipeline.run import Run
+from cad_tasks.pipeline.writer import NEXT, sweep
 from cad_tasks.report.write import rename_in_documents
 from cad_tasks.warehouse import cells, erasure, files, migrations, models, runs
 from cad_tasks.warehouse.files import FileRecord

@@ -9,7 +9,7 @@ from cad_tasks.pipeline.fitting import TrainingRun
 from cad_tasks.pipeline.run import Run
 from cad_tasks.pipeline.studies import define
 from cad_tasks.pipeline.training import learners_named, training_cohort
-from cad_tasks.warehouse import files, models, runs, suites
+from cad_tasks.warehouse import doubts, files, models, runs, suites
 from cad_tasks.warehouse.models import ChampionRecord, ModelRecord
 
 CHOSEN = "An analyst chose it."
@@ -65,6 +65,11 @@ def release(run: Run, study: str, reason: str) -> str:
 
 
 def _pin(run: Run, model: ModelRecord, action: str, reason: str) -> str:
+    if withdrawn := doubts.tainted_models(run.db, model.study).get(model.model_id):
+        raise CadriskError(
+            f"Model {model.model_id} cannot be champion: it learnt from file {withdrawn[0]}, since "
+            "withdrawn."
+        )
     current = models.champion_record(run.db, model.study)
     if action == "promote" and current and current.model_id != model.model_id:
         models.record_replacement(run.db, model.model_id, current.model_id)

@@ -5,24 +5,40 @@ from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
 
+from cad_tasks.admin.snapshot import current_snapshot
 from cad_tasks.core.workspace import ROLES, Workspace
-from cad_tasks.ingest.inbox import role_files, sha256_of, stamp_of
-from cad_tasks.warehouse import status
+from cad_tasks.ingest.inbox import role_files, sha256_of, stamp_of, stray_files
+from cad_tasks.monitor.verdict import WORDS
+from cad_tasks.warehouse import findings, status
 from cad_tasks.warehouse.database import Database
-from cad_tasks.warehouse.snapshot import open_snapshot
 
 
 def status_lines(workspace: Workspace) -> list[str]:
-    with open_snapshot(workspace.snapshot) as db:
+    with current_snapshot(workspace) as db:
         unread = _unread_files(workspace, db)
         lines = list(_last_run(db))
         known = {study.study: study for study in status.studies(db)}
         for name in sorted({*known, *unread}):
             lines += ["", name]
             if study := known.get(name):
-                lines += [f"  {line}" for line in _study(study)]
+                lines += [f"  {line}" for line in (*_verdict(db, name), *_study(study))]
             lines += [f"  Waiting in the inbox: {path}" for path in unread.get(name, [])]
+    if os.access(workspace.inbox, os.R_OK) and (strays := stray_files(workspace.inbox)):
+        lines += ["", *(f"Never read: {path.relative_to(workspace.root)}" for path in strays)]
     return lines
+
+
+def verdict_line(workspace: Workspace, study: str) -> str:
+    with current_snapshot(workspace) as db:
+        verdict = findings.verdict_of(db, study)
+    return f"{study}: {verdict.words}. {verdict.summary}".rstrip()
+
+
+def _verdict(db: Database, study: str) -> Iterator[str]:
+    verdict = findings.verdict_of(db, study)
+    yield f"Verdict: {verdict.level.replace('_', ' ')}"
+    for each in (*verdict.reasons, *verdict.lesser_reasons):
+        yield f"  {each.finding_id}. {WORDS[each.severity]}: {each.message} {each.advice}"
 
 
 def _last_run(db: Database) -> Iterator[str]:
@@ -37,8 +53,6 @@ def _last_run(db: Database) -> Iterator[str]:
 
 
 def _study(study: status.StudyStatus) -> Iterator[str]:
-    if study.verdict:
-        yield f"Verdict: {study.verdict.replace('_', ' ')}. {study.reasons}".rstrip()
     if study.model_id is None:
         yield f"Champion: none. {study.decision or 'There are no training rows yet.'}"
     else:

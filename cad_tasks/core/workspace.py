@@ -22,6 +22,9 @@ class Workspace:
         self.worklists = self.root / "worklists"
         self.private = self.root / "private"
         self.database = self.private / "warehouse.duckdb"
+        self.writer_lock = self.private / "writer.lock"
+        # There while a night runs, and so left behind by one that was killed.
+        self.night_marker = self.private / "night.running"
         self.cells = self.private / "cells"
         self.models = self.private / "models"
         self.predictions = self.private / "predictions"

@@ -1,28 +1,44 @@
 """Whether new rows still look like the training rows.
 
-Both are samples, so every test is a two-sample one, and the columns share one small chance of a
-false alert. Size is asked for as well, since 200,000 rows make any difference significant.
+Both are samples, so every test is a two-sample one, and all of a run's tests share one small chance
+of a false alert, by Bonferroni's correction. Size is asked for as well, since enough rows make any
+difference significant.
 """
 
 import math
+from collections.abc import Callable, Sized
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy import stats
 
 from cad_tasks.core.arrays import Flags, Floats
 from cad_tasks.core.small_groups import SMALL_GROUP
-from cad_tasks.monitor.records import DRIFT_SCHEMA
+from cad_tasks.monitor.swapped_codes import Links
 from cad_tasks.study.definition import Column, Study
+from cad_tasks.study.expressions import columns_in
 from cad_tasks.study.frames import feature_matrix
 
-# For one file. A night may bring several, and is promised 5%.
-FALSE_ALERTS = 0.01
+# For one run. An alert stays open, so even a year of nights should seldom bring a false one.
+FALSE_ALERTS = 0.0005
 MIN_DISTANCE = 0.1
 # How far numbers must have moved on average, in the training rows' standard deviations. Coarser
 # rounding, or risks from a fold's model and not the final one, can be distant without moving.
 MIN_MOVE = 0.2
+# A shift of fewer standard errors cannot pass its exact test, so SciPy need not be imported.
+MIN_Z = 3
+
+# One row per predictor, then one for `risk`. `distance` runs from 0 to 1, and is the largest of
+# its shifts. It is null where rows are too few to compare.
+DRIFT_SCHEMA = pl.Schema(
+    {
+        "column_name": pl.String,
+        "distance": pl.Float64,
+        "is_alert": pl.Boolean,
+        "description": pl.String,
+    }
+)
 
 _RISK = Column(label="risk", unit="%")
 
@@ -30,50 +46,77 @@ _RISK = Column(label="risk", unit="%")
 @dataclass(frozen=True)
 class _Shift:
     distance: float
-    # Of so great a distance between two samples of one population.
-    chance: float
     words: str
-    matters: bool = True
+    # None where the shift is too slight to be worth testing.
+    p_value: float | None = None
 
 
-def measure_drift(study: Study, new_rows: pl.DataFrame, training: pl.DataFrame) -> pl.DataFrame:
-    """A frame of `DRIFT_SCHEMA`. Both frames are typed rows with a `risk`."""
-    columns = study.predictors | {"risk": _RISK}
-    new, old = (
-        np.column_stack([feature_matrix(study, rows), 100 * rows["risk"].to_numpy()]).T
-        for rows in (new_rows, training)
-    )
-    shifts = [_shifts(*compared) for compared in zip(columns.values(), new, old, strict=True)]
-    n_tests = sum(map(len, shifts))
-    rows = [
-        (name, *_summary(column, found, n_tests))
-        for (name, column), found in zip(columns.items(), shifts, strict=True)
-    ]
-    return pl.DataFrame(rows, schema=DRIFT_SCHEMA, orient="row")
+class Reference:
+    """A model's training rows. Like those set against them, they are typed rows with a `risk`."""
+
+    def __init__(self, study: Study, training: pl.DataFrame) -> None:
+        self._study, self._columns = study, study.predictors | {"risk": _RISK}
+        values = self._values(training)
+        self._old = dict(zip(self._columns, np.sort(values, axis=0).T, strict=True))
+        self._links = Links(study, values[:, :-1])
+
+    def compare(self, rows: pl.DataFrame, n_samples: int = 1) -> pl.DataFrame:
+        """A frame of `DRIFT_SCHEMA`. `n_samples` is how many the run compares."""
+        values = self._values(rows)
+        new = dict(zip(self._columns, values.T, strict=True))
+        absent = self._absent(new) if rows.height else set()
+        shifts = {
+            name: [] if name in absent else _shifts(column, new[name], self._old[name])
+            for name, column in self._columns.items()
+        }
+        for name, reversal in self._links.reversals(values[:, :-1]).items():
+            words = "its links to the other inputs are reversed, as if its codes were swapped"
+            shifts[name].append(_Shift(reversal.distance, words, reversal.p_value))
+        alpha = FALSE_ALERTS / n_samples / max(1, sum(map(len, shifts.values())))
+        summaries = [
+            (name, *_summary(column, shifts[name], alpha, is_absent=name in absent))
+            for name, column in self._columns.items()
+        ]
+        return pl.DataFrame(summaries, schema=DRIFT_SCHEMA, orient="row")
+
+    def _values(self, rows: pl.DataFrame) -> Floats:
+        return np.column_stack([feature_matrix(self._study, rows), 100 * rows["risk"].to_numpy()])
+
+    def _absent(self, new: dict[str, Floats]) -> set[str]:
+        """Optional columns that either side lacks, and what rests on them: that is no drift."""
+        empty = {
+            name for name in new if np.isnan(new[name]).all() != np.isnan(self._old[name]).all()
+        }
+        absent: set[str] = set()
+        for name, column in self._study.columns.items():
+            rests_on = set(columns_in(column.derive)) if column.derive else set()
+            if (name in empty or name not in new) and (column.may_be_absent or rests_on & absent):
+                absent.add(name)
+        return absent | {"risk"} if absent & empty else absent
 
 
-def _summary(column: Column, shifts: list[_Shift], n_tests: int) -> tuple[float | None, bool, str]:
+def _summary(
+    column: Column, shifts: list[_Shift], alpha: float, is_absent: bool
+) -> tuple[float | None, bool, str]:
     if not shifts:
-        return None, False, f"{column.label}: too few patients to compare"
-    alerts = [
-        shift
-        for shift in shifts
-        if shift.chance * n_tests < FALSE_ALERTS
-        and shift.distance >= MIN_DISTANCE
-        and shift.matters
-    ]
+        why = "not compared, as an optional column is absent" if is_absent else None
+        return None, False, f"{column.label}: {why or 'too few patients to compare'}"
+    alerts = [shift for shift in shifts if shift.p_value is not None and shift.p_value < alpha]
     words = "; ".join(shift.words for shift in alerts or shifts[:1])
     return max(shift.distance for shift in shifts), bool(alerts), f"{column.label}: {words}"
 
 
 def _shifts(column: Column, new: Floats, old: Floats) -> list[_Shift]:
-    """In the values, then in the share that is missing."""
+    """In the values, then in the share that is missing. `old` is sorted."""
     shifts = []
     new_gaps, old_gaps = np.isnan(new), np.isnan(old)
     new, old = new[~new_gaps], old[~old_gaps]
-    if min(len(new), len(old)) > SMALL_GROUP:
-        compare = _number_shift if column.type == "number" else _level_shift
-        shifts.append(compare(column, new, old))
+    if min(len(new), len(old)) > SMALL_GROUP and column.type == "number":
+        shifts.append(_number_shift(column, np.sort(new), old))
+    elif min(len(new), len(old)) > SMALL_GROUP:
+        names = dict(enumerate(column.levels)) or {1: "yes"}
+        shifts += [_share_shift(name, new == level, old == level) for level, name in names.items()]
+        shifts.sort(key=lambda shift: -shift.distance)
     if min(len(new_gaps), len(old_gaps)) > SMALL_GROUP and (new_gaps.any() or old_gaps.any()):
         shifts.append(_share_shift("missing", new_gaps, old_gaps))
     return shifts
@@ -81,12 +124,11 @@ def _shifts(column: Column, new: Floats, old: Floats) -> list[_Shift]:
 
 def _number_shift(column: Column, new: Floats, old: Floats) -> _Shift:
     """Kolmogorov and Smirnov's widest gap between the cumulative curves. Its area is the move."""
-    # Clinical columns hold few distinct values, so both curves are read at those alone.
     grid = np.union1d(new, old)
-    new_below, old_below = (np.sort(v).searchsorted(grid, "right") / len(v) for v in (new, old))
-    gaps = np.abs(new_below - old_below)
-    effective_size = round(1 / (1 / len(new) + 1 / len(old)))
-    spread = float(old.std())
+    new_below, old_below = (
+        values.searchsorted(grid, "right") / len(values) for values in (new, old)
+    )
+    gaps, spread = np.abs(new_below - old_below), float(old.std())
     # Enough decimals to show a tenth of the spread.
     decimals = max(0, 1 - math.floor(math.log10(spread))) if np.ptp(old) else 1
     unit = column.unit if column.unit in ("", "%") else f" {column.unit}"
@@ -94,27 +136,27 @@ def _number_shift(column: Column, new: Floats, old: Floats) -> _Shift:
         f"{values.mean():,.{decimals}f}{unit} (SD {values.std():,.{decimals}f})"
         for values in (new, old)
     )
-    return _Shift(
-        float(gaps.max()),
-        float(stats.kstwo.sf(gaps.max(), effective_size)),
-        f"mean {now}, against {before} in training",
-        matters=bool(gaps[:-1] @ np.diff(grid) >= MIN_MOVE * spread),
-    )
-
-
-def _level_shift(column: Column, new: Floats, old: Floats) -> _Shift:
-    """The level whose share has changed most."""
-    names = dict(enumerate(column.levels)) or {1: "yes"}
-    shifts = [_share_shift(name, new == level, old == level) for level, name in names.items()]
-    largest = max(shifts, key=lambda shift: shift.distance)
-    return replace(largest, chance=largest.chance * len(shifts))
+    shift = _Shift(float(gaps.max()), f"mean {now}, against {before} in training")
+    if gaps[:-1] @ np.diff(grid) < MIN_MOVE * spread:
+        return shift
+    return _tested(shift, new, old, 0.5, lambda stats: stats.ks_2samp(new, old, method="asymp"))
 
 
 def _share_shift(what: str, new: Flags, old: Flags) -> _Shift:
-    """Fisher's exact test, with the smaller tail doubled, as a rare level needs."""
-    n_now = int(new.sum())
-    by_chance = len(new) + len(old), n_now + int(old.sum()), len(new)
-    tail = min(stats.hypergeom.cdf(n_now, *by_chance), stats.hypergeom.sf(n_now - 1, *by_chance))
     now, before = float(new.mean()), float(old.mean())
-    words = f"{what} in {now:.0%}, against {before:.0%} in training"
-    return _Shift(abs(now - before), 2 * float(tail), words)
+    shift = _Shift(abs(now - before), f"{what} in {now:.0%}, against {before:.0%} in training")
+    table = [[side.sum(), (~side).sum()] for side in (new, old)]
+    spread = float(np.concatenate([new, old]).std())
+    return _tested(shift, new, old, spread, lambda stats: stats.fisher_exact(table))
+
+
+def _tested(
+    shift: _Shift, new: Sized, old: Sized, spread: float, test: Callable[[Any], Any]
+) -> _Shift:
+    """With its p-value, if it is large. `spread` is the most that one patient adds to its error."""
+    standard_error = spread * math.sqrt(1 / len(new) + 1 / len(old))
+    if shift.distance < max(MIN_DISTANCE, MIN_Z * standard_error):
+        return shift
+    from scipy import stats
+
+    return replace(shift, p_value=float(test(stats).pvalue))

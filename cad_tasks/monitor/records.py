@@ -1,19 +1,6 @@
 """What monitoring hands to the warehouse and the report."""
 
-import polars as pl
-
 from cad_tasks.evaluate.records import Curves, Estimate, Performance, Record
-
-# One row per predictor, then one for `risk`. `distance` runs from 0 to 1: the larger of the shift
-# in the values and the change in the share missing. It is null where rows are too few to compare.
-DRIFT_SCHEMA = pl.Schema(
-    {
-        "column_name": pl.String,
-        "distance": pl.Float64,
-        "is_alert": pl.Boolean,
-        "description": pl.String,
-    }
-)
 
 
 class BandFollowUp(Record):

@@ -35,7 +35,7 @@ def gather_facts(
     db = run.db
     since = runs.previous_night(db, name, run.run_id)
     scorings = summaries.scorings(db, name, run.run_id)
-    newest, previous = _two_newest_cohorts(db, name, scorings)
+    newest, previous = _two_newest_cohorts(db, scorings)
     received = files.files_of_night(db, name, since, run.run_id)
     champion = _champion(db, name, since)
     suite = suites.latest_suite(db, name)
@@ -46,7 +46,8 @@ def gather_facts(
         run_id=run.run_id,
         started_at=summaries.local(run.started_at),
         study=study,
-        failures=failures_of(run, name),
+        failures=run.failures_of(name),
+        command=None if run.is_night else run.command,
         is_synthetic=bool(champion and champion.is_synthetic),
         counts=_counts(db, name, since, scorings.filter(night_id=run.run_id)),
         files=tuple(map(_file, received)),
@@ -59,15 +60,10 @@ def gather_facts(
         nights=tuple(nights_of(db, name, run.run_id, scorings)),
         champion=champion,
         gate=suite.decision if suite else None,
-        gate_ground=suite.ground if suite else None,
         results_reused=bool(suite and suite.recipe and suite.run_id <= since),
         leaderboard=suites.leaderboard_of(db, suite.suite_id) if suite else None,
         observed=observed,
     )
-
-
-def failures_of(run: Run, name: str) -> tuple[facts.Failure, ...]:
-    return tuple(failure for study, failure in run.ledger.failures if study in (name, None))
 
 
 def nights_of(db: Database, name: str, run_id: int, scorings: pl.DataFrame) -> list[facts.Night]:
@@ -77,36 +73,35 @@ def nights_of(db: Database, name: str, run_id: int, scorings: pl.DataFrame) -> l
     ]
 
 
-def _two_newest_cohorts(
-    db: Database, name: str, scorings: pl.DataFrame
-) -> list[facts.Cohort | None]:
+def _two_newest_cohorts(db: Database, scorings: pl.DataFrame) -> list[facts.Cohort | None]:
     night_ids = scorings["night_id"].unique().sort(descending=True).head(2)
-    cohorts = [_cohort(db, name, scorings.filter(night_id=night)) for night in night_ids]
+    cohorts = [_cohort(db, scorings.filter(night_id=night)) for night in night_ids]
     return [*cohorts, None, None][:2]
 
 
-def _cohort(db: Database, name: str, scored: pl.DataFrame) -> facts.Cohort:
+def _cohort(db: Database, scored: pl.DataFrame) -> facts.Cohort:
     last = scored.sort("run_id").row(-1, named=True)
-    counts = summaries.count_scores(db, scored, facts.RISK_BINS)
-    shifts = drift.drift_of_night(db, name, last["night_id"], scored["file_id"].to_list())
     model = models.model_by_id(db, last["model_id"])
+    assert model
+    study = definitions.definition_by_id(db, model.definition_id, as_of_run=last["run_id"]).study
+    counts = summaries.count_scores(db, study, scored, facts.RISK_BINS)
+    shifts = drift.drift_of_files(db, scored["file_id"].to_list())
     return facts.Cohort(
         run_id=last["night_id"],
         scored_at=summaries.local(last["scored_at"]),
         model_id=last["model_id"],
+        study=study,
         bands=counts.bands,
         histogram=counts.histogram,
         drivers=tuple(starmap(facts.Driver, counts.reasons)),
         n_with_missing_inputs=counts.n_with_missing_inputs,
         n_unusual=counts.n_unusual,
-        forecast=_forecast(db, model, counts.risks) if model and counts.risks.height else None,
-        is_by_public_model=bool(model and model.is_public),
+        forecast=_forecast(study, model, counts.risks) if counts.risks.height else None,
         drift=None if shifts.is_empty() else shifts,
     )
 
 
-def _forecast(db: Database, model: ModelRecord, risks: pl.DataFrame) -> Forecast:
-    study = definitions.definition_by_id(db, model.definition_id).study
+def _forecast(study: Study, model: ModelRecord, risks: pl.DataFrame) -> Forecast:
     return forecast(study, risks["risk"].to_numpy(), risks["n"].to_numpy(), event_timing_of(model))
 
 

@@ -40,7 +40,7 @@ class TrainingRun:
         self._run, self._definition, self._training = run, definition, training
         self._study, self._settings = definition.study, run.settings.training
         self._suite_id = suites.next_suite_id(run.db)
-        self.rows_digest = digest_of(self._study, training)
+        self.rows_digest = digest_of(definition, training)
         self._say(f"cross-validating {len(learners)} learner(s) on {training.height:,} patients")
         self.results = cross_validate(
             self._study, training, learners, self._settings, run.workers, run.progress

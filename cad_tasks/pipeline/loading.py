@@ -33,14 +33,15 @@ def receive(run: Run, definition: Definition, role: Role, arrival: Arrival) -> F
     known = files.file_by_content(run.db, definition.study.name, role, arrival.sha256)
     if known is None or (known.status == "loaded" and files.has_been_superseded(run.db, known)):
         return load_arrival(run, definition, role, arrival)
+    known = dataclasses.replace(known, delivery_id=files.next_delivery_id(run.db))
     if known.status != "refused":
+        files.save_file(run.db, known)
         return None
     if known.definition_id != definition.definition_id:
         if known.cells:
             return retype(run, definition, known)
         return load_arrival(run, definition, role, arrival, before=known)
-    newest = files.next_file_id(run.db) - 1
-    refused_again = dataclasses.replace(known, run_id=run.run_id, sent_after_file_id=newest)
+    refused_again = dataclasses.replace(known, run_id=run.run_id)
     files.save_file(run.db, refused_again)
     return refused_again
 
@@ -49,9 +50,9 @@ def load_arrival(
     run: Run, definition: Definition, role: Role, arrival: Arrival, before: FileRecord | None = None
 ) -> FileRecord:
     """Load a file from disk, or record why it is refused. `before` is its record, if it has one."""
-    study, file_id = definition.study, files.next_file_id(run.db)
+    study = definition.study
     file = before or FileRecord(
-        file_id=file_id,
+        file_id=files.next_file_id(run.db),
         study=study.name,
         role=role,
         file_name=arrival.name,
@@ -60,7 +61,7 @@ def load_arrival(
         run_id=run.run_id,
         definition_id=definition.definition_id,
         received_run_id=run.run_id,
-        sent_after_file_id=file_id,
+        delivery_id=files.next_delivery_id(run.db),
         is_from_inbox=arrival.place is not None,
     )
 
@@ -106,8 +107,8 @@ def retype(run: Run, definition: Definition, file: FileRecord) -> FileRecord:
             return _record(run, file, _refused(definition, file, refusal))
 
 
-def type_for_training(run: Run, definition: Definition, file: FileRecord) -> None:
-    """Rows that were scored under one version of a study may train under another."""
+def type_also(run: Run, definition: Definition, file: FileRecord) -> None:
+    """Rows that were scored under one version of a study may train, or be scored, under another."""
     assert file.cells is not None
     table = kept_table(run.workspace.cells / file.cells)
     tried = dataclasses.replace(
@@ -119,7 +120,7 @@ def type_for_training(run: Run, definition: Definition, file: FileRecord) -> Non
                 add_inputs(run.db, definition, file.file_id, batch.rows)
             files.save_file(run.db, tried)
     except RefusalError as refusal:
-        run.progress(f"{file.study}: {file.label} gives no training rows: {refusal}")
+        run.progress(f"{file.study}: {file.label} is of no use under this version: {refusal}")
 
 
 def _load(

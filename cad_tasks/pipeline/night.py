@@ -13,7 +13,7 @@ from cad_tasks.core.workspace import Role, Workspace
 from cad_tasks.pipeline import inboxes, loading, scoring, studies, training
 from cad_tasks.pipeline.inboxes import Arrival
 from cad_tasks.pipeline.run import Run
-from cad_tasks.warehouse import definitions, expectations, files
+from cad_tasks.warehouse import definitions, doubts, expectations, files, models, runs, suites
 from cad_tasks.warehouse.files import FileRecord
 
 MAX_PROBLEMS_TOLD = 3
@@ -74,20 +74,29 @@ def retrain(run: Run, version: Version, learners: Sequence[str], is_forced: bool
 
 
 def check_champion(run: Run, study: str) -> Version | None:
-    if (champion := scoring.ready_champion(run, study)) is None:
-        return None
-    return Version(champion.definition.definition_id, champion.record.model_id)
+    if champion := scoring.ready_champion(run, study):
+        return Version(champion.definition.definition_id, champion.record.model_id)
+    if tainted := models.champion_record(run.db, study):
+        reason = f"Model {tainted.model_id} stops scoring, as it learnt from a withdrawn file."
+        with run.db.transaction():
+            models.remove_champion(run.db, study)
+            suites.reopen_decision(run.db, study)
+            runs.audit(run.db, "champion", study, reason, by_gate=True)
+    return None
 
 
 def score(run: Run, study: str) -> list[int]:
-    """Score the files that wait for it, whichever night loaded them."""
-    waiting = files.files_to_score(run.db, study)
-    if waiting and (champion := scoring.ready_champion(run, study)):
-        _try_each(partial(scoring.score_new_rows, run, champion, file) for file in waiting)
+    """Score the files that wait for it, whichever night loaded them, and replace tainted scores."""
+    waiting, tainted = files.files_to_score(run.db, study), doubts.tainted_models(run.db, study)
+    if (waiting or tainted) and (champion := scoring.ready_champion(run, study)):
+        works = [partial(scoring.score_new_rows, run, champion, file) for file in waiting]
+        _try_each(
+            [*works, partial(scoring.rescore, run, champion, [*tainted])] if tainted else works
+        )
     return [file.file_id for file in waiting]
 
 
-def judge(run: Run, study: str) -> list[int]:
+def run_expectations(run: Run, study: str) -> list[int]:
     """Have the study's generated expectations judge the files that wait for it."""
     waiting = expectations.files_to_judge(run.db, study)
     for definition_id in sorted({file.definition_id for file in waiting}):
@@ -100,7 +109,7 @@ def judge(run: Run, study: str) -> list[int]:
     return [file.file_id for file in waiting]
 
 
-def _try_each(works: Iterable[Callable[[], None]]) -> None:
+def _try_each(works: Iterable[Callable[[], object]]) -> None:
     """One file's failure does not stop the next. They are raised together at the end."""
     errors = []
     for work in works:

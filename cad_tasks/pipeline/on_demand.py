@@ -1,4 +1,4 @@
-"""Scores one file now, and gives its results back row for row."""
+"""Scores now, outside a night, and gives a file's results back row for row."""
 
 import contextlib
 from collections.abc import Iterator
@@ -9,11 +9,19 @@ from pathlib import Path
 import polars as pl
 
 from cad_tasks.core.errors import CadriskError, RefusalError
+from cad_tasks.core.formats import counted
 from cad_tasks.core.workspace import Workspace
 from cad_tasks.pipeline import loading
+from cad_tasks.pipeline.drift import record_drift
 from cad_tasks.pipeline.inboxes import Arrival
 from cad_tasks.pipeline.run import Run
-from cad_tasks.pipeline.scoring import Champion, load_champion, ready_champion, score_every_row
+from cad_tasks.pipeline.scoring import (
+    Champion,
+    load_champion,
+    ready_champion,
+    rescore,
+    score_every_row,
+)
 from cad_tasks.pipeline.studies import define
 from cad_tasks.warehouse import files, models, scores
 from cad_tasks.warehouse.definitions import Definition
@@ -29,11 +37,7 @@ class Scored:
 
 
 def score_file(run: Run, study: str, path: Path) -> Scored:
-    champion = ready_champion(run, study)
-    if champion and (run.workspace.studies / f"{study}.toml").exists():
-        # An expectation holds from when it is written. A mistake there stops no champion.
-        with contextlib.suppress(CadriskError):
-            define(run, study)
+    champion = _champion(run, study)
     file = _loaded(run, champion.definition if champion else define(run, study), Arrival.at(path))
     if file.status == "refused":
         raise RefusalError(file.refusal)
@@ -45,11 +49,33 @@ def score_file(run: Run, study: str, path: Path) -> Scored:
     loading.announce(run, file)
     if champion is None:
         raise CadriskError(
-            f"`{study}` has no champion yet, so the file is loaded and waits for one. Put patients "
-            f"with outcomes in inbox/{study}/training, then `cadrisk run`."
+            f"`{study}` has no champion that can score, so the file is loaded and waits for one. "
+            f"Put patients with outcomes in inbox/{study}/training, then `cadrisk run`."
         )
     score_every_row(run, champion, file)
+    record_drift(run, study, leave_small_files=True)
     return Scored(file.file_id, champion.record.model_id, file.counts)
+
+
+def rescore_study(run: Run, study: str) -> str:
+    """Bring every patient's latest visit up to the champion, and to its bands and labels."""
+    if (champion := _champion(run, study)) is None:
+        raise CadriskError(f"`{study}` has no champion that can score. `cadrisk status` says why.")
+    model_id = champion.record.model_id
+    others = [each for each in models.model_ids(run.db) if each != model_id]
+    n_scored = rescore(run, champion, others, champion.definition.reworded_in)
+    record_drift(run, study, leave_small_files=True)
+    n_left = scores.count_outdated(run.db) - n_scored
+    left = f" {n_left:,} cannot be, as they are not valid under its definition." * bool(n_left)
+    return f"Model {model_id} scored {counted(n_scored, 'patient')} again.{left}"
+
+
+def _champion(run: Run, study: str) -> Champion | None:
+    """Bands, labels and expectations hold from when they are written. A mistake stops nothing."""
+    if (run.workspace.studies / f"{study}.toml").exists():
+        with contextlib.suppress(CadriskError):
+            define(run, study)
+    return ready_champion(run, study)
 
 
 def _loaded(run: Run, definition: Definition, arrival: Arrival) -> FileRecord:

@@ -1,8 +1,13 @@
 """The layout of the out-of-fold predictions, which are bulky and stay out of the snapshot."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import polars as pl
 
-from cad_tasks.evaluate.cross_validation.trials import CrossValidation
+if TYPE_CHECKING:
+    from cad_tasks.evaluate.cross_validation.trials import CrossValidation
 
 
 def predictions_column(learner: str, smote: bool) -> str:

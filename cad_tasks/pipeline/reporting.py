@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cad_tasks.core.errors import describe
-from cad_tasks.monitor.records import Observed
-from cad_tasks.pipeline.briefing import failures_of, gather_facts, nights_of
+from cad_tasks.monitor.verdict import Verdict
+from cad_tasks.pipeline.briefing import gather_facts, nights_of
+from cad_tasks.pipeline.findings import has_verdict_changed, record_verdict, update_findings
+from cad_tasks.pipeline.monitoring import record_observed
 from cad_tasks.pipeline.run import Run
 from cad_tasks.report import worklist, write
 from cad_tasks.report.facts import Counts, Facts
 from cad_tasks.report.render import NoPdfError
-from cad_tasks.report.verdict import Verdict, judge
-from cad_tasks.study.definition import Study
 from cad_tasks.warehouse import definitions, files, models, runs, summaries
 
 
@@ -38,30 +38,52 @@ class Report:
         """For the terminal."""
         return (
             "{study}: {verdict}. {scored:,} scored, {quarantined:,} quarantined, "
-            "{duplicate:,} duplicate, {waiting:,} waiting. {report}".format(**self.row)
+            "{duplicate:,} duplicate, {excluded:,} excluded, {waiting:,} waiting. {report}".format(
+                **self.row
+            )
         )
 
 
 def report(run: Run, study: str) -> Report:
     """Whatever goes wrong, a report that says so must replace yesterday's."""
     try:
-        return _write(run, gather_facts(run, study, *_versions(run, study)))
+        if run.failures_of(study):
+            update_findings(run, study)
+        definition = definitions.newest_definition(run.db, study)
+        observed = run.ledger.observed.get(study)
+        return _write(
+            run, gather_facts(run, study, definition.study if definition else None, observed)
+        )
     except Exception as error:
         run.fail(study, "run", describe(error), doing="write the report")
-        started_at = summaries.local(run.started_at)
-        return _write(run, Facts(study, run.run_id, started_at, None, failures_of(run, study)))
+        return notice(run, study)
 
 
-def _versions(run: Run, study: str) -> tuple[Study | None, Observed | None]:
-    if any(failure.stage == "definition" for failure in failures_of(run, study)):
-        return None, None
-    definition = definitions.newest_definition(run.db, study)
-    return definition.study if definition else None, run.ledger.observed.get(study)
+def notice(run: Run, study: str) -> Report:
+    """A page with the verdict and what failed, and nothing that could fail too."""
+    update_findings(run, study)
+    started_at = summaries.local(run.started_at)
+    return _write(run, Facts(study, run.run_id, started_at, failures=run.failures_of(study)))
+
+
+def report_again(run: Run, changed: list[str], stopped: list[str]) -> None:
+    """For the studies whose verdict has changed since their report, or whose night was stopped."""
+    for study in stopped:
+        notice(run, study)
+    for study in sorted(set(changed) - set(stopped)):
+        if study not in run.ledger.observed and (
+            version := definitions.newest_definition(run.db, study)
+        ):
+            record_observed(run, version.definition_id)
+            update_findings(run, study)
+        write_worklists(run, study)
+        report(run, study)
+    write_index(run)
 
 
 def _write(run: Run, facts: Facts) -> Report:
-    study, reports, verdict = facts.study_name, run.workspace.reports, judge(facts)
-    runs.record_verdict(run.db, study, run.run_id, verdict.level, verdict.summary)
+    study, reports = facts.study_name, run.workspace.reports
+    verdict = record_verdict(run, study)
     try:
         write_documents(run, facts, verdict)
     except NoPdfError as error:
@@ -75,7 +97,7 @@ def mark_delivered(run: Run, reports: list[Report]) -> None:
     whole = [
         report.study
         for report in reports
-        if all(failure.stage != "run" for failure in failures_of(run, report.study))
+        if all(failure.stage != "run" for failure in run.failures_of(report.study))
     ]
     runs.mark_delivered(run.db, run.run_id, whole)
 
@@ -91,10 +113,12 @@ def write_documents(run: Run, facts: Facts, verdict: Verdict) -> None:
 
 
 def write_worklists(run: Run, study: str) -> list[Path]:
-    """Tonight's, and the newest one again if outcomes may have taken patients off it."""
-    nights = summaries.scorings(run.db, study, run.run_id)["night_id"].sort().tail(1).to_list()
-    revised = nights if run.ledger.observed.get(study) else []
-    return [write_worklist(run, study, night) for night in sorted({*revised, run.run_id})]
+    """Tonight's, and the newest one again if outcomes or findings may have changed it."""
+    nights = {run.run_id} if run.is_night else set()
+    if run.ledger.observed.get(study) or has_verdict_changed(run, study):
+        scorings = summaries.scorings(run.db, study, run.run_id)
+        nights |= set(scorings["night_id"].filter(scorings["night_id"] < run.run_id).top_k(1))
+    return [write_worklist(run, study, night) for night in sorted(nights)]
 
 
 def write_worklist(run: Run, study: str, night_id: int) -> Path:

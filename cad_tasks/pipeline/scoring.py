@@ -13,7 +13,7 @@ from cad_tasks.models.scoring import score_batch
 from cad_tasks.models.store import UnusableModelError, load_model
 from cad_tasks.pipeline import loading
 from cad_tasks.pipeline.run import Run
-from cad_tasks.warehouse import definitions, files, models, scores
+from cad_tasks.warehouse import definitions, doubts, files, models, scores
 from cad_tasks.warehouse.database import Database, now
 from cad_tasks.warehouse.definitions import Definition
 from cad_tasks.warehouse.files import FileRecord
@@ -30,9 +30,12 @@ class Champion:
 
 
 def ready_champion(run: Run, study: str) -> Champion | None:
-    """The study's champion, rebuilt first if its file is damaged or no longer scores as it did."""
+    """The study's champion, rebuilt first if its file is damaged or no longer scores as it did.
+
+    One that learnt from a file since withdrawn scores nobody.
+    """
     record = models.champion_of(run.db, study)
-    if record is None:
+    if record is None or record.model_id in doubts.tainted_models(run.db, study):
         return None
     try:
         return load_champion(run.db, run.workspace, record)
@@ -46,7 +49,9 @@ def ready_champion(run: Run, study: str) -> Champion | None:
 
 def load_champion(db: Database, workspace: Workspace, record: ModelRecord) -> Champion:
     model = load_model(workspace.model_file(record.model_id), record.sha256)
-    return Champion(record, definitions.definition_by_id(db, record.definition_id), model)
+    definition = definitions.definition_by_id(db, record.definition_id)
+    # Its bands and labels may have been revised since it was saved.
+    return Champion(record, definition, model.model_copy(update={"study": definition.study}))
 
 
 def score_new_rows(run: Run, champion: Champion, file: FileRecord) -> None:
@@ -66,16 +71,33 @@ def score_every_row(run: Run, champion: Champion, file: FileRecord) -> None:
     _score(run, champion, file, [unscored(), unscored(of_duplicates=True)])
 
 
+def rescore(run: Run, champion: Champion, model_ids: list[int], since_run: int = 0) -> int:
+    """Replace the scores in force that these models made, or that are older. Returns how many."""
+    study, definition = champion.record.study, champion.definition
+    file_ids = scores.stage_outdated(run.db, study, model_ids, since_run)
+    for file in files.files_not_typed_under(run.db, definition.definition_id, file_ids):
+        loading.type_also(run, definition, file)
+    with run.db.transaction():
+        return _add_scores(
+            run, champion, "earlier patients", [scores.outdated_rows(run.db, definition)]
+        )
+
+
 def _score(
     run: Run, champion: Champion, file: FileRecord, passes: list[Iterable[pl.DataFrame]]
 ) -> None:
-    scored_at, n_scored = now(), 0
     with run.db.transaction():
-        for batches in passes:
-            for scored, wordings in run.workers.stream(
-                partial(score_batch, champion.model), batches
-            ):
-                scores.add_scores(run.db, champion.record, run.run_id, scored_at, scored, wordings)
-                n_scored += scored.height
-                run.progress(f"{file.study}: {file.label}: {n_scored:,} scored")
+        _add_scores(run, champion, file.label, passes)
         files.save_file(run.db, dataclasses.replace(file, is_scored=True))
+
+
+def _add_scores(
+    run: Run, champion: Champion, what: str, passes: list[Iterable[pl.DataFrame]]
+) -> int:
+    scored_at, n_scored = now(), 0
+    for batches in passes:
+        for scored, wordings in run.workers.stream(partial(score_batch, champion.model), batches):
+            scores.add_scores(run.db, champion.record, run.run_id, scored_at, scored, wordings)
+            n_scored += scored.height
+            run.progress(f"{champion.record.study}: {what}: {n_scored:,} scored")
+    return n_scored

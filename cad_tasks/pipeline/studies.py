@@ -4,7 +4,8 @@ from cad_tasks.core.workspace import ROLES
 from cad_tasks.ingest.inbox import role_files, stray_files
 from cad_tasks.pipeline.run import Run
 from cad_tasks.study.catalogue import definition_paths, load_study
-from cad_tasks.warehouse import definitions, files, runs
+from cad_tasks.study.definition import Study
+from cad_tasks.warehouse import definitions, files, models, runs
 from cad_tasks.warehouse.definitions import Definition
 
 
@@ -18,11 +19,10 @@ def active_studies(run: Run) -> list[str]:
         for inbox in workspace.inbox.glob("[!.]*")
         if any(role_files(inbox, role) for role in ROLES)
     }
-    for stray in stray_files(workspace.inbox):
-        run.progress(
-            f"Passing over {stray.relative_to(workspace.root)}: files are read from "
-            "inbox/STUDY/training, scoring and outcomes"
-        )
+    strays = {path.relative_to(workspace.inbox).parts[0] for path in stray_files(workspace.inbox)}
+    if strays - (defined := definition_paths(workspace.studies).keys()):
+        run.progress("Some files in the inbox belong to no study. `cadrisk status` names them.")
+    sent |= strays & defined
     own = {path.stem for path in workspace.studies.glob("[!.]*.toml")}
     return sorted(sent | own | set(files.studies_with_files(run.db)))
 
@@ -40,8 +40,15 @@ def define(run: Run, name: str) -> Definition:
         require_no_mistakes(study)
     version = known.version + 1 if known else 1
     with run.db.transaction():
-        if known and known.study.digest == study.digest:
+        if known and _is_revision(run, known.study, study):
             runs.audit(run.db, "define", name, f"Version {known.version} was revised in place.")
-            return definitions.revise(run.db, known, study)
+            return definitions.revise(run.db, known, study, run.run_id)
         runs.audit(run.db, "define", name, f"Version {version} of the definition was first used.")
         return definitions.add_definition(run.db, study, version)
+
+
+def _is_revision(run: Run, known: Study, study: Study) -> bool:
+    """A pinned model is not refitted, so nothing would show that it predicts a renamed outcome."""
+    champion = models.champion_record(run.db, study.name)
+    is_renamed = known.outcome.label != study.outcome.label
+    return known.meaning == study.meaning and not (is_renamed and champion and champion.is_pinned)

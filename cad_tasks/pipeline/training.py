@@ -12,7 +12,7 @@ from cad_tasks.pipeline import loading
 from cad_tasks.pipeline.fitting import TrainingRun
 from cad_tasks.pipeline.run import Run
 from cad_tasks.pipeline.training_rows import Cohort, choose_cohort, digest_of, follow_up, today
-from cad_tasks.warehouse import definitions, files, models, monitoring, runs, suites
+from cad_tasks.warehouse import definitions, doubts, files, models, monitoring, runs, suites
 from cad_tasks.warehouse.definitions import Definition
 from cad_tasks.warehouse.models import ChampionRecord, ModelRecord
 
@@ -39,7 +39,7 @@ def training_cohort(run: Run, definition: Definition) -> Cohort:
         known = monitoring.corrected_rows(db, study.name, fair_sample(patients.patients))
         file_ids = known["file_id"].unique().to_list()
         for file in files.files_not_typed_under(db, definition.definition_id, file_ids):
-            loading.type_for_training(run, definition, file)
+            loading.type_also(run, definition, file)
         followed = suites.rows_with_outcomes(db, definition, known)
     return choose_cohort(study, visits, followed, suites.rows_received(db, study.name), today(run))
 
@@ -47,12 +47,13 @@ def training_cohort(run: Run, definition: Definition) -> Cohort:
 def retrain(run: Run, definition: Definition, learners: Sequence[str], is_forced: bool) -> None:
     name, settings = definition.study.name, run.settings.training
     learners = learners_named(learners or settings.learners)
+    is_forced |= _unpin_if_tainted(run, name)
     cohort = training_cohort(run, definition)
     previous = suites.latest_suite(run.db, name)
     if cohort.flow.is_empty() and previous is None:
         run.progress(f"{name}: there are no training rows yet")
         return
-    ingredients = digest_of(definition.study, cohort.rows), learners, settings.folds, settings.seed
+    ingredients = digest_of(definition, cohort.rows), learners, settings.folds, settings.seed
     recipe = hashlib.sha256(repr(ingredients).encode()).hexdigest()
     if previous and previous.recipe == recipe and not is_forced:
         run.progress(
@@ -70,6 +71,19 @@ def retrain(run: Run, definition: Definition, learners: Sequence[str], is_forced
     decision = decide(definition.study, training_run.results, candidate, is_pinned)
     run.progress(f"{name}: {decision.reason}")
     _carry_out(run, training_run, decision, recipe, None if is_forced else incumbent)
+
+
+def _unpin_if_tainted(run: Run, study: str) -> bool:
+    """Whether the champion learnt from a file since withdrawn, and so must be replaced."""
+    current = models.champion_record(run.db, study)
+    if current is None or current.model_id not in doubts.tainted_models(run.db, study):
+        return False
+    if current.is_pinned:
+        reason = f"Model {current.model_id} is no longer pinned: it learnt from a withdrawn file."
+        with run.db.transaction():
+            models.save_champion(run.db, dataclasses.replace(current, is_pinned=False))
+            runs.audit(run.db, "release", study, reason, by_gate=True)
+    return True
 
 
 def _incumbent(run: Run, current: ChampionRecord | None) -> ModelRecord | None:

@@ -130,8 +130,10 @@ def _flow(counts: list[pl.DataFrame]) -> pl.DataFrame:
     )
 
 
-def digest_of(study: Study, training: pl.DataFrame) -> str:
+def digest_of(definition: Definition, training: pl.DataFrame) -> str:
     """Changes when the rows, or the way in which they are read, would give another model."""
     times = ["follow_up_days", "died"] if training["follow_up_days"].count() else []
     rows = training.select("patient_id", "digest", "outcome", "centre", "examined_on", *times)
-    return hashlib.sha256((study.digest + rows.sort(pl.all()).write_csv()).encode()).hexdigest()
+    return hashlib.sha256(
+        (definition.digest + rows.sort(pl.all()).write_csv()).encode()
+    ).hexdigest()

@@ -14,7 +14,6 @@ from cad_tasks.evaluate.records import Performance
 from cad_tasks.monitor.records import Observed
 from cad_tasks.report.facts import RISK_BINS, Cohort, Driver, Night
 from cad_tasks.report.wording import band_ranges
-from cad_tasks.study.definition import Study
 
 MAX_MODELS = 8
 
@@ -40,14 +39,11 @@ def may_break_down(cohort: Cohort | None) -> bool:
     return cohort is not None and cohort.n_rows > SMALL_GROUP
 
 
-def band_rows(study: Study, cohort: Cohort, previous: Cohort | None) -> list[BandRow]:
+def band_rows(cohort: Cohort, previous: Cohort | None) -> list[BandRow]:
     if not may_break_down(cohort):
         return []
-    edges = band_ranges(study)
-    if not cohort.bands.keys() <= edges.keys():
-        # The cohort was scored under another definition, whose edges are not known here.
-        edges = dict.fromkeys(cohort.bands, "")
-    is_comparable = previous and may_break_down(previous) and previous.bands.keys() <= edges.keys()
+    edges = band_ranges(cohort.study)
+    is_comparable = previous and may_break_down(previous) and band_ranges(previous.study) == edges
     return [
         BandRow(
             name,

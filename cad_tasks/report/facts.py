@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from cad_tasks.core.formats import day
 
@@ -19,25 +19,14 @@ if TYPE_CHECKING:
     from cad_tasks.core.settings import Training
     from cad_tasks.core.workspace import Role
     from cad_tasks.evaluate.cohort.description import CohortDescription
-    from cad_tasks.evaluate.gate.champion import Ground
     from cad_tasks.evaluate.records import Evidence
+    from cad_tasks.monitor.night_findings import Failure
     from cad_tasks.monitor.records import Forecast, Observed
+    from cad_tasks.monitor.verdict import Level
     from cad_tasks.study.definition import Study
-
-Level = Literal["use", "caution", "do_not_use"]
-Stage = Literal["definition", "load", "train", "score", "monitor", "run"]
 
 # A risk falls in the histogram's bin `min(floor(risk * RISK_BINS), RISK_BINS - 1)`.
 RISK_BINS = 50
-
-
-@dataclass(frozen=True)
-class Failure:
-    """Something that went wrong tonight, in the words of `errors.describe`."""
-
-    # `run` stands for whatever stopped the night outside the other stages.
-    stage: Stage
-    problem: str
 
 
 @dataclass(frozen=True)
@@ -94,6 +83,8 @@ class Cohort:
     run_id: int
     scored_at: datetime
     model_id: int
+    # As it stood for that model then, which is where headings and bands come from.
+    study: Study
     # Patients by band name. An empty band may be left out.
     bands: Mapping[str, int]
     # Only the newest cohort needs the rest.
@@ -102,9 +93,7 @@ class Cohort:
     n_with_missing_inputs: int = 0
     n_unusual: int = 0
     forecast: Forecast | None = None
-    # The model that scored it, champion or not, was trained on the study's public cohort.
-    is_by_public_model: bool = False
-    # The rows of `monitor.drift.measure_drift` for each of its files, with `file_name`.
+    # The rows of `monitor.drift.DRIFT_SCHEMA` for each of its files, with `file_name`.
     drift: pl.DataFrame | None = None
 
     @property
@@ -176,6 +165,8 @@ class Facts:
     # None where the definition could not be read; a `definition` failure then says why.
     study: Study | None = None
     failures: tuple[Failure, ...] = ()
+    # The command that changed the verdict, if this is not a night's own report.
+    command: str | None = None
     # The workspace holds the demo's patients.
     is_synthetic: bool = False
 
@@ -197,7 +188,6 @@ class Facts:
     champion: Champion | None = None
     # The gate's latest sentence: with no champion, it says what is lacking.
     gate: str | None = None
-    gate_ground: Ground | None = None
     # Nothing was trained, as the training rows, definition and learners had not changed.
     results_reused: bool = False
     # The latest suite's `cross_validate.leaderboard.leaderboard`.

@@ -12,8 +12,7 @@ from pathlib import Path
 from cad_tasks.core.errors import CadriskError, describe
 from cad_tasks.core.formats import day, listed
 from cad_tasks.core.settings import Email
-from cad_tasks.report.facts import Level
-from cad_tasks.report.verdict import WORDS
+from cad_tasks.monitor.verdict import WORDS, Level
 
 TIMEOUT_SECONDS = 30
 

@@ -8,6 +8,7 @@ import polars as pl
 from markupsafe import Markup
 
 from cad_tasks.core.small_groups import SMALL_GROUP
+from cad_tasks.monitor.verdict import WORDS, Verdict
 from cad_tasks.report import disclosure
 from cad_tasks.report.charts import scores
 from cad_tasks.report.charts.cohort import cohort_charts
@@ -15,8 +16,7 @@ from cad_tasks.report.charts.leaderboard import smote_dumbbells
 from cad_tasks.report.charts.performance import calibration_plot, performance_charts
 from cad_tasks.report.facts import Champion, Cohort, Facts, Night
 from cad_tasks.report.leaderboard import Entry, entries
-from cad_tasks.report.verdict import WORDS, Verdict
-from cad_tasks.report.wording import band_ranges, column_label, learner_label, wording
+from cad_tasks.report.wording import band_ranges, learner_label, wording
 from cad_tasks.study.definition import Study
 
 Context = dict[str, Any]
@@ -29,8 +29,8 @@ MIN_BARS = 3
 
 def night_page(facts: Facts, verdict: Verdict) -> Context:
     champion, cohort = facts.champion, facts.cohort
-    # A definition that can no longer be read leaves the champion's own.
-    study = facts.study or (champion.study if champion else None)
+    # Headings and bands follow the model that made the scores, whatever the study says today.
+    study = cohort.study if cohort else champion.study if champion else facts.study
     board = [] if facts.leaderboard is None else entries(facts.leaderboard)
     context: Context = {
         "facts": facts,
@@ -51,7 +51,7 @@ def night_page(facts: Facts, verdict: Verdict) -> Context:
         context["words"] = wording(study)
         context["charts"] |= _night_charts(study, facts)
     if study and cohort and disclosure.may_break_down(cohort):
-        context["bands"] = disclosure.band_rows(study, cohort, facts.previous_cohort)
+        context["bands"] = disclosure.band_rows(cohort, facts.previous_cohort)
         context["alerts"] = [] if cohort.drift is None else _alerts(study, cohort.drift)
     if facts.observed:
         context["observed_models"] = disclosure.newest_models(facts.observed)
@@ -132,8 +132,8 @@ def _score_charts(study: Study, cohort: Cohort) -> dict[str, Markup]:
         charts["drivers"] = scores.driver_bars(study, drivers, cohort.n_rows)
     if cohort.drift is not None and (farthest := _farthest(cohort.drift)):
         charts["drift"] = scores.drift_dots(
-            {column_label(study, column): distance for column, distance, _ in farthest},
-            {column_label(study, column) for column, _, is_alert in farthest if is_alert},
+            {study.label_of(column): distance for column, distance, _ in farthest},
+            {study.label_of(column) for column, _, is_alert in farthest if is_alert},
         )
     return charts
 
@@ -152,7 +152,7 @@ def _farthest(drift: pl.DataFrame) -> list[tuple[str, float, bool]]:
 
 def _alerts(study: Study, drift: pl.DataFrame) -> list[Context]:
     alerts = drift.filter("is_alert").sort("distance", descending=True, maintain_order=True)
-    return [row | {"label": column_label(study, row["column_name"])} for row in alerts.to_dicts()]
+    return [row | {"label": study.label_of(row["column_name"])} for row in alerts.to_dicts()]
 
 
 def _trend_charts(study: Study, nights: Sequence[Night]) -> dict[str, Markup]:

@@ -24,13 +24,6 @@ def wording(study: Study) -> Wording:
     return FUTURE_EVENT if study.outcome.horizon_years else PRESENT_FINDING
 
 
-def column_label(study: Study, column: str) -> str:
-    """Also for `risk` itself, and for a column that the definition has since dropped."""
-    if column in study.columns:
-        return study.columns[column].label
-    return f"predicted {wording(study).risk}" if column == "risk" else column.replace("_", " ")
-
-
 def band_ranges(study: Study) -> dict[str, str]:
     """Each band's edges in words, which say on which side an edge itself falls."""
     ranges, start = {}, ""

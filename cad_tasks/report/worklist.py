@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 import xlsxwriter
 
+from cad_tasks.monitor.verdict import WORDS
 from cad_tasks.report.render import write_file
 
 # More than anyone works through, and few enough to write in a second or two.
@@ -20,6 +21,7 @@ _SCORES = {
     "risk_low": ("95% from", 11),
     "risk_high": ("95% to", 10),
     "band": ("Band", 14),
+    "verdict": ("Verdict", 17),
     "clinical_risk": ("Clinical score", 15),
     "reason_1": ("First reason", 44),
     "reason_2": ("Second reason", 44),
@@ -42,7 +44,7 @@ _QUARANTINE = {
 def write_worklist(
     scores: pl.DataFrame, quarantine: pl.DataFrame, path: Path, heading: str
 ) -> None:
-    """Takes rows of the `scores` and `quarantine` views; `heading` says whose and when they are.
+    """Takes judged scores and quarantined rows; `heading` says whose and when they are.
 
     Each sheet shows `MAX_ROWS` and says when there were more, so a caller need fetch only one
     more than that: the highest risks, and the first quarantined rows.
@@ -51,6 +53,7 @@ def write_worklist(
     # In memory, or patients would pass through the system's temporary folder.
     with xlsxwriter.Workbook(content, {"in_memory": True}) as workbook:
         by_risk = scores.sort("risk", descending=True, nulls_last=True, maintain_order=True)
+        by_risk = by_risk.with_columns(pl.col("verdict").replace(WORDS))
         _add_sheet(
             workbook, "Worklist", by_risk, _SCORES, f"{heading}: highest risk first", "scores"
         )

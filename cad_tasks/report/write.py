@@ -12,6 +12,7 @@ from pathlib import Path
 
 from markupsafe import escape
 
+from cad_tasks.monitor.verdict import Verdict
 from cad_tasks.report.facts import Champion, Facts, Night
 from cad_tasks.report.pages import card_page, index_page, night_page
 from cad_tasks.report.render import (
@@ -22,7 +23,6 @@ from cad_tasks.report.render import (
     write_document,
     write_file,
 )
-from cad_tasks.report.verdict import Verdict
 
 
 def report_path(reports: Path, study: str, run_id: int) -> Path:

@@ -30,7 +30,7 @@ RESERVED_COLUMNS = frozenset(
         *("source_file_id", "source_row_number", "risk", "risk_low", "risk_high", "band"),
         *("clinical_risk", "clinical_note", "missing_inputs", "unusual_inputs", "is_stale"),
         *(f"reason_{k}{part}" for k in (1, 2, 3) for part in ("", "_code", "_value")),
-        *("problem", "base"),
+        *("problem", "base", "verdict", "caution"),
     }
 )
 # `latest_scores` is a view, and `reports/replication` a folder, already.

@@ -13,8 +13,13 @@ from cad_tasks.core.workspace import ROLES, Role
 NAME_PATTERN = r"^[a-z][a-z0-9_]{0,59}$"
 Name = Annotated[str, StringConstraints(pattern=NAME_PATTERN)]
 Severity = Literal["info", "warning", "critical"]
-# The keys that can change with no new version of the study, and so with no retraining.
-NOT_MEANING = {"expectations"}
+# What only words a score, and so can change with no retraining.
+_WORDING: dict[str, Any] = {
+    "title": True,
+    "bands": True,
+    "outcome": {"label"},
+    "columns": {"__all__": {"label"}},
+}
 
 
 class Estimate(Declared):
@@ -207,9 +212,23 @@ class Study(Declared):
 
     @property
     def digest(self) -> str:
-        """Changes with the definition's meaning, and not with its comments or layout."""
-        meaning = self.model_dump_json(exclude_defaults=True, exclude=NOT_MEANING)
-        return hashlib.sha256(meaning.encode()).hexdigest()
+        """Changes with any score or its wording, and not with comments, layout or expectations."""
+        return self._digest_without({})
+
+    @property
+    def meaning(self) -> str:
+        """A digest that changes only if the rows would be read, or a model fitted, otherwise."""
+        return self._digest_without(_WORDING)
+
+    def _digest_without(self, keys: dict[str, Any]) -> str:
+        text = self.model_dump_json(exclude_defaults=True, exclude=keys | {"expectations": True})
+        return hashlib.sha256(text.encode()).hexdigest()
+
+    def label_of(self, column: str) -> str:
+        """Also for `risk` itself, and for a column that the definition has since dropped."""
+        if column in self.columns:
+            return self.columns[column].label
+        return "predicted risk" if column == "risk" else column.replace("_", " ")
 
     @model_validator(mode="after")
     def _has_a_predictor(self) -> Self:

@@ -158,6 +158,10 @@ class Database:
         """Insert the row, or update the one that has its primary key."""
         self.run(f"INSERT OR REPLACE INTO {table} BY NAME {_select(row)}", **row)
 
+    def update(self, table: str, key: str, row: Mapping[str, object]) -> None:
+        changes = ", ".join(f'"{name}" = ${name}' for name in row if name != key)
+        self.run(f"UPDATE {table} SET {changes} WHERE {key} = ${key}", **row)
+
     def append(self, table: str, frame: pl.DataFrame, **constants: object) -> None:
         """Insert a frame by its column names, with the same `constants` in every row."""
         columns = "".join(f', ${name} AS "{name}"' for name in constants)

@@ -1,5 +1,6 @@
 """Every version of every study, each with its own table of typed inputs."""
 
+import functools
 from dataclasses import dataclass
 
 import polars as pl
@@ -16,6 +17,10 @@ class Definition:
     definition_id: int
     version: int
     study: Study
+    # Of the study as it was first stored, so no revision changes it.
+    digest: str
+    # The run since which its scores have had these bands and labels.
+    reworded_in: int = 0
 
     @property
     def inputs_table(self) -> str:
@@ -34,8 +39,8 @@ def all_definitions(db: Database) -> dict[str, list[Definition]]:
     return by_study
 
 
-def definition_by_id(db: Database, definition_id: int) -> Definition:
-    return _select(db, "definition_id = $id", id=definition_id)[0]
+def definition_by_id(db: Database, definition_id: int, as_of_run: int | None = None) -> Definition:
+    return _select(db, "definition_id = $id", as_of_run, id=definition_id)[0]
 
 
 def newest_definition(db: Database, study: str) -> Definition | None:
@@ -44,7 +49,9 @@ def newest_definition(db: Database, study: str) -> Definition | None:
 
 
 def add_definition(db: Database, study: Study, version: int) -> Definition:
-    definition = Definition(db.next_id("store.definitions", "definition_id"), version, study)
+    definition = Definition(
+        db.next_id("store.definitions", "definition_id"), version, study, study.digest
+    )
     row = {"definition_id": definition.definition_id, "study": study.name, "version": version}
     db.insert("store.definitions", row | {"body": study.model_dump_json()})
     columns = (f'"{name}" {_SQL_TYPES[column.type]}' for name, column in study.columns.items())
@@ -55,22 +62,35 @@ def add_definition(db: Database, study: Study, version: int) -> Definition:
     return definition
 
 
-def revise(db: Database, definition: Definition, study: Study) -> Definition:
+def revise(db: Database, definition: Definition, study: Study, run_id: int) -> Definition:
     """Store a change that leaves the version's meaning as it is."""
-    db.run(
-        "UPDATE store.definitions SET body = $body WHERE definition_id = $id",
-        body=study.model_dump_json(),
-        id=definition.definition_id,
+    row = {"definition_id": definition.definition_id, "run_id": run_id}
+    rewords_scores = study.digest != definition.study.digest
+    db.upsert(
+        "store.revisions", row | {"body": study.model_dump_json(), "rewords_scores": rewords_scores}
     )
-    return Definition(definition.definition_id, definition.version, study)
+    return definition_by_id(db, definition.definition_id)
 
 
-def _select(db: Database, condition: str, **parameters: object) -> list[Definition]:
+def _select(
+    db: Database, condition: str, as_of_run: int | None = None, **parameters: object
+) -> list[Definition]:
     rows = db.rows(
-        f"SELECT definition_id, version, body FROM store.definitions WHERE {condition} ORDER BY 1",
+        f"""SELECT definition_id, version, coalesce(revised, body), body, coalesce(reworded_in, 0)
+        FROM store.definitions LEFT JOIN (
+            SELECT definition_id, arg_max(body, run_id) AS revised,
+                max(run_id) FILTER (rewords_scores) AS reworded_in
+            FROM store.revisions WHERE run_id <= coalesce($as_of_run, run_id) GROUP BY ALL
+        ) USING (definition_id) WHERE {condition} ORDER BY 1""",
+        as_of_run=as_of_run,
         **parameters,
     )
     return [
-        Definition(definition_id, version, Study.model_validate_json(body))
-        for definition_id, version, body in rows
+        Definition(definition_id, version, _parsed(body), _parsed(first).digest, reworded_in)
+        for definition_id, version, body, first, reworded_in in rows
     ]
+
+
+@functools.cache
+def _parsed(body: str) -> Study:
+    return Study.model_validate_json(body)

@@ -1,67 +1,91 @@
 """The rows whose drift is measured, and the measurements."""
 
+from dataclasses import dataclass
+
 import polars as pl
 
 from cad_tasks.warehouse.database import Database
 from cad_tasks.warehouse.definitions import Definition
-from cad_tasks.warehouse.runs import previous_night
 
 # Enough to see any shift that matters.
-MAX_DRIFT_ROWS = 200_000
+MAX_DRIFT_ROWS = 20_000
 
 
-def files_without_drift(db: Database, study: str) -> dict[int, list[int]]:
-    """The scored files that have not been measured, by the model that last scored them."""
+@dataclass(frozen=True)
+class Alert:
+    """One file's shifted columns, the farthest first, or those of several files' rows pooled."""
+
+    file_ids: list[int]
+    is_pooled: bool
+    model_id: int
+    run_id: int
+    columns: list[str]
+
+
+def unmeasured_files(db: Database, study: str) -> dict[int, dict[int, int]]:
+    """For each model, the files that it has scored since they were measured, with their sizes."""
     rows = db.rows(
-        """SELECT model_id, list(file_id ORDER BY file_id) FROM (
-            SELECT file_id, arg_max(model_id, run_id) AS model_id FROM store.scores
-            WHERE file_id IN (
-                SELECT file_id FROM store.files ANTI JOIN store.drift USING (file_id)
-                WHERE study = $study AND status = 'loaded' AND role = 'scoring')
-            GROUP BY file_id) GROUP BY model_id ORDER BY model_id""",
+        """SELECT model_id, file_id, count(*) FROM store.scores
+        ANTI JOIN store.drift USING (file_id, model_id)
+        WHERE file_id IN (
+            SELECT file_id FROM store.files WHERE study = $study AND status = 'loaded')
+        GROUP BY ALL ORDER BY ALL""",
         study=study,
     )
-    return dict(rows)
+    unmeasured: dict[int, dict[int, int]] = {}
+    for model_id, file_id, n_rows in rows:
+        unmeasured.setdefault(model_id, {})[file_id] = n_rows
+    return unmeasured
 
 
-def scored_sample(
-    db: Database, definition: Definition, model_id: int, file_ids: list[int]
+def scored_samples(
+    db: Database, definition: Definition, model_id: int, sizes: dict[int, int]
 ) -> pl.DataFrame:
-    """The inputs and risks of these files' scored rows, or of an even sample of them."""
-    scored = "FROM store.scores WHERE file_id IN $ids AND model_id = $model_id"
-    n_scored = db.value(f"SELECT count(*) {scored}", ids=file_ids, model_id=model_id)
-    rows = db.frame(
-        f"""SELECT risk, inputs.*
-        FROM ({scored} AND hash(file_id, row_number) % $n_scored < $n_wanted)
-        JOIN {definition.inputs_table} AS inputs USING (file_id, row_number)""",
-        ids=file_ids,
-        model_id=model_id,
-        n_scored=n_scored,
-        n_wanted=MAX_DRIFT_ROWS,
-    )
+    """The inputs and risks of these files' scored rows, or of an even sample of each."""
+    wanted = pl.DataFrame({"file_id": sizes.keys(), "n_scored": sizes.values()})
+    with db.registered(wanted=wanted):
+        rows = db.frame(
+            f"""SELECT risk, inputs.*
+            FROM (
+                SELECT file_id, row_number, risk FROM store.scores JOIN wanted USING (file_id)
+                WHERE model_id = $model_id AND hash(file_id, row_number) % n_scored < $n_wanted)
+            JOIN {definition.inputs_table} AS inputs USING (file_id, row_number)""",
+            model_id=model_id,
+            n_wanted=MAX_DRIFT_ROWS,
+        )
     return definition.typed(rows)
 
 
-def add_drift(db: Database, study: str, run_id: int, drift: pl.DataFrame) -> None:
-    db.append("store.drift", drift, study=study, run_id=run_id)
+def add_drift(db: Database, study: str, run_id: int, model_id: int, drift: pl.DataFrame) -> None:
+    db.append("store.drift", drift, study=study, run_id=run_id, model_id=model_id)
 
 
-def drift_of_night(db: Database, study: str, run_id: int, file_ids: list[int]) -> pl.DataFrame:
-    """The night's pooled drift where there is one, and otherwise that of each file."""
-    pooled = db.frame(
-        """SELECT $name AS file_name, column_name, distance, is_alert, description
-        FROM store.drift WHERE study = $study AND file_id IS NULL
-            AND run_id > $previous_night AND run_id <= $run_id""",
-        name=f"all {len(file_ids)} files",
+def alerts_of(db: Database, study: str) -> list[Alert]:
+    query = """SELECT coalesce(pooled_file_ids, [file_id]) AS file_ids,
+            file_id IS NULL AS is_pooled, model_id, run_id,
+            list(column_name ORDER BY distance DESC) AS columns
+        FROM store.drift WHERE study = $study AND is_alert GROUP BY ALL ORDER BY run_id, file_ids"""
+    return db.records(Alert, query, study=study)
+
+
+def steady_files(db: Database, study: str) -> list[int]:
+    """Those that were large enough to compare, and raised no alert."""
+    return db.column(
+        """SELECT file_id FROM main.drift WHERE study = $study
+        GROUP BY file_id HAVING count(distance) > 0 AND NOT bool_or(is_alert)""",
         study=study,
-        run_id=run_id,
-        previous_night=previous_night(db, study, run_id),
     )
-    if not pooled.is_empty():
-        return pooled
+
+
+def drift_of_files(db: Database, file_ids: list[int]) -> pl.DataFrame:
+    """Each file's own, and that of any pool that it was in, under names that may travel."""
     return db.frame(
-        """SELECT if(name_may_travel, file_name, 'file ' || file_id) AS file_name,
+        """SELECT if(name_may_travel, files.file_name, 'file ' || file_id) AS file_name,
             column_name, distance, is_alert, description
-        FROM store.drift JOIN store.files USING (file_id) WHERE file_id IN $ids ORDER BY file_id""",
+        FROM main.drift JOIN store.files USING (file_id) WHERE file_id IN $ids
+        UNION ALL
+        SELECT len(pooled_file_ids) || ' files together',
+            column_name, distance, is_alert, description
+        FROM store.drift WHERE list_has_any(pooled_file_ids, $ids::INTEGER[])""",
         ids=file_ids,
     )

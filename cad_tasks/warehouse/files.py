@@ -23,7 +23,7 @@ class FileRecord:
     run_id: int
     definition_id: int
     received_run_id: int
-    sent_after_file_id: int
+    delivery_id: int
     is_from_inbox: bool
     name_may_travel: bool = False
     withdrawn_run_id: int | None = None
@@ -117,6 +117,10 @@ def files_to_retype(db: Database, study: str, role: Role, definition_id: int) ->
 
 def next_file_id(db: Database) -> int:
     return db.next_id("store.files", "file_id")
+
+
+def next_delivery_id(db: Database) -> int:
+    return db.next_id("store.files", "delivery_id")
 
 
 def studies_with_files(db: Database) -> list[str]:

@@ -12,11 +12,19 @@ from cad_tasks.core.workspace import Workspace
 from cad_tasks.warehouse.database import now
 
 
+def is_locked(workspace: Workspace) -> bool:
+    try:
+        with FileLock(workspace.writer_lock, timeout=0):
+            return False
+    except Timeout:
+        return True
+
+
 @contextlib.contextmanager
 def writer_lock(
     workspace: Workspace, command: str, wait_seconds: float, progress: Progress
 ) -> Iterator[None]:
-    lock = FileLock(workspace.private / "writer.lock")
+    lock = FileLock(workspace.writer_lock)
     holder_note = workspace.private / "writer.txt"
     try:
         lock.acquire(timeout=0)

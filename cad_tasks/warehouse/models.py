@@ -79,6 +79,10 @@ def save_champion(db: Database, champion: ChampionRecord) -> None:
     db.upsert("store.champions", asdict(champion))
 
 
+def remove_champion(db: Database, study: str) -> None:
+    db.run("DELETE FROM store.champions WHERE study = $study", study=study)
+
+
 def record_replacement(db: Database, model_id: int, replaced_model_id: int | None) -> None:
     db.run(
         "UPDATE store.models SET replaced_model_id = $replaced WHERE model_id = $id",

@@ -1,6 +1,7 @@
 """The record of what happened: runs, their verdicts, and the audit."""
 
 import getpass
+from typing import Any
 from uuid import UUID
 
 from cad_tasks.warehouse.database import Database, now
@@ -48,6 +49,12 @@ def record_mail(db: Database, run_id: int, status: str, problem: str | None) -> 
 def record_verdict(db: Database, study: str, run_id: int, verdict: str, reasons: str) -> None:
     row = {"study": study, "run_id": run_id, "verdict": verdict, "reasons": reasons}
     db.upsert("store.verdicts", row)
+
+
+def last_verdict(db: Database, study: str) -> tuple[Any, ...] | None:
+    """Its level and its reasons."""
+    query = "SELECT verdict, reasons FROM store.verdicts WHERE study = $study ORDER BY run_id DESC"
+    return next(iter(db.rows(f"{query} LIMIT 1", study=study)), None)
 
 
 def mark_delivered(db: Database, run_id: int, studies: list[str]) -> None:

@@ -28,9 +28,35 @@ def unscored_rows(
     query = sql_file("queries/unscored_rows").format(inputs_table=definition.inputs_table)
     if of_duplicates and not file.rows_duplicate:
         return
-    wanted = {"of_duplicates": of_duplicates, "model_id": by.model_id if by else None}
+    wanted = {
+        "of_duplicates": of_duplicates,
+        "model_id": by.model_id if by else None,
+        "since_run": definition.reworded_in,
+    }
     found = (db.frame(query, **wanted, **each) for each in _stretches(db, definition, file))
     yield from map(definition.typed, _in_whole_row_groups(found))
+
+
+def stage_outdated(db: Database, study: str, model_ids: list[int], since_run: int) -> list[int]:
+    """Set aside the scores in force that are by these models, or older. Returns their files."""
+    db.run(
+        sql_file("queries/outdated_scores"), study=study, model_ids=model_ids, since_run=since_run
+    )
+    return db.column("SELECT DISTINCT file_id FROM outdated")
+
+
+def count_outdated(db: Database) -> int:
+    return int(db.value("SELECT count(*) FROM outdated"))
+
+
+def outdated_rows(db: Database, definition: Definition) -> Iterator[pl.DataFrame]:
+    """The rows of the scores that were set aside, where they are valid under `definition`."""
+    query = f"""SELECT patient_id, examined_on, centre, inputs.* FROM outdated
+        JOIN {definition.inputs_table} AS inputs USING (file_id, row_number)
+        WHERE position > $first AND position <= $first + $size"""
+    for first in range(0, count_outdated(db), ROW_GROUP):
+        if (rows := db.frame(query, first=first, size=ROW_GROUP)).height:
+            yield definition.typed(rows)
 
 
 def _in_whole_row_groups(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
@@ -77,6 +103,9 @@ def file_results(
     )
     for stretch in _stretches(db, definition, file):
         results = db.frame(query, model_id=model_id, **stretch).sort("row_number")
+        if results["row_number"].n_unique() < results.height:
+            newest = pl.col("run_id").eq_missing(pl.max("run_id").over("row_number"))
+            results = results.filter(newest)
         yield results.select(
             pl.lit(file.study).alias("study"),
             pl.lit(file.file_id).alias("file_id"),
@@ -102,9 +131,10 @@ def _stretches(db: Database, definition: Definition, file: FileRecord) -> list[d
 
 def scores_of_patient(db: Database, study: str, patient_id: str) -> pl.DataFrame:
     return db.frame(
-        """SELECT scores.*, files.status AS file_status FROM main.scores JOIN files USING (file_id)
-        WHERE scores.study = $study AND patient_id = $id
-        ORDER BY examined_on, file_id, scores.run_id""",
+        """SELECT scores.* REPLACE ($id AS patient_id), files.status AS file_status
+        FROM store.judged_scores AS scores JOIN files USING (file_id)
+        WHERE scores.study = $study AND split_part(patient_id, chr(31), 1) = $id
+        ORDER BY scores.patient_id, examined_on, file_id, scores.run_id""",
         study=study,
         id=patient_id,
     )

@@ -19,8 +19,6 @@ class RunStatus:
 @dataclass(frozen=True)
 class StudyStatus:
     study: str
-    verdict: str | None
-    reasons: str | None
     decision: str | None
     model_id: int | None
     learner: str | None

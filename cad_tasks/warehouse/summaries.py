@@ -8,6 +8,8 @@ from typing import Any
 
 import polars as pl
 
+from cad_tasks.study.definition import Study
+from cad_tasks.study.frames import risk_band
 from cad_tasks.warehouse.database import Database, now, sql_file
 
 
@@ -49,10 +51,11 @@ class ScoreCounts:
     risks: pl.DataFrame
 
 
-def count_scores(db: Database, scored: pl.DataFrame, n_bins: int) -> ScoreCounts:
-    """`scored` holds the scorings of one night."""
+def count_scores(db: Database, study: Study, scored: pl.DataFrame, n_bins: int) -> ScoreCounts:
+    """`scored` holds the scorings of one night, which are all counted in the bands of `study`."""
     with _cohort_table(db, scored):
-        bands = db.rows("SELECT band, count(*) FROM cohort GROUP BY ALL")
+        banded = db.frame("SELECT risk FROM cohort").select(risk_band(study, pl.col("risk")))
+        bands = banded["band"].value_counts().rows()
         histogram = db.rows(
             "SELECT least(floor(risk * $n), $n - 1)::INT, count(*) FROM cohort GROUP BY 1", n=n_bins
         )
@@ -97,7 +100,8 @@ def highest_risks(db: Database, study: str, scored: pl.DataFrame, limit: int) ->
     """Nobody need call a patient who has had the event or died."""
     with _cohort_table(db, scored):
         return db.frame(
-            """FROM main.scores SEMI JOIN (
+            """SELECT * REPLACE (split_part(patient_id, chr(31), 1) AS patient_id)
+            FROM store.judged_scores SEMI JOIN (
                 SELECT file_id, row_number, run_id FROM cohort
                 ANTI JOIN (FROM store.outcomes WHERE study = $study AND ending IS NOT NULL)
                     USING (patient_id)

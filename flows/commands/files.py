@@ -19,7 +19,7 @@ FileId = Annotated[int, typer.Argument(help="As in the `files` view.")]
 def withdraw(file_id: FileId, reason: Reason = "", workspace: Folder = HERE) -> None:
     """Take a file out of training, monitoring and latest_scores."""
     from cad_tasks.admin import files
-    from cad_tasks.pipeline.run import open_run
+    from cad_tasks.pipeline.writer import open_run
 
     with open_run(Workspace.existing(workspace), "files withdraw", to_standard_error) as run:
         print(printable(files.withdraw(run, file_id, reason)))
@@ -29,7 +29,7 @@ def withdraw(file_id: FileId, reason: Reason = "", workspace: Folder = HERE) -> 
 def accept(file_id: FileId, reason: Reason = "", workspace: Folder = HERE) -> None:
     """Restore a withdrawn file, or overrule a refusal for contradicting earlier data."""
     from cad_tasks.admin import files
-    from cad_tasks.pipeline.run import open_run
+    from cad_tasks.pipeline.writer import open_run
 
     with open_run(Workspace.existing(workspace), "files accept", to_standard_error) as run:
         print(printable(files.accept(run, file_id, reason)))

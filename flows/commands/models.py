@@ -41,7 +41,7 @@ def promote(
 ) -> None:
     """Make a model or a learner champion, until `models release`."""
     from cad_tasks.admin import models
-    from cad_tasks.pipeline.run import open_run
+    from cad_tasks.pipeline.writer import open_run
 
     with open_run(workspace_with(workspace, study), "models promote", to_standard_error) as run:
         print(models.promote(run, study, choice, smote, reason))
@@ -51,7 +51,7 @@ def promote(
 def rollback(study: StudyName, reason: Reason = "", workspace: Folder = HERE) -> None:
     """Bring back the previous champion, until `models release`."""
     from cad_tasks.admin import models
-    from cad_tasks.pipeline.run import open_run
+    from cad_tasks.pipeline.writer import open_run
 
     with open_run(workspace_with(workspace, study), "models rollback", to_standard_error) as run:
         print(models.roll_back(run, study, reason))
@@ -61,7 +61,7 @@ def rollback(study: StudyName, reason: Reason = "", workspace: Folder = HERE) ->
 def release(study: StudyName, reason: Reason = "", workspace: Folder = HERE) -> None:
     """Hand the choice of champion back to the gate."""
     from cad_tasks.admin import models
-    from cad_tasks.pipeline.run import open_run
+    from cad_tasks.pipeline.writer import open_run
 
     with open_run(workspace_with(workspace, study), "models release", to_standard_error) as run:
         print(models.release(run, study, reason))

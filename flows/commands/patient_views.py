@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from cad_tasks.core.escaping import printable
+from cad_tasks.monitor.verdict import WORDS
 
 from .printing import print_table
 
@@ -71,6 +72,8 @@ def _heading(visit: Visit) -> list[str]:
         "Scored": f"{score['scored_at']:%Y-%m-%d %H:%M} UTC",
         "Risk": f"{score['risk']:.1%} of {visit.study.outcome.label} "
         f"(95% interval {score['risk_low']:.1%} to {score['risk_high']:.1%}), {score['band']}",
+        "Verdict": WORDS[score["verdict"]],
+        "Caution": score["caution"],
         "Clinical score": clinical,
         "Reasons": "; ".join(filter(None, (score[f"reason_{rank}"] for rank in (1, 2, 3)))),
         "Unusual inputs": score["unusual_inputs"],

@@ -48,8 +48,9 @@ def score(
     workspace: Folder = HERE,
 ) -> None:
     """Load, score and record one file now."""
+    from cad_tasks.admin.status import verdict_line
     from cad_tasks.pipeline.on_demand import results_of, score_file
-    from cad_tasks.pipeline.run import open_run
+    from cad_tasks.pipeline.writer import open_run
     from cad_tasks.report import export
 
     place = workspace_with(workspace, study)
@@ -57,11 +58,21 @@ def score(
         export.check_destination(out, source=file)
     with open_run(place, "score", to_standard_error) as run:
         scored = score_file(run, study, file)
+    to_standard_error(verdict_line(place, study))
     results = results_of(scored, place, explain)
     if out:
         export.export(results, out)
     else:
         export.write_csv(results, sys.stdout.buffer)
+
+
+def rescore(study: StudyName, workspace: Folder = HERE) -> None:
+    """Bring every patient's latest visit up to the champion."""
+    from cad_tasks.pipeline.on_demand import rescore_study
+    from cad_tasks.pipeline.writer import open_run
+
+    with open_run(workspace_with(workspace, study), "rescore", to_standard_error) as run:
+        print(rescore_study(run, study))
 
 
 def explain(patient_id: PatientId, study: StudyName, workspace: Folder = HERE) -> None:
@@ -83,7 +94,7 @@ def forget(
 ) -> None:
     """Erase a patient from every study, and keep later files from loading them again."""
     from cad_tasks.admin.forget import forget_patient
-    from cad_tasks.pipeline.run import open_run
+    from cad_tasks.pipeline.writer import open_run
 
     with open_run(Workspace.existing(workspace), "forget", to_standard_error) as run:
         erasure = forget_patient(run, patient_id, centre, reason)

@@ -2,7 +2,7 @@
 
 UPDATE store.files SET
     received_run_id = (SELECT max(run_id) FROM store.runs WHERE started_at <= received_at),
-    sent_after_file_id = file_id;
+    delivery_id = file_id;
 
 UPDATE store.files SET withdrawn_run_id = (
     SELECT max(runs.run_id)
@@ -38,3 +38,15 @@ INSERT INTO store.cohort_flow BY NAME
 SELECT suite_id, 'training' AS role, true AS is_used, 'a known yes or no' AS reason, count(*) AS n_rows
 FROM store.training_rows
 GROUP BY suite_id;
+
+UPDATE store.drift SET model_id = (
+    SELECT arg_max(model_id, run_id) FROM store.scores
+    WHERE scores.run_id <= drift.run_id AND scores.file_id = drift.file_id
+);
+-- Pooled rows stood for the files that their run measured.
+UPDATE store.drift SET model_id = own.model_id, pooled_file_ids = own.file_ids
+FROM (
+    SELECT study, run_id, max(model_id) AS model_id, list(DISTINCT file_id) AS file_ids
+    FROM store.drift WHERE file_id IS NOT NULL GROUP BY ALL
+) AS own
+WHERE drift.file_id IS NULL AND own.study = drift.study AND own.run_id = drift.run_id;

@@ -7,11 +7,14 @@ SELECT
     $definition_id AS definition_id,
     wordings.*
 FROM wordings
-ANTI JOIN (FROM store.reasons WHERE definition_id = $definition_id) AS known USING (code, value);
+ANTI JOIN (FROM store.reasons WHERE definition_id = $definition_id) AS known
+    USING (code, value, words);
 
 INSERT INTO store.scores BY NAME
 WITH known AS (
-    SELECT reason_id, code, value FROM store.reasons WHERE definition_id = $definition_id
+    SELECT reason_id, code, value FROM store.reasons
+    SEMI JOIN wordings USING (code, value, words)
+    WHERE definition_id = $definition_id
 )
 SELECT
     scored.* EXCLUDE (

@@ -1,4 +1,4 @@
--- One row per row in a stretch of a file: its score by one model, or why it has none.
+-- One row per row in a stretch of a file: its scores by one model, or why it has none.
 -- A duplicate shows the score of the row that it repeats.
 WITH stretch AS (
     FROM store.rows WHERE file_id = $file_id AND row_number >= $first AND row_number < $last
@@ -20,10 +20,14 @@ set_aside AS (
     WHERE file_id = $file_id AND row_number >= $first AND row_number < $last
 )
 
-SELECT scores.* EXCLUDE (study, file_id, file_name) REPLACE (stretch.row_number AS row_number)
+SELECT
+    scores.* EXCLUDE (study, file_id, file_name) REPLACE (
+        stretch.row_number AS row_number,
+        split_part(scores.patient_id, chr(31), 1) AS patient_id
+    )
     {inputs}
 FROM stretch
-JOIN main.scores
+JOIN store.judged_scores AS scores
     ON scores.file_id = stretch.source_file_id AND scores.row_number = stretch.source_row_number
 {join_inputs}
 WHERE scores.model_id = $model_id

@@ -1,5 +1,5 @@
 -- One row per score of a study that an outcome could judge: those with a patient id, but for
--- rows that are only in withdrawn files.
+-- rows that are only in withdrawn files, and for the scores of models that learnt from one.
 WITH fitted_on AS (
     SELECT DISTINCT model_id, patient_id
     FROM store.models
@@ -22,3 +22,4 @@ FROM store.scores_in_force AS scores
 JOIN store.files USING (file_id)
 LEFT JOIN fitted_on USING (model_id, patient_id)
 WHERE study = $study AND scores.patient_id IS NOT NULL
+    AND model_id NOT IN (SELECT model_id FROM store.tainted_models)

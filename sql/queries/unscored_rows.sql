@@ -1,6 +1,6 @@
 -- One row per row in a stretch of a file that still needs a score, with its inputs: the accepted
 -- rows or else, $of_duplicates, the rows of other files that this one repeats.
--- With a $model_id, only that model's scores count; without, any score does.
+-- With a $model_id, the newest score must be that model's, from $since_run on. Without, any will do.
 WITH stretch AS (
     SELECT source_file_id AS file_id, source_row_number AS row_number,
         patient_id, examined_on, centre
@@ -25,5 +25,8 @@ SELECT stretch.patient_id, stretch.examined_on, stretch.centre, inputs.*
 FROM stretch
 JOIN {inputs_table} AS inputs USING (file_id, row_number)
 ANTI JOIN (
-    SELECT file_id, row_number FROM store.scores WHERE model_id = coalesce($model_id, model_id)
+    SELECT file_id, row_number FROM store.scores
+    WHERE file_id IN (SELECT file_id FROM stretch)
+    GROUP BY ALL
+    HAVING $model_id IS NULL OR (arg_max(model_id, run_id) = $model_id AND max(run_id) >= $since_run)
 ) AS scored USING (file_id, row_number)

@@ -1,7 +1,7 @@
 -- One row per study and patient: the score of the latest visit, then of the latest load.
 WITH stale AS (
     -- Newer is a later visit or, where the dates are equal or unknown, a row sent later.
-    SELECT DISTINCT visits.study, visits.patient_id
+    SELECT visits.study, visits.patient_id
     FROM store.quarantine AS bad
     JOIN store.files USING (file_id)
     JOIN store.latest_visits AS visits
@@ -10,6 +10,15 @@ WITH stale AS (
         AND files.role = 'scoring'
         AND (coalesce(bad.examined_on, latest.day), bad.file_id, bad.row_number)
             >= (latest.day, latest.file_id, latest.row_number)
+    UNION
+    SELECT visits.study, visits.patient_id
+    FROM store.open_findings
+    JOIN store.files USING (file_id)
+    JOIN store.patients_sent AS refused USING (file_id)
+    JOIN store.latest_visits AS visits
+        ON visits.study = files.study AND visits.patient_id = refused.patient_id
+    JOIN store.files AS scored ON scored.file_id = latest.file_id
+    WHERE kind = 'refused_file' AND files.role = 'scoring' AND scored.delivery_id < files.delivery_id
 )
 
 SELECT
@@ -20,14 +29,15 @@ SELECT
         CASE source.status WHEN 'loaded' THEN scores.file_name ELSE resent.file_name END
             AS file_name,
         CASE source.status WHEN 'loaded' THEN scores.row_number ELSE latest.row_number END
-            AS row_number
+            AS row_number,
+        if(verdict = 'use' AND stale.patient_id IS NOT NULL, 'caution', verdict) AS verdict
     ),
     stale.patient_id IS NOT NULL AS is_stale,
     previous.risk AS previous_risk,
     previous.band AS previous_band,
     outcomes.ending AS outcome
 FROM store.latest_visits AS visits
-JOIN store.worded_scores AS scores
+JOIN store.judged_scores AS scores
     ON scores.file_id = latest.source_file_id
     AND scores.row_number = latest.source_row_number
     AND scores.run_id = latest.run_id

@@ -117,7 +117,7 @@ def test_a_name_that_may_be_a_patients_never_travels_and_is_erased_with_them(tra
     trained.send("scoring", "ward.csv", patients(11, seed=2, prefix="W"))
     said = trained.failing_night(documents=True) + "".join(capsys.readouterr()) + trained.report()
     assert ("Roe" in said, MARKER.lower() in said) == (False, False)
-    assert [name for name in ("file 2", "file 3", "File 4", "ward.csv") if name not in said] == []
+    assert all(name in said.lower() for name in ("file 2", "file 3", "file 4", "ward.csv"))
 
     trained.cadrisk("forget", MARKER)
     assert (

@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 from prefect import get_client
 
-from cad_tasks.pipeline.run import open_run
+from cad_tasks.pipeline.writer import open_run
 from cad_tasks.report import write
 from tests.hospital import Hospital, patients
 

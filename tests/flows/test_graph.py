@@ -39,7 +39,8 @@ def test_each_task_shows_what_fed_it(trained):
     assert edges["heart: retrain"] >= {"heart: read the definition", *loads}
     assert edges["heart: score"] >= {"heart: check the champion", "heart: load the scoring files"}
     assert "heart: score" in edges["heart: measure drift"]
-    assert "heart: measure drift" in edges["heart: write the report"]
+    assert "heart: measure drift" in edges["heart: update the findings"]
+    assert "heart: update the findings" in edges["heart: write the report"]
 
 
 def test_a_fault_that_passes_is_retried_and_costs_the_night_nothing(trained, monkeypatch):

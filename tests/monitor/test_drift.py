@@ -3,10 +3,9 @@ import polars as pl
 import pytest
 from scipy import stats
 
-from benchmarks.error_rates.cohorts import invented_rows
+from benchmarks.error_rates.cohorts import invented_rows, read_rows
 from benchmarks.error_rates.drift import nightly_alerts
-from cad_tasks.monitor.drift import measure_drift
-from cad_tasks.monitor.records import DRIFT_SCHEMA
+from cad_tasks.monitor.drift import DRIFT_SCHEMA, Reference
 from cad_tasks.study.catalogue import load_study
 
 STUDY = load_study("framingham")
@@ -20,12 +19,12 @@ TRAINING, NEW = scored(2000, 0), scored(500, 1)
 
 
 def alerts(new, training=TRAINING):
-    drift = measure_drift(STUDY, new, training).filter("is_alert")
+    drift = Reference(STUDY, training).compare(new).filter("is_alert")
     return dict(drift.select("column_name", "description").rows())
 
 
 def test_one_row_for_each_input_and_the_risk():
-    drift = measure_drift(STUDY, NEW, TRAINING)
+    drift = Reference(STUDY, TRAINING).compare(NEW)
     assert drift.schema == DRIFT_SCHEMA
     assert drift["column_name"].to_list() == [*STUDY.predictors, "risk"]
     assert not drift["is_alert"].any()
@@ -54,6 +53,22 @@ def test_a_changed_column_is_named_and_no_other(change, words):
     assert words in found[change.meta.output_name()]
 
 
+def test_an_optional_column_that_is_absent_is_no_drift():
+    (optional,) = (name for name, column in STUDY.predictors.items() if column.may_be_absent)
+    without = NEW.with_columns(pl.lit(None, pl.Float64).alias(optional))
+    assert alerts(without) == alerts(NEW, training=without) == {}
+
+
+def test_swapped_sex_codes_show_in_the_links_to_other_columns(public_data):
+    cohort = read_rows(STUDY, public_data / "framingham.csv").with_columns(risk=0.15)
+    training, rest = cohort.head(3000), cohort.tail(1200)
+    # As many men as women, so that their shares give nothing away.
+    new = rest.filter(pl.int_range(pl.len()).over("sex") < 150)
+    swapped = pl.col("sex").cast(pl.String).replace({"male": "female", "female": "male"})
+    assert alerts(new, training) == {}
+    assert "codes were swapped" in alerts(new.with_columns(swapped), training)["sex"]
+
+
 def test_a_shift_that_is_real_but_small_raises_no_alert():
     assert alerts(scored(50_000, 2, systolic_shift=2), scored(20_000, 3)) == {}
 
@@ -66,7 +81,7 @@ def test_a_few_distinct_risks_are_not_distant_from_their_out_of_fold_neighbours(
 
 @pytest.mark.parametrize("n", [0, 1, 10])
 def test_ten_patients_or_fewer_are_not_described(n):
-    drift = measure_drift(STUDY, scored(n, 1, systolic_shift=80), TRAINING)
+    drift = Reference(STUDY, TRAINING).compare(scored(n, 1, systolic_shift=80))
     assert drift["distance"].is_null().all()
     assert drift["description"].str.ends_with("too few patients to compare").all()
 

@@ -21,7 +21,11 @@ from cad_tasks.evaluate.records import (
     SampleSize,
     ThresholdRow,
 )
+from cad_tasks.monitor.file_findings import SentFile, drifted, overdue
+from cad_tasks.monitor.model_findings import ModelFacts, doubts_about, model_findings, no_champion
+from cad_tasks.monitor.night_findings import Failure, failed_stages
 from cad_tasks.monitor.records import BandFollowUp, ModelPerformance, Observed
+from cad_tasks.monitor.verdict import Verdict
 from cad_tasks.report.facts import (
     BrokenRule,
     Champion,
@@ -29,7 +33,6 @@ from cad_tasks.report.facts import (
     Counts,
     Driver,
     Facts,
-    Failure,
     File,
     Night,
     TrainingFile,
@@ -179,6 +182,7 @@ def good_night(study_name="framingham", **changes):
         run_id=2,
         scored_at=TONIGHT,
         model_id=1,
+        study=study,
         bands={lowest: 375, highest: 125},
         histogram={1: 200, 2: 175, 44: 125},
         drivers=(Driver("age_years", True, 200), Driver("sex", False, 150)),
@@ -193,7 +197,7 @@ def good_night(study_name="framingham", **changes):
         files=(File("monday.csv", "scoring", 512, 500, 8, 4),),
         newest_data_at=TONIGHT,
         cohort=cohort,
-        previous_cohort=Cohort(1, YESTERDAY, 1, {lowest: 320, highest: 80}),
+        previous_cohort=Cohort(1, YESTERDAY, 1, study, {lowest: 320, highest: 80}),
         nights=(
             Night(study_name, 1, YESTERDAY, 400, 0, 0.14, "use"),
             Night(study_name, 2, TONIGHT, 500, 8, 0.15),
@@ -255,5 +259,26 @@ def awkward_night(text):
         leaderboard=None,
         nights=(),
     )
-    facts = with_cohort(facts, drift=drift("age_years").with_columns(file_name=pl.lit(text)))
+    facts = with_cohort(
+        facts, study=study, drift=drift("age_years").with_columns(file_name=pl.lit(text))
+    )
     return with_champion(facts, study=study, decision=text, sources=(TrainingFile(text, "0" * 64),))
+
+
+def verdict_on(facts):
+    """What the night's failures, its model and its drift would come to."""
+    found = [*failed_stages(facts.failures, facts.run_id, facts.scored_tonight)]
+    if facts.study and not facts.champion:
+        found.append(no_champion(facts.study_name))
+    if facts.is_overdue:
+        found.append(overdue(facts.study_name, facts.newest_data_at))
+    if facts.is_synthetic:
+        model = ModelFacts(1, facts.study, is_synthetic=True)
+        found += model_findings({1: doubts_about(model, facts.study)})
+    if facts.cohort and facts.cohort.drift is not None:
+        for name, column in facts.cohort.drift.filter("is_alert")[
+            "file_name", "column_name"
+        ].rows():
+            file = SentFile(2, name, "scoring", name, True, 2)
+            found.append(drifted([file], [facts.study.label_of(column)], 1, 2, is_pooled=False))
+    return Verdict.of(found)

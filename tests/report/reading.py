@@ -7,11 +7,11 @@ import pypdf
 
 from cad_tasks.report.pages import night_page
 from cad_tasks.report.render import render_html
-from cad_tasks.report.verdict import judge
+from tests.report.examples import verdict_on
 
 
 def night_html(facts):
-    return render_html("night.html", night_page(facts, judge(facts)))
+    return render_html("night.html", night_page(facts, verdict_on(facts)))
 
 
 def words_of(page):

@@ -13,7 +13,7 @@ NIGHT = good_night()
 
 
 def test_bands_have_their_edges_share_and_change():
-    rows = disclosure.band_rows(NIGHT.study, NIGHT.cohort, NIGHT.previous_cohort)
+    rows = disclosure.band_rows(NIGHT.cohort, NIGHT.previous_cohort)
     assert [(row.name, row.edges, row.n_rows, row.share) for row in rows] == [
         ("low", "under 10%", 375, 0.75),
         ("intermediate", "10% to under 20%", 0, 0),
@@ -24,7 +24,7 @@ def test_bands_have_their_edges_share_and_change():
 
 def test_pre_test_bands_hold_their_upper_edge():
     night = good_night("uci")
-    assert [row.edges for row in disclosure.band_rows(night.study, night.cohort, None)] == [
+    assert [row.edges for row in disclosure.band_rows(night.cohort, None)] == [
         "up to 5%",
         "over 5% to 15%",
         "over 15% to 50%",
@@ -35,20 +35,16 @@ def test_pre_test_bands_hold_their_upper_edge():
 
 def test_ten_patients_are_not_put_in_bands_but_eleven_are():
     ten, eleven = (replace(NIGHT.cohort, bands={"low": n, "high": 1}) for n in (9, 10))
-    assert disclosure.band_rows(NIGHT.study, ten, None) == []
-    assert len(disclosure.band_rows(NIGHT.study, eleven, None)) == 3
+    assert disclosure.band_rows(ten, None) == []
+    assert len(disclosure.band_rows(eleven, None)) == 3
 
 
-@pytest.mark.parametrize("bands", [{"low": 7, "high": 3}, {"green": 300, "red": 100}])
-def test_no_change_is_given_from_a_tiny_cohort_or_from_other_bands(bands):
-    previous = replace(NIGHT.previous_cohort, bands=bands)
-    rows = disclosure.band_rows(NIGHT.study, NIGHT.cohort, previous)
+@pytest.mark.parametrize(
+    "change", [{"bands": {"low": 7, "high": 3}}, {"study": good_night("uci").study}]
+)
+def test_no_change_is_given_from_a_tiny_cohort_or_from_other_bands(change):
+    rows = disclosure.band_rows(NIGHT.cohort, replace(NIGHT.previous_cohort, **change))
     assert [row.change for row in rows] == [None] * 3
-
-
-def test_patients_in_bands_that_were_since_renamed_are_still_counted():
-    cohort = replace(NIGHT.cohort, bands={"green": 300, "red": 100})
-    assert [row.n_rows for row in disclosure.band_rows(NIGHT.study, cohort, None)] == [300, 100]
 
 
 @settings(derandomize=True, deadline=None)

@@ -6,7 +6,8 @@ import pytest
 
 from cad_tasks.evaluate.cohort.description import CohortDescription
 from cad_tasks.evaluate.records import Curves, Performance
-from cad_tasks.report.facts import Counts, Facts, Failure, File
+from cad_tasks.monitor.night_findings import Failure
+from cad_tasks.report.facts import Counts, Facts, File
 from cad_tasks.report.pages import card_page
 from cad_tasks.report.render import render_html
 from tests.report.examples import (

@@ -21,6 +21,7 @@ def scores(ids, risks, file_name="monday.csv"):
         file_name=pl.lit(file_name),
         row_number=pl.int_range(2, pl.len() + 2),
         model_id=1,
+        verdict=pl.lit("caution"),
     )
 
 
@@ -49,7 +50,7 @@ def test_the_highest_risk_comes_first_with_its_reasons(tmp_path):
 
     first, *_ = rows = records(book["Worklist"])
     assert [row["Patient"] for row in rows] == ["7", "12", "007"]
-    assert first["Risk"] == 0.6
+    assert (first["Risk"], first["Verdict"]) == (0.6, "Use with caution")
     assert first["Examined"] == datetime.fromisoformat("2026-03-09")
     assert first["First reason"] == "systolic pressure 178 mmHg raises risk"
     (set_aside,) = records(book["Quarantined"])

@@ -12,10 +12,10 @@ import pytest
 
 from cad_tasks.core.errors import CadriskError
 from cad_tasks.evaluate.records import Curves
+from cad_tasks.monitor.night_findings import Failure
 from cad_tasks.report import render, write
-from cad_tasks.report.facts import Counts, Failure, Night
+from cad_tasks.report.facts import Counts, Night
 from cad_tasks.report.render import FONTS, render_pdf
-from cad_tasks.report.verdict import judge
 from tests.report.examples import (
     EVIDENCE,
     TONIGHT,
@@ -24,13 +24,14 @@ from tests.report.examples import (
     full_night,
     good_night,
     observed,
+    verdict_on,
     with_champion,
 )
 from tests.report.reading import pages_of, words_of
 
 
 def write_night(facts, reports):
-    write.write_report(facts, judge(facts), reports)
+    write.write_report(facts, verdict_on(facts), reports)
     return reports / facts.study_name
 
 

@@ -24,7 +24,7 @@ from cad_tasks.report.charts.canvas import (
 )
 from cad_tasks.report.disclosure import RiskBin
 from cad_tasks.report.facts import RISK_BINS, Driver, Night
-from cad_tasks.report.wording import column_label, wording
+from cad_tasks.report.wording import wording
 from cad_tasks.study.definition import Study
 
 MAX_DRIVERS = 8
@@ -59,7 +59,7 @@ def driver_bars(study: Study, drivers: Sequence[Driver], n_rows: int) -> Drawing
     raising = {column: shares.get((column, True), 0) for column, _ in shares}
     lowering = {column: shares.get((column, False), 0) for column, _ in shares}
     columns = sorted(raising, key=lambda c: (-raising[c] - lowering[c], c))[:MAX_DRIVERS]
-    labels = [column_label(study, column) for column in columns]
+    labels = [study.label_of(column) for column in columns]
 
     # As tall as the histogram beside it, unless the bars would become slabs.
     row_height = min(7, (_HEIGHT - 19) / len(labels))

@@ -1,0 +1,1 @@
+"""Plays a healthy hospital, then plants each fault, and counts the verdicts."""

@@ -1,0 +1,147 @@
+"""Doubts about a model. Each touches that model's scores, for as long as any is in force."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from cad_tasks.core.formats import listed
+from cad_tasks.monitor.verdict import Finding, Severity
+from cad_tasks.study.definition import Study
+
+# No honest model of coronary disease ranks patients this well. The future is the harder to tell.
+SUSPECT_AUC_OF_AN_EVENT, SUSPECT_AUC_OF_A_FINDING = 0.95, 0.98
+IMPOSSIBLE_AUC = 0.99
+RESCORE = "Run `cadrisk rescore --study {}` to score those patients with the champion."
+
+# Its kind, severity, message and advice.
+Doubt = tuple[str, Severity, str, str]
+
+
+@dataclass(frozen=True)
+class ModelFacts:
+    model_id: int
+    # The version that it scores under.
+    study: Study
+    is_champion: bool = True
+    is_pinned: bool = False
+    is_public: bool = False
+    is_synthetic: bool = False
+    auc: float | None = None
+    # Its log loss is no lower than that of giving everyone the same risk.
+    is_uninformative: bool = False
+    # The files that it learnt from, and that have since been withdrawn.
+    withdrawn_file_ids: Sequence[int] = ()
+    # The predictors that it leans on most. Only asked for if it is too good to be true.
+    leading_predictors: Callable[[], Sequence[str]] = tuple
+
+    @property
+    def title(self) -> str:
+        return "The model" if self.is_champion else "An earlier model, whose scores are in force,"
+
+
+def doubts_about(model: ModelFacts, current: Study) -> list[Doubt]:
+    checks = _withdrawn_rows, _borrowed_cohort, _uninformative, _too_good
+    return [*(d for check in checks for d in check(model)), *_outdated(model, current)]
+
+
+def model_findings(doubts: dict[int, list[Doubt]]) -> list[Finding]:
+    """One of each kind and severity, in the words of the newest model that it touches."""
+    grouped: dict[tuple[str, Severity], dict[int, Doubt]] = {}
+    for model_id in sorted(doubts):
+        for doubt in doubts[model_id]:
+            grouped.setdefault(doubt[:2], {})[model_id] = doubt
+    return [
+        Finding(*group[max(group)], model_id=max(group), touched_model_ids=list(group))
+        for group in grouped.values()
+    ]
+
+
+def no_champion(study: str) -> Finding:
+    return Finding(
+        "no_champion",
+        "do_not_use",
+        "No model can score patients.",
+        f"Put enough patients with known outcomes in `inbox/{study}/training`. Files to score wait "
+        "until there is a model.",
+    )
+
+
+def unsupported_champion(model_id: int) -> Finding:
+    return Finding(
+        "unsupported_champion",
+        "caution",
+        "The training rows no longer support a model, so an older champion is still scoring.",
+        "Read what the gate found lacking, then add to the training files or withdraw one.",
+        model_id=model_id,
+        touched_model_ids=[model_id],
+    )
+
+
+def _withdrawn_rows(model: ModelFacts) -> Iterator[Doubt]:
+    if model.withdrawn_file_ids:
+        files = listed((f"file {file_id}" for file_id in model.withdrawn_file_ids), 3)
+        yield (
+            "withdrawn_training",
+            "do_not_use",
+            f"{model.title} learnt from {files}, since withdrawn.",
+            "Run `cadrisk run`, which replaces its scores as soon as there is a model without it.",
+        )
+
+
+def _borrowed_cohort(model: ModelFacts) -> Iterator[Doubt]:
+    public = model.study.public_cohort if model.is_public else None
+    own_cohort = "Train on the hospital’s own cohort before you act on these scores."
+    if public and public.flaw:
+        message = f"{model.title} was trained on {public.name}, which is flawed."
+        yield "flawed_cohort", "do_not_use", message, _advice(model, public.flaw)
+    elif public or model.is_synthetic:
+        cohort = public.name if public and not model.is_synthetic else "synthetic patients"
+        message = f"{model.title} was trained on {cohort}, not on this hospital’s patients."
+        yield "borrowed_cohort", "caution", message, _advice(model, own_cohort)
+
+
+def _uninformative(model: ModelFacts) -> Iterator[Doubt]:
+    """The gate would not choose such a model, but an analyst can pin one."""
+    if model.is_uninformative:
+        yield (
+            "uninformative_model",
+            "do_not_use",
+            f"{model.title} predicts no better than giving every patient the same score.",
+            _advice(model, "Run `cadrisk models release` to hand the choice back to the gate."),
+        )
+
+
+def _too_good(model: ModelFacts) -> Iterator[Doubt]:
+    is_future = model.study.outcome.horizon_years is not None
+    if model.auc and model.auc >= (
+        SUSPECT_AUC_OF_AN_EVENT if is_future else SUSPECT_AUC_OF_A_FINDING
+    ):
+        columns = listed(f"`{name}`" for name in model.leading_predictors()) or "a predictor"
+        yield (
+            "too_good_to_be_true",
+            "do_not_use" if model.auc >= IMPOSSIBLE_AUC else "caution",
+            f"{model.title} is too good to be true, at an AUC of {model.auc:.3f}: {columns} may "
+            "give the outcome away.",
+            _advice(
+                model, "Take out of the study whatever is known only with or after the outcome."
+            ),
+        )
+
+
+def _outdated(model: ModelFacts, current: Study) -> Iterator[Doubt]:
+    own = model.study.outcome
+    is_other_outcome = (own.label, own.horizon_years) != (
+        current.outcome.label,
+        current.outcome.horizon_years,
+    )
+    if is_other_outcome:
+        message = f"{model.title} predicts {own.label}, and the study now asks another question."
+    elif model.is_pinned and model.study.meaning != current.meaning:
+        message = f"{model.title} is pinned, and was fitted before the study’s definition changed."
+    else:
+        return
+    refit = "`cadrisk models release`, then " * model.is_pinned + "`cadrisk run`"
+    yield "outdated_model", "caution", message, _advice(model, f"Run {refit} to fit one for it.")
+
+
+def _advice(model: ModelFacts, for_the_champion: str) -> str:
+    return for_the_champion if model.is_champion else RESCORE.format(model.study.name)

@@ -1,0 +1,136 @@
+"""One writer's turn at a workspace: the lock, the record of the run, its findings, publishing."""
+
+import contextlib
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from uuid import UUID
+
+from cad_tasks.core.errors import CadriskError, describe
+from cad_tasks.core.progress import Progress, silent
+from cad_tasks.core.settings import Settings, read_settings
+from cad_tasks.core.workers.pool import Workers, open_workers
+from cad_tasks.core.workspace import Workspace
+from cad_tasks.models.store import sha256_of
+from cad_tasks.monitor.night_findings import Failure
+from cad_tasks.pipeline import findings
+from cad_tasks.pipeline.run import Run
+from cad_tasks.warehouse import files, models, runs, suites
+from cad_tasks.warehouse.database import Database
+from cad_tasks.warehouse.lock import writer_lock
+from cad_tasks.warehouse.migrations import open_migrated
+from cad_tasks.warehouse.views import refresh_views
+
+# The suffix of a model's new file, which takes the old one's place if its digest is on record.
+NEXT = ".next"
+
+
+@contextlib.contextmanager
+def open_run(
+    workspace: Workspace,
+    command: str,
+    progress: Progress = silent,
+    flow_run_id: UUID | None = None,
+    settings: Settings | None = None,
+) -> Iterator[Run]:
+    """Wait for the lock, and publish on the way out, however the block ends."""
+    settings = settings or read_settings(workspace.settings)
+    schedule = settings.schedule
+    if workspace.snapshot.exists() and not workspace.database.exists():
+        # Starting afresh would sweep the models away, and publish over the last copy.
+        raise CadriskError(
+            f"{workspace.database} is missing. Restore it from a backup, or copy "
+            f"{workspace.snapshot.name} there and make the copy writable."
+        )
+    workspace.make_folders()
+    with (
+        writer_lock(workspace, command, schedule.lock_wait_seconds, progress),
+        contextlib.closing(open_migrated(workspace.database, workspace.backups)) as db,
+        open_workers(settings.compute) as workers,
+    ):
+        run = _start(workspace, settings, db, workers, command, progress, flow_run_id)
+        was_stopped = False
+        try:
+            sweep(run)
+            yield run
+        except BaseException as error:
+            was_stopped = run.is_night
+            problem = describe(error) if isinstance(error, Exception) else "It was interrupted."
+            run.ledger.problems.append(problem)
+            run.ledger.failures.append((None, Failure("run", problem)))
+            raise
+        finally:
+            _conclude(run, was_stopped)
+            _finish(run)
+
+
+def _start(
+    workspace: Workspace,
+    settings: Settings,
+    db: Database,
+    workers: Workers,
+    command: str,
+    progress: Progress,
+    flow_run_id: UUID | None,
+) -> Run:
+    with db.transaction():
+        refresh_views(db)
+        dead_flow_runs = runs.fail_dead_runs(db)
+        run_id = runs.start_run(db, command, flow_run_id, settings.schedule.overdue_after_days)
+    run = Run(workspace, settings, db, workers, run_id, command, progress)
+    run.ledger.dead_flow_runs += dead_flow_runs
+    for study in files.studies_with_files(db) if workspace.night_marker.exists() else ():
+        findings.note_killed_night(run, study)
+    workspace.night_marker.touch() if run.is_night else workspace.night_marker.unlink(
+        missing_ok=True
+    )
+    return run
+
+
+def _conclude(run: Run, was_stopped: bool) -> None:
+    """Whatever the run did, and however it ended, the findings and the pages must say so."""
+    try:
+        studies = sorted({*run.ledger.studies, *files.studies_with_files(run.db)})
+        for study in studies:
+            findings.update_findings(run, study)
+        changed = [study for study in studies if findings.has_verdict_changed(run, study)]
+        stopped = run.ledger.studies if was_stopped else []
+        if changed or stopped:
+            # Imported late, as it brings all that drawing a page needs.
+            from cad_tasks.pipeline.reporting import report_again
+
+            report_again(run, changed, stopped)
+    except Exception as error:
+        run.add_problem(None, f"could not bring the verdict up to date: {describe(error)}")
+
+
+def _finish(run: Run) -> None:
+    try:
+        runs.finish_run(run.db, run.run_id, run.ledger.problems)
+        sweep(run)
+        run.publish()
+        run.workspace.night_marker.unlink(missing_ok=True)
+    except Exception as error:
+        problem = f"The snapshot could not be published, and is as it was: {describe(error)}"
+        with contextlib.suppress(Exception):
+            runs.finish_run(run.db, run.run_id, [*run.ledger.problems, problem])
+        raise CadriskError(problem) from None
+
+
+def sweep(run: Run) -> None:
+    """Delete the private files that no row refers to: those outdated, and those a crash left."""
+    workspace, db = run.workspace, run.db
+    _keep_only(workspace.cells, {workspace.cells / name for name in files.cells_in_use(db)})
+    for path in list(workspace.models.glob(f"[0-9]*{NEXT}")):
+        model = models.model_by_id(db, int(path.stem))
+        if model and model.sha256 == sha256_of(path):
+            path.replace(workspace.model_file(model.model_id))
+    _keep_only(workspace.models, set(map(workspace.model_file, models.model_ids(db))))
+    _keep_only(
+        workspace.predictions, set(map(workspace.predictions_file, suites.suites_in_use(db)))
+    )
+
+
+def _keep_only(folder: Path, wanted: set[Path]) -> None:
+    for path in set(folder.iterdir()) - wanted:
+        shutil.rmtree(path) if path.is_dir() else path.unlink()

@@ -1,0 +1,102 @@
+"""What the checks behind the findings read."""
+
+from dataclasses import dataclass
+
+from cad_tasks.warehouse.database import Database, sql_file
+
+_EVERY_ROW = "SELECT DISTINCT file_id, row_number, patient_id FROM store.patients_sent"
+
+
+@dataclass(frozen=True)
+class Unmended:
+    file_id: int
+    n_rows: int
+    n_left: int
+    has_ids: bool
+
+
+def unmended_rows(db: Database, study: str, file_ids: list[int]) -> list[Unmended]:
+    """How many of these files' patients have not come again in a file that is not one of them."""
+    return _unmended(db, study, f"{_EVERY_ROW} WHERE file_id IN $ids", file_ids, file_ids)
+
+
+def unmended_bad_rows(db: Database, study: str, file_ids: list[int]) -> list[Unmended]:
+    """The same, of the quarantined rows that no earlier file had too."""
+    return _unmended(db, study, sql_file("queries/new_bad_rows"), file_ids, passed_over=[0])
+
+
+def _unmended(
+    db: Database, study: str, doubted: str, file_ids: list[int], passed_over: list[int]
+) -> list[Unmended]:
+    if not file_ids:
+        return []
+    query = sql_file("queries/unmended").format(doubted=doubted)
+    return db.records(Unmended, query, study=study, ids=file_ids, passed_over=passed_over)
+
+
+def failed_expectations(db: Database, study: str) -> dict[int, list[str]]:
+    """Each loaded file's messages. A critical one has refused its file, or been overruled."""
+    query = """SELECT file_id, list(message ORDER BY results.rowid)
+        FROM store.expectation_results AS results JOIN store.files USING (file_id)
+        WHERE study = $study AND status = 'loaded' AND NOT success AND severity = 'warning'
+        GROUP BY file_id"""
+    return dict(db.rows(query, study=study))
+
+
+def models_in_force(db: Database, study: str) -> set[int]:
+    """Those that made a score which people may act on now."""
+    query = "SELECT DISTINCT model_id FROM store.current_scores WHERE study = $study"
+    return set(db.column(query, study=study))
+
+
+def uncorrected_scores(db: Database, study: str, file_ids: list[int]) -> set[tuple[int, int]]:
+    return set(db.rows(sql_file("queries/uncorrected_scores"), study=study, ids=file_ids))
+
+
+def files_without_ids(db: Database, file_ids: list[int]) -> list[int]:
+    query = """SELECT file_id FROM store.rows WHERE file_id IN $ids
+        GROUP BY file_id HAVING count(patient_id) = 0"""
+    return db.column(query, ids=file_ids)
+
+
+@dataclass(frozen=True)
+class ModelSummary:
+    model_id: int
+    definition_id: int
+    learner: str
+    is_public: bool
+    is_synthetic: bool
+    auc: float | None
+    is_uninformative: bool
+
+
+def model_summaries(db: Database, study: str) -> list[ModelSummary]:
+    """Without the bulky evidence."""
+    query = """SELECT *, coalesce(
+            log_loss >= (nullif(evidence, '') ->> 'prevalence_log_loss')::DOUBLE, false
+        ) AS is_uninformative
+        FROM store.models WHERE study = $study"""
+    return db.records(ModelSummary, query, study=study)
+
+
+def tainted_models(db: Database, study: str) -> dict[int, list[int]]:
+    """Each model that learnt from rows since withdrawn, with their files."""
+    if not db.value("SELECT true FROM store.files WHERE status = 'withdrawn' LIMIT 1"):
+        return {}
+    query = """SELECT model_id, list(file_id ORDER BY file_id) FROM store.tainted_models
+        WHERE study = $study GROUP BY model_id"""
+    return dict(db.rows(query, study=study))
+
+
+def has_scored(db: Database, study: str, run_id: int) -> bool:
+    query = """SELECT EXISTS (FROM store.scores JOIN store.files USING (file_id)
+        WHERE study = $study AND scores.run_id = $run_id)"""
+    return bool(db.value(query, study=study, run_id=run_id))
+
+
+def importance_of(db: Database, model_id: int) -> list[tuple[str, float]]:
+    """Each predictor's label and share of a forest's importance, the greatest first."""
+    query = """SELECT entry ->> 'label', (entry ->> 'forest')::DOUBLE FROM (
+        SELECT unnest(json_extract(description, '$.importance[*]')) AS entry
+        FROM store.models WHERE model_id = $id) ORDER BY 2 DESC"""
+    return db.rows(query, id=model_id)
