@@ -123,6 +123,8 @@ def _conversions(staging: Staging, request: Request) -> pl.DataFrame:
         column = request.study.columns[name]
         own = {header_key(k): Unit(k, v) for k, v in staging.codes.columns[name].units.items()}
         unit = own.get(header_key(spelling)) or find_unit(spelling, units_of(name, column))
-        if unit or not column.unit:
-            conversions.append((name, spelling, unit.factor if unit else 1, 0))
+        if unit:
+            conversions.append((name, spelling, unit.factor, unit.offset))
+        elif not column.unit:
+            conversions.append((name, spelling, 1, 0))
     return pl.DataFrame(conversions, _UNITS, orient="row")

@@ -27,7 +27,7 @@ def test_a_row_holds_what_was_known_on_the_index_date(write, tmp_path):
         Record(1, "2015-01-01", "cholesterol", 5, "mmol/L"),
         Record(1, "2015-01-02", "cholesterol", 300, "mg/dL"),
         Record(1, "2014-01-01", "pressure", 140),
-        Record(1, "2014-01-01", "hba1c", 7, "%"),
+        Record(1, "2014-01-01", "hba1c", 53, "mmol/mol"),
         Record(1, "2009-12-31", "egfr", 80, "mL/min"),
         Record(1, "1990-01-01", "smokes"),
         Record(1, "2001-01-01", "gave up"),
