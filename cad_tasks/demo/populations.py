@@ -59,6 +59,7 @@ class Draw:
 
 _TO_ONE_DECIMAL = {
     "bmi", "st_depression_mm", "creatinine_mg_dl", "haemoglobin_g_dl", "potassium_mmol_l",
+    "hba1c_percent",
 }  # fmt: skip
 
 
@@ -97,6 +98,33 @@ def _community_history(draw: Draw, systolic_shift: float) -> pl.DataFrame:
         bmi=bmi,
         heart_rate_bpm=draw.skewed(76 + 0.1 * (systolic - 132) - 2.5 * male, 0.15),
         glucose_mg_dl=np.where(diabetes, draw.skewed(150, 0.4), draw.skewed(78 + decades, 0.14)),
+    )
+
+
+def _routine_history(draw: Draw, systolic_shift: float) -> pl.DataFrame:
+    """All within PREVENT's limits, so that each patient has a true risk."""
+    male, age = draw.chance(0.48), draw.age(35, 79, (2.4, 2.0))
+    decades = (age - 58) / 10
+    bmi = draw.skewed(28, 0.17)
+    diabetes = draw.chance(0.12, 0.3 * decades + 0.1 * (bmi - 28))
+    systolic = systolic_shift + draw.skewed(128 + 5 * decades + 0.6 * (bmi - 28), 0.12)
+    egfr = draw.normal(84 - 8 * decades, 14).clip(15, 140)
+    return draw.recorded(
+        sex=male,
+        age_years=age,
+        total_cholesterol_mg_dl=draw.skewed(200, 0.17).clip(130, 320),
+        hdl_mg_dl=draw.skewed(58 - 10.0 * male - 0.6 * (bmi - 28), 0.22).clip(20, 100),
+        systolic_bp_mmhg=systolic.clip(90, 200),
+        current_smoker=draw.chance(0.18, -0.3 * decades),
+        diabetes=diabetes,
+        bp_medication=draw.chance(0.3, 0.5 * decades + (systolic - 128) / 25),
+        statin=draw.chance(0.18, 0.5 * decades + 1.5 * diabetes),
+        bmi=bmi,
+        egfr=egfr,
+        creatinine_mg_dl=np.where(male, 1.0, 0.8) * (84 / egfr) ** 0.83,
+        hba1c_percent=np.where(diabetes, draw.skewed(7.3, 0.14), draw.normal(5.5, 0.3)).clip(4, 15),
+        uacr_mg_g=draw.skewed(8 + 12.0 * diabetes, 1),
+        earlier_cvd=draw.chance(0.04, 0.6 * decades),
     )
 
 
@@ -232,6 +260,13 @@ POPULATIONS = {
             "bmi": 0.005,
             "glucose_mg_dl": 0.09,
         },
+    ),
+    "prevent": Population(
+        _routine_history,
+        lambda draw, published: pl.DataFrame(),
+        # These patients fare worse than PREVENT's, and it has no term for weight.
+        other_log_odds=0.6 + 0.07 * (pl.col("bmi") - 28),
+        blank_shares={"hdl_mg_dl": 0.015, "bmi": 0.03, "hba1c_percent": 0.5, "uacr_mg_g": 0.8},
     ),
     "alizadeh": Population(
         _clinic_history,
