@@ -2,14 +2,13 @@
 
 import os
 
-from prefect.blocks.system import Secret
-
 from cad_tasks.core.errors import CadriskError, TransientError
 from cad_tasks.core.settings import Email
 from cad_tasks.pipeline.reporting import Report
 from cad_tasks.report.mail import PartlySentError, StudyReport, send_report
 from cad_tasks.warehouse import runs, summaries
 
+from .secrets import read_secret
 from .steps import as_task, current_run
 
 
@@ -43,10 +42,6 @@ def _password(settings: Email) -> str | None:
     if not settings.password_secret:
         return os.environ.get("CADRISK_SMTP_PASSWORD")
     try:
-        secret = Secret.load(settings.password_secret)
-    except ValueError:
-        raise CadriskError(
-            f"The e-mail was not sent: Prefect has no Secret block `{settings.password_secret}`."
-        ) from None
-    assert isinstance(secret, Secret)
-    return str(secret.get())
+        return read_secret(settings.password_secret)
+    except CadriskError as error:
+        raise CadriskError(f"The e-mail was not sent: {error}") from None

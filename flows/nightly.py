@@ -15,6 +15,7 @@ from . import night_tasks as tasks
 from .delivery import send_mail
 from .missed_nights import is_superseded
 from .steps import failure_recorded, open_flow_run, summarise, workspace_of
+from .systems import read_sources, write_destinations
 
 
 @flow(name="cad-nightly", persist_result=False)
@@ -42,6 +43,7 @@ def nightly(
         settings, mistake = night.settings_or_defaults(place)
         with open_flow_run(place, "run", settings) as run:
             studies = night.begin(run, study, mistake)
+            read_sources(study)
             # No work is done under settings that nobody chose, but the reports must say so.
             versions = {} if mistake else {each: tasks.define(each) for each in studies}
             scored = {each: _score(each, versions[each], names, retrain) for each in versions}
@@ -88,6 +90,7 @@ def _deliver(run: Run, written: list[Report | None]) -> None:
     reports = [report for report in written if report]
     with failure_recorded(None, "run", "write the index"):
         tasks.write_index(after=reports)
+    write_destinations(after=reports)
     send_mail(reports)
     reporting.mark_delivered(run, reports)
     print(*(report.line for report in reports), sep="\n")

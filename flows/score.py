@@ -7,8 +7,8 @@ from prefect import flow
 
 from cad_tasks.core.errors import redacted_errors
 from cad_tasks.core.workspace import Workspace
-from cad_tasks.pipeline.on_demand import Scored, results_of, score_file
-from cad_tasks.report.export import check_destination, export
+from cad_tasks.pipeline.on_demand import Scored, export_results, score_file
+from cad_tasks.report.export import check_destination
 from cad_tasks.study.catalogue import definition_path
 
 from .steps import as_task, current_run, open_flow_run, summarise, workspace_of
@@ -21,7 +21,7 @@ def score(study: str, path: str, out: str | None = None, workspace: str | None =
     Args:
         study: The study whose champion scores it.
         path: The file, on the worker's machine. A relative path starts at the workspace.
-        out: Where to write the results too, as .csv, .xlsx or .parquet.
+        out: Where to write the results too, as .csv, .xlsx, .parquet or .ndjson.
         workspace: The workspace's folder. By default, the worker's CADRISK_WORKSPACE.
     """
     with redacted_errors():
@@ -43,4 +43,4 @@ def load_and_score(study: str, path: Path) -> Scored:
 
 @as_task
 def write_results(scored: Scored, workspace: Workspace, out: Path) -> None:
-    export(results_of(scored, workspace, explain=False), out)
+    export_results(scored, workspace, explain=False, out=out)

@@ -229,8 +229,8 @@ CREATE TABLE store.models (
     n_events BIGINT NOT NULL CHECK (n_events BETWEEN 0 AND n_rows),
     auc DOUBLE,
     log_loss DOUBLE,
-    evidence VARCHAR NOT NULL,
-    description VARCHAR NOT NULL,
+    evidence VARCHAR,                    -- these two are NULL for a model of no rows
+    description VARCHAR,
     settings VARCHAR NOT NULL,
     libraries VARCHAR NOT NULL,
     rows_digest VARCHAR NOT NULL,        -- of the training rows and the definition
@@ -353,4 +353,13 @@ CREATE TABLE store.replications (
     is_reached BOOLEAN,
     is_headline BOOLEAN,
     is_quick BOOLEAN
+);
+
+-- One row per successful extract of a source.
+CREATE TABLE store.extracts (
+    source_key VARCHAR NOT NULL,         -- a digest of what the source asks for
+    run_id INTEGER NOT NULL,
+    n_rows BIGINT NOT NULL,
+    next_since VARCHAR,                  -- as text, since the source's clock may have no zone
+    unmatched VARCHAR[] NOT NULL         -- a cohort's columns whose code lists matched nobody
 );

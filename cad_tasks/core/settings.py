@@ -10,6 +10,7 @@ import tzlocal
 from pydantic import Field, field_validator
 
 from cad_tasks.core.errors import nearest
+from cad_tasks.core.systems import Destination, Source
 from cad_tasks.core.toml_files import Declared, read_toml
 
 
@@ -95,6 +96,29 @@ class Settings(Declared):
     training: Training = Training()
     compute: Compute = Compute()
     email: Email = Email()
+    sources: tuple[Source, ...] = ()
+    destinations: tuple[Destination, ...] = ()
+
+    @field_validator("sources")
+    @classmethod
+    def _write_different_files(cls, sources: tuple[Source, ...]) -> tuple[Source, ...]:
+        if len({(each.study, each.role, each.name) for each in sources}) < len(sources):
+            raise ValueError("two of one study and role each need a `name` of their own")
+        return sources
+
+
+_SYSTEMS = """
+# A source is read into the inbox before each night, and a destination gets the scores after it.
+# Their passwords come from CADRISK_SOURCE_PASSWORD and CADRISK_DESTINATION_PASSWORD.
+# [[sources]]
+# study = "prevent"
+# url = "postgresql+psycopg://reader@warehouse/ehr"
+# query = "SELECT * FROM cvd_risk_inputs WHERE updated_at > :since"
+#
+# [[destinations]]
+# url = "postgresql+psycopg://writer@warehouse/analytics"
+# table = "cad_latest_scores"
+"""
 
 
 def read_settings(path: Path) -> Settings:
@@ -105,8 +129,10 @@ def default_settings_text() -> str:
     """Every setting at its default, explained."""
     lines = ["# cadrisk's settings. Each value shown is the default."]
     for name, section in Settings():
+        if not isinstance(section, Declared):
+            continue
         lines += ["", f"# {section.__doc__}", f"[{name}]"]
         for key, field in type(section).model_fields.items():
-            lines += [f"# {line}" for line in textwrap.wrap(field.description, 96)]
+            lines += [f"# {line}" for line in textwrap.wrap(str(field.description), 96)]
             lines.append(f"{key} = {json.dumps(field.default)}")
-    return "\n".join(lines) + "\n"
+    return "\n".join(lines) + "\n" + _SYSTEMS

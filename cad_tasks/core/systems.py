@@ -53,7 +53,7 @@ class System(Declared):
 
 class Source(System):
     password_variable: str = "CADRISK_SOURCE_PASSWORD"
-    study: str
+    study: Annotated[str, StringConstraints(pattern=r"^\w+$")]
     role: Role = "scoring"
     # It begins the name of each file that the source writes.
     name: Annotated[str, StringConstraints(pattern=r"^[a-z][a-z_]{0,39}$")] = "source"

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from cad_tasks.core.formats import listed
 from cad_tasks.monitor.verdict import Finding, Severity
 from cad_tasks.study.definition import Study
+from cad_tasks.study.equations import score_label
 
 # No honest model of coronary disease ranks patients this well. The future is the harder to tell.
 SUSPECT_AUC_OF_AN_EVENT, SUSPECT_AUC_OF_A_FINDING = 0.95, 0.98
@@ -23,6 +24,8 @@ class ModelFacts:
     study: Study
     is_champion: bool = True
     is_pinned: bool = False
+    # It is the study's starting score, which has learnt nothing.
+    is_equation: bool = False
     is_public: bool = False
     is_synthetic: bool = False
     auc: float | None = None
@@ -39,7 +42,7 @@ class ModelFacts:
 
 
 def doubts_about(model: ModelFacts, current: Study) -> list[Doubt]:
-    checks = _withdrawn_rows, _borrowed_cohort, _uninformative, _too_good
+    checks = _withdrawn_rows, _borrowed_cohort, _unchecked, _uninformative, _too_good
     return [*(d for check in checks for d in check(model)), *_outdated(model, current)]
 
 
@@ -97,6 +100,24 @@ def _borrowed_cohort(model: ModelFacts) -> Iterator[Doubt]:
         cohort = public.name if public and not model.is_synthetic else "synthetic patients"
         message = f"{model.title} was trained on {cohort}, not on this hospital’s patients."
         yield "borrowed_cohort", "caution", message, _advice(model, own_cohort)
+
+
+def _unchecked(model: ModelFacts) -> Iterator[Doubt]:
+    if model.is_equation:
+        scores = "The scores" if model.is_champion else "Some earlier scores"
+        label, inbox = score_label(model.study), f"inbox/{model.study.name}"
+        advice = f"Put patients with outcomes in `{inbox}/training`, and a model will correct it."
+        yield (
+            "unchecked_score",
+            "caution",
+            f"{scores} are those of {label}, which is unchecked at this hospital.",
+            _advice(
+                model,
+                "Run `cadrisk models release` to let outcomes correct it."
+                if model.is_pinned
+                else advice,
+            ),
+        )
 
 
 def _uninformative(model: ModelFacts) -> Iterator[Doubt]:

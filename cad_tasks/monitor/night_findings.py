@@ -12,10 +12,11 @@ from cad_tasks.monitor.verdict import Finding, Severity
 if TYPE_CHECKING:
     from cad_tasks.monitor.records import Observed
 
-Stage = Literal["definition", "load", "train", "score", "monitor", "run"]
+Stage = Literal["definition", "source", "load", "train", "score", "monitor", "run"]
 
 FAILURE_KINDS = tuple(
-    f"{stage}_failed" for stage in ("definition", "run", "score", "load", "train", "monitor")
+    f"{stage}_failed"
+    for stage in ("definition", "run", "score", "source", "load", "train", "monitor")
 )
 SLIP, STRAYS = "calibration_slip", "unread_files"
 # A champion with a smaller share of the known outcomes cannot be what made calibration slip.
@@ -37,6 +38,7 @@ def failed_stages(failures: Sequence[Failure], run_id: int, has_scored: bool) ->
         "run": ("do_not_use", "The run failed"),
         "score": ("do_not_use", "Scoring failed"),
         "load": ("caution" if has_scored else "do_not_use", "Loading failed"),
+        "source": ("caution", "A source could not be read"),
         "train": ("caution", "Training failed"),
         "monitor": ("caution", "Monitoring failed"),
     }
@@ -72,4 +74,17 @@ def unread_files(folders: Sequence[str]) -> Iterator[Finding]:
             "`cadrisk status` names them. Move them to `training`, `scoring` or `outcomes`, or out "
             "of the inbox.",
             occasion=len(folders),
+        )
+
+
+def unmatched_codes(columns: Sequence[str]) -> Iterator[Finding]:
+    """In a cohort built from records, a patient with no record of a condition has not got it."""
+    if columns:
+        names = listed(f"`{column}`" for column in columns)
+        yield Finding(
+            "unmatched_codes",
+            "caution",
+            f"No record matched the code lists of {names}, so the cohort may look too healthy.",
+            "Add the hospital’s codes to `codes.toml`, or acknowledge this if nobody has them.",
+            occasion=len(columns),
         )

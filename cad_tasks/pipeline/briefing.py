@@ -153,8 +153,10 @@ def _champion(db: Database, name: str, since: int) -> facts.Champion | None:
         n_rows=model.n_rows,
         n_events=model.n_events,
         decision=model.decision,
-        evidence=Evidence.model_validate_json(model.evidence),
-        description=CohortDescription.model_validate_json(model.description),
+        evidence=Evidence.model_validate_json(model.evidence) if model.evidence else None,
+        description=CohortDescription.model_validate_json(model.description)
+        if model.description
+        else None,
         is_pinned=current.is_pinned,
         was_rebuilt=model.is_rebuilt and model.run_id > since,
         is_public=model.is_public,

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Iterator
 
 from cad_tasks.ingest.inbox import stray_files
+from cad_tasks.models.starting_score import EQUATION
 from cad_tasks.monitor import file_findings, model_findings, night_findings
 from cad_tasks.monitor.file_findings import MAX_BAD_SHARE, MIN_BAD_ROWS, FaultyFile, SentFile
 from cad_tasks.monitor.model_findings import ModelFacts
@@ -15,6 +16,7 @@ from cad_tasks.warehouse import (
     definitions,
     doubts,
     drift,
+    extracts,
     files,
     findings,
     models,
@@ -45,6 +47,7 @@ def update_findings(run: Run, study: str) -> list[int]:
         found += night_findings.slipped_calibration(
             observed, champion.model_id if champion else None
         )
+    found += night_findings.unmatched_codes(_unmatched_columns(run, study))
     if definition := definitions.newest_definition(db, study):
         found += _about_files(db, definition.study)
         found += _about_models(db, definition.study)
@@ -67,6 +70,12 @@ def note_killed_night(run: Run, study: str) -> None:
     problem = night_findings.Failure("run", "it was killed before it finished")
     found = night_findings.failed_stages([problem], run.run_id, has_scored=False)
     findings.reconcile(run.db, study, run.run_id, found, lambda kind: kind == "run_failed")
+
+
+def _unmatched_columns(run: Run, study: str) -> list[str]:
+    keys = [source.key for source in run.settings.sources if source.study == study]
+    last = filter(None, (extracts.last_extract(run.db, key) for key in keys))
+    return sorted({column for extract in last for column in extract.unmatched})
 
 
 def _folders_of_strays(run: Run, study: str) -> list[str]:
@@ -149,7 +158,7 @@ def _about_models(db: Database, study: Study) -> Iterator[Finding]:
     champion, suite = models.champion_record(db, study.name), suites.latest_suite(db, study.name)
     if champion is None:
         yield model_findings.no_champion(study.name)
-    elif suite and suite.ground == "failed_checks":
+    elif suite and suite.ground == "failed_checks" and not _is_equation(db, champion.model_id):
         yield model_findings.unsupported_champion(champion.model_id)
     # It reads every score, so it is asked only of an earlier model with a doubt.
     in_force = functools.cache(lambda: doubts.models_in_force(db, study.name))
@@ -162,6 +171,11 @@ def _about_models(db: Database, study: Study) -> Iterator[Finding]:
     yield from model_findings.model_findings(found)
 
 
+def _is_equation(db: Database, model_id: int) -> bool:
+    model = models.model_by_id(db, model_id)
+    return model is not None and model.learner == EQUATION
+
+
 def _models(db: Database, study: str) -> Iterator[ModelFacts]:
     champion, tainted = models.champion_record(db, study), doubts.tainted_models(db, study)
     study_of = functools.cache(lambda version: definitions.definition_by_id(db, version).study)
@@ -172,6 +186,7 @@ def _models(db: Database, study: str) -> Iterator[ModelFacts]:
             own_study := study_of(model.definition_id),
             is_champion=is_champion,
             is_pinned=bool(is_champion and champion and champion.is_pinned),
+            is_equation=model.learner == EQUATION,
             is_public=model.is_public,
             is_synthetic=model.is_synthetic,
             auc=model.auc,

@@ -22,7 +22,7 @@ def record_observed(run: Run, definition_id: int) -> list[int]:
 
 def event_timing_of(model: ModelRecord | None) -> Timing:
     """When its training patients had their events, if it had any that were timed."""
-    if model is None or not model.n_rows:
+    if model is None or model.evidence is None:
         return STEADY
     summary = Evidence.model_validate_json(model.evidence).follow_up
     return summary.timing if summary else STEADY

@@ -11,7 +11,9 @@ import polars as pl
 from cad_tasks.core.errors import CadriskError, RefusalError
 from cad_tasks.core.formats import counted
 from cad_tasks.core.workspace import Workspace
+from cad_tasks.models.starting_score import EQUATION
 from cad_tasks.pipeline import loading
+from cad_tasks.pipeline.champions import start_from_score
 from cad_tasks.pipeline.drift import record_drift
 from cad_tasks.pipeline.inboxes import Arrival
 from cad_tasks.pipeline.run import Run
@@ -23,7 +25,8 @@ from cad_tasks.pipeline.scoring import (
     score_every_row,
 )
 from cad_tasks.pipeline.studies import define
-from cad_tasks.warehouse import files, models, scores
+from cad_tasks.report.export import export
+from cad_tasks.warehouse import definitions, files, models, scores
 from cad_tasks.warehouse.definitions import Definition
 from cad_tasks.warehouse.files import FileRecord
 from cad_tasks.warehouse.snapshot import open_snapshot
@@ -72,9 +75,11 @@ def rescore_study(run: Run, study: str) -> str:
 
 def _champion(run: Run, study: str) -> Champion | None:
     """Bands, labels and expectations hold from when they are written. A mistake stops nothing."""
-    if (run.workspace.studies / f"{study}.toml").exists():
+    champion = models.champion_of(run.db, study)
+    is_own = (run.workspace.studies / f"{study}.toml").exists()
+    if is_own or champion is None or champion.learner == EQUATION:
         with contextlib.suppress(CadriskError):
-            define(run, study)
+            start_from_score(run, define(run, study))
     return ready_champion(run, study)
 
 
@@ -102,6 +107,14 @@ def results_of(scored: Scored, workspace: Workspace, explain: bool) -> Iterator[
         while (results := coming.result()) is not None:
             coming = reader.submit(next, batches, None)
             yield _explained(champion, results) if explain else results
+
+
+def export_results(scored: Scored, workspace: Workspace, explain: bool, out: Path) -> None:
+    with open_snapshot(workspace.snapshot) as db:
+        record = models.model_by_id(db, scored.model_id)
+        assert record
+        study = definitions.definition_by_id(db, record.definition_id).study
+    export(study, results_of(scored, workspace, explain), out)
 
 
 def _explained(champion: Champion, results: pl.DataFrame) -> pl.DataFrame:

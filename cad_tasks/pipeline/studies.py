@@ -24,6 +24,7 @@ def active_studies(run: Run) -> list[str]:
         run.progress("Some files in the inbox belong to no study. `cadrisk status` names them.")
     sent |= strays & defined
     own = {path.stem for path in workspace.studies.glob("[!.]*.toml")}
+    sent |= {source.study for source in run.settings.sources}
     return sorted(sent | own | set(files.studies_with_files(run.db)))
 
 

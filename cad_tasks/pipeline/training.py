@@ -3,15 +3,25 @@
 import dataclasses
 import hashlib
 from collections.abc import Sequence
+from functools import partial
 
 from cad_tasks.core.errors import CadriskError, UsageError, nearest
 from cad_tasks.evaluate.gate.champion import Decision, decide
+from cad_tasks.evaluate.gate.checks import too_little_known
 from cad_tasks.models.learners.registry import BLEND, LEARNERS
+from cad_tasks.models.starting_score import EQUATION
 from cad_tasks.monitor.periods import fair_sample
 from cad_tasks.pipeline import loading
+from cad_tasks.pipeline.champions import (
+    add_starting_model,
+    make_champion,
+    start_from_score,
+    starting_model,
+)
 from cad_tasks.pipeline.fitting import TrainingRun
 from cad_tasks.pipeline.run import Run
 from cad_tasks.pipeline.training_rows import Cohort, choose_cohort, digest_of, follow_up, today
+from cad_tasks.study.outcomes import Outcomes
 from cad_tasks.warehouse import definitions, doubts, files, models, monitoring, runs, suites
 from cad_tasks.warehouse.definitions import Definition
 from cad_tasks.warehouse.models import ChampionRecord, ModelRecord
@@ -48,6 +58,7 @@ def retrain(run: Run, definition: Definition, learners: Sequence[str], is_forced
     name, settings = definition.study.name, run.settings.training
     learners = learners_named(learners or settings.learners)
     is_forced |= _unpin_if_tainted(run, name)
+    start_from_score(run, definition)
     cohort = training_cohort(run, definition)
     previous = suites.latest_suite(run.db, name)
     if cohort.flow.is_empty() and previous is None:
@@ -64,6 +75,8 @@ def retrain(run: Run, definition: Definition, learners: Sequence[str], is_forced
     current = models.champion_record(run.db, name)
     is_pinned = bool(current and current.is_pinned)
     incumbent = _incumbent(run, current)
+    if incumbent and incumbent.learner == EQUATION and not is_pinned:
+        incumbent = None  # It cannot be refitted, and gives way to any model that passes.
     if incumbent and not is_pinned:
         learners = learners_named([*learners, incumbent.learner])
     training_run = TrainingRun(run, definition, cohort, learners)
@@ -71,6 +84,10 @@ def retrain(run: Run, definition: Definition, learners: Sequence[str], is_forced
     decision = decide(definition.study, training_run.results, candidate, is_pinned)
     run.progress(f"{name}: {decision.reason}")
     _carry_out(run, training_run, decision, recipe, None if is_forced else incumbent)
+    if decision.ground == "failed_checks" and too_little_known(
+        definition.study, Outcomes.of(definition.study, cohort.rows)
+    ):
+        start_from_score(run, definition, replaces_fitted=True)
 
 
 def _unpin_if_tainted(run: Run, study: str) -> bool:
@@ -117,7 +134,7 @@ def _carry_out(
     with run.db.transaction():
         training_run.store(suite, None if winner is incumbent else winner)
         if winner:
-            _make_champion(run, winner, decision.reason)
+            make_champion(run, winner, decision.reason)
 
 
 def _winner(
@@ -131,32 +148,23 @@ def _winner(
     return training_run.fit(decision.learner, decision.smote, decision.reason)
 
 
-def _make_champion(run: Run, winner: ModelRecord, reason: str) -> None:
-    current = models.champion_record(run.db, winner.study)
-    if current and current.model_id == winner.model_id:
-        return
-    models.record_replacement(run.db, winner.model_id, current.model_id if current else None)
-    models.save_champion(
-        run.db, ChampionRecord(winner.study, winner.model_id, False, winner.model_id)
-    )
-    runs.audit(run.db, "champion", winner.study, f"Model {winner.model_id}: {reason}", by_gate=True)
-
-
 def rebuild(run: Run, broken: ModelRecord, fault: str) -> ModelRecord:
     """Fit the champion's learner again, on its own rows and version, as a new model."""
     db = run.db
     reason = f"It stands in for model {broken.model_id}, and was rebuilt from its rows. {fault}"
     definition = definitions.definition_by_id(db, broken.definition_id)
-    rows = suites.training_rows_of(db, definition, broken.suite_id)
-    cohort = Cohort(rows, suites.cohort_flow_of(db, broken.suite_id))
-    training_run = TrainingRun(run, definition, cohort, [broken.learner])
-    model = dataclasses.replace(
-        training_run.fit(broken.learner, broken.smote, reason),
-        is_rebuilt=True,
-        replaced_model_id=broken.replaced_model_id,
-    )
+    if broken.learner == EQUATION:
+        model = starting_model(run, definition, reason)
+        store = partial(add_starting_model, db)
+    else:
+        rows = suites.training_rows_of(db, definition, broken.suite_id)
+        cohort = Cohort(rows, suites.cohort_flow_of(db, broken.suite_id))
+        training_run = TrainingRun(run, definition, cohort, [broken.learner])
+        model = training_run.fit(broken.learner, broken.smote, reason)
+        store = partial(training_run.store, training_run.record(reason))
+    model = dataclasses.replace(model, is_rebuilt=True, replaced_model_id=broken.replaced_model_id)
     with db.transaction():
-        training_run.store(training_run.record(reason), model)
+        store(model)
         models.substitute_champion(db, broken.model_id, model.model_id)
         runs.audit(db, "champion", model.study, f"Model {model.model_id}: {reason}", by_gate=True)
     return model

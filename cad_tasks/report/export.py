@@ -1,4 +1,4 @@
-"""Writes a file's results, batch by batch, as CSV, xlsx or Parquet."""
+"""Writes a file's results, batch by batch, as CSV, xlsx, Parquet or FHIR."""
 
 import io
 from collections.abc import Callable, Iterator
@@ -10,6 +10,8 @@ import polars as pl
 from cad_tasks.core.atomic import replacing
 from cad_tasks.core.errors import CadriskError, UsageError
 from cad_tasks.core.escaping import FORMULA
+from cad_tasks.report.risk_assessments import write_risk_assessments
+from cad_tasks.study.definition import Study
 
 Batches = Iterator[pl.DataFrame]
 
@@ -22,15 +24,18 @@ def check_destination(path: Path, source: Path) -> None:
     """Call it before the work, so that a slip in the name costs nothing."""
     if path.resolve() == source.resolve():
         raise UsageError("The results would overwrite the file that is being scored.")
-    if path.suffix.lower() not in _WRITERS:
-        raise UsageError(f"The results' file must end in one of {', '.join(_WRITERS)}.")
+    if path.suffix.lower() not in SUFFIXES:
+        raise UsageError(f"The results' file must end in one of {', '.join(SUFFIXES)}.")
     if not path.parent.is_dir():
         raise UsageError(f"There is no folder {path.parent} for the results.")
 
 
-def export(batches: Batches, path: Path) -> None:
+def export(study: Study, batches: Batches, path: Path) -> None:
     with replacing(path) as partial, partial.open("wb") as stream:
-        _WRITERS[path.suffix.lower()](batches, stream)
+        if path.suffix.lower() == FHIR_SUFFIX:
+            write_risk_assessments(study, batches, stream)
+        else:
+            _WRITERS[path.suffix.lower()](batches, stream)
 
 
 def write_csv(batches: Batches, stream: IO[bytes]) -> None:
@@ -80,3 +85,5 @@ _WRITERS: dict[str, Callable[[Batches, IO[bytes]], None]] = {
     ".xlsx": _write_xlsx,
     ".parquet": _write_parquet,
 }
+FHIR_SUFFIX = ".ndjson"
+SUFFIXES = (*_WRITERS, FHIR_SUFFIX)

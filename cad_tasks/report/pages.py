@@ -8,6 +8,7 @@ import polars as pl
 from markupsafe import Markup
 
 from cad_tasks.core.small_groups import SMALL_GROUP
+from cad_tasks.models.starting_score import EQUATION
 from cad_tasks.monitor.verdict import WORDS, Verdict
 from cad_tasks.report import disclosure
 from cad_tasks.report.charts import scores
@@ -16,8 +17,10 @@ from cad_tasks.report.charts.leaderboard import smote_dumbbells
 from cad_tasks.report.charts.performance import calibration_plot, performance_charts
 from cad_tasks.report.facts import Champion, Cohort, Facts, Night
 from cad_tasks.report.leaderboard import Entry, entries
+from cad_tasks.report.score_sheet import score_sheet
 from cad_tasks.report.wording import band_ranges, learner_label, wording
 from cad_tasks.study.definition import Study
+from cad_tasks.study.equations import score_label, score_remarks
 
 Context = dict[str, Any]
 
@@ -47,6 +50,8 @@ def night_page(facts: Facts, verdict: Verdict) -> Context:
         "alerts": [],
         "charts": _leaderboard_charts(board),
     }
+    if champion:
+        context |= _score_words(champion)
     if study:
         context["words"] = wording(study)
         context["charts"] |= _night_charts(study, facts)
@@ -58,6 +63,15 @@ def night_page(facts: Facts, verdict: Verdict) -> Context:
     context["spacing"] = _spacing(facts, verdict, len(context["bands"]))
     context["sections"] = _sections(facts, context["charts"], has_study=study is not None)
     return context
+
+
+def _score_words(champion: Champion) -> Context:
+    study = champion.study
+    return {
+        "is_equation": champion.learner == EQUATION,
+        "score_label": score_label(study) if study.clinical_score else None,
+        "remarks": score_remarks(study),
+    }
 
 
 def _spacing(facts: Facts, verdict: Verdict, n_bands: int) -> str:
@@ -72,12 +86,14 @@ def _spacing(facts: Facts, verdict: Verdict, n_bands: int) -> str:
 def _sections(facts: Facts, charts: Mapping[str, Markup], has_study: bool) -> dict[str, str]:
     """The templates after page one that have something to say, each with its heading."""
     champion, observed = facts.champion, facts.observed
+    is_equation = champion and champion.learner == EQUATION
     candidates = (
         ("scores", "The scores", "histogram" in charts or "drivers" in charts),
         ("quality", "Data quality", True),
-        ("drift", "Drift", has_study and facts.cohort),
+        ("drift", "Drift", has_study and facts.cohort and ("drift" in charts or not is_equation)),
         ("trends", "Over the nights", "rows" in charts),
         ("outcomes", "Outcomes", has_study and observed and observed.n_reported),
+        ("equation", "The champion", is_equation),
         ("champion", "The champion", champion and champion.evidence),
         ("leaderboard", "The leaderboard", facts.leaderboard is not None),
         ("training", "The training cohort", champion and champion.description),
@@ -109,6 +125,8 @@ def card_page(champion: Champion) -> Context:
         "small_group": SMALL_GROUP,
         "learner_label": learner_label,
         "charts": _champion_charts(champion),
+        "sheet": score_sheet(champion.study) if champion.learner == EQUATION else None,
+        **_score_words(champion),
     }
 
 

@@ -52,7 +52,8 @@ def write_model_card(champion: Champion, reports: Path) -> None:
     """Call it every night: a model never changes, so a card that is whole is left alone."""
     stem = card_path(reports, champion.study.name, champion.model_id)
     if not all(stem.with_suffix(suffix).exists() for suffix in FORMATS):
-        write_document("card.html", card_page(champion), [stem])
+        context = card_page(champion)
+        write_document("starting_card.html" if context["sheet"] else "card.html", context, [stem])
 
 
 def write_index(nights: Sequence[Night], reports: Path, is_synthetic: bool = False) -> None:

@@ -25,15 +25,18 @@ class Account:
     left_out: dict[str, int]
     # How many patients each of the study's lists matched, on any date.
     matched: dict[str, int]
-    # Why a cohort may look healthier than it is.
-    doubts: list[str]
+    # The columns that are no for everybody, as no record matched their lists.
+    unmatched: list[str]
     notes: list[str]
 
     @property
     def sentences(self) -> list[str]:
         left_out = [f"{n:,} who {why}" for why, n in self.left_out.items()]
         but = f", without {', '.join(left_out)}" if left_out else ""
-        return [f"The cohort has {self.n_rows:,} patient(s){but}.", *self.notes]
+        doubts = [
+            f"No record matched the lists of `{n}`, so nobody has it." for n in self.unmatched
+        ]
+        return [f"The cohort has {self.n_rows:,} patient(s){but}.", *self.notes, *doubts]
 
 
 def write_cohort(
@@ -77,10 +80,7 @@ def _account(staging: Staging, request: Request, n_rows: int) -> Account:
     left_out = dict(staging.db.table("left_out").fetchall())
     if n_unfollowed := staging.count("cohort") - sum(left_out.values()) - n_rows:
         left_out["were not observed after the index date"] = n_unfollowed
-    doubts = [
-        f"No record matched the lists of `{name}`, so no patient has it."
-        for (name,) in staging.db.table("unmatched").fetchall()
-    ]
+    unmatched = [name for (name,) in staging.db.table("unmatched").fetchall()]
     notes = [
         f"{count:,} record(s) for `{name}` {what}, and gave no value."
         for name, what, count in staging.db.table("unusable").fetchall()
@@ -93,4 +93,4 @@ def _account(staging: Staging, request: Request, n_rows: int) -> Account:
         if not (column.derive or column.may_be_absent or column.estimate)
     ]
     matched = dict(staging.db.table("matched").fetchall())
-    return Account(n_rows, left_out, matched, doubts, [*staging.notes, *notes])
+    return Account(n_rows, left_out, matched, unmatched, [*staging.notes, *notes])

@@ -37,6 +37,8 @@ class Form(Declared):
 
 
 class Declaration(Declared):
+    source: str
+    terms_of_use: str | None = None
     forms: dict[str, Form]
     inputs: dict[str, Input]
     # Whom it covers. A blank operand passes.

@@ -73,7 +73,7 @@ class ModelSummary:
 def model_summaries(db: Database, study: str) -> list[ModelSummary]:
     """Without the bulky evidence."""
     query = """SELECT *, coalesce(
-            log_loss >= (nullif(evidence, '') ->> 'prevalence_log_loss')::DOUBLE, false
+            log_loss >= (evidence ->> 'prevalence_log_loss')::DOUBLE, false
         ) AS is_uninformative
         FROM store.models WHERE study = $study"""
     return db.records(ModelSummary, query, study=study)

@@ -28,8 +28,8 @@ class ModelRecord:
     n_events: int
     auc: float | None
     log_loss: float | None
-    evidence: str
-    description: str
+    evidence: str | None
+    description: str | None
     settings: str
     libraries: str
     rows_digest: str

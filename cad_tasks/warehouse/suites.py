@@ -80,6 +80,10 @@ def next_suite_id(db: Database) -> int:
     return db.next_id("store.suites", "suite_id")
 
 
+def add_empty_suite(db: Database, suite: SuiteRecord) -> None:
+    db.insert("store.suites", asdict(suite))
+
+
 def add_suite(
     db: Database,
     suite: SuiteRecord,
@@ -87,7 +91,7 @@ def add_suite(
     flow: pl.DataFrame,
     leaderboard: pl.DataFrame,
 ) -> None:
-    db.insert("store.suites", asdict(suite))
+    add_empty_suite(db, suite)
     db.append("store.training_rows", training.select(TRAINING_ROW), suite_id=suite.suite_id)
     db.append("store.cohort_flow", flow, suite_id=suite.suite_id)
     if suite.is_nightly:

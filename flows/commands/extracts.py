@@ -50,4 +50,4 @@ def extract(
         raise UsageError(str(mistake)) from None
     account = extract_cohort(Workspace(workspace), source, out)
     print_table(["code list", "patients matched"], account.matched.items())
-    print("", *account.sentences, *account.doubts, sep="\n")
+    print("", *account.sentences, sep="\n")

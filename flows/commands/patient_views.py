@@ -63,6 +63,8 @@ def _heading(visit: Visit) -> list[str]:
         else f"{score['clinical_risk']:.1%}"
     )
     source = f"{score['file_name']} (file {score['file_id']}{withdrawn})"
+    low, high = score["risk_low"], score["risk_high"]
+    interval = "" if low is None else f" (95% interval {low:.1%} to {high:.1%})"
     lines = {
         "Patient": score["patient_id"],
         "Centre": score["centre"],
@@ -70,8 +72,7 @@ def _heading(visit: Visit) -> list[str]:
         "Source": f"{source}, row {score['row_number']}",
         "Model": f"{score['model_id']} ({visit.learner})",
         "Scored": f"{score['scored_at']:%Y-%m-%d %H:%M} UTC",
-        "Risk": f"{score['risk']:.1%} of {visit.study.outcome.label} "
-        f"(95% interval {score['risk_low']:.1%} to {score['risk_high']:.1%}), {score['band']}",
+        "Risk": f"{score['risk']:.1%} of {visit.study.outcome.label}{interval}, {score['band']}",
         "Verdict": WORDS[score["verdict"]],
         "Caution": score["caution"],
         "Clinical score": clinical,

@@ -40,7 +40,7 @@ def score(
     study: StudyName,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help=".csv, .xlsx or .parquet. By default, CSV is printed."),
+        typer.Option(metavar="FILE", help=".csv, .xlsx, .parquet or .ndjson. By default, printed."),
     ] = None,
     explain: Annotated[
         bool, typer.Option("--explain", help="Add every predictor's effect, in log-odds.")
@@ -49,7 +49,7 @@ def score(
 ) -> None:
     """Load, score and record one file now."""
     from cad_tasks.admin.status import verdict_line
-    from cad_tasks.pipeline.on_demand import results_of, score_file
+    from cad_tasks.pipeline.on_demand import export_results, results_of, score_file
     from cad_tasks.pipeline.writer import open_run
     from cad_tasks.report import export
 
@@ -59,11 +59,10 @@ def score(
     with open_run(place, "score", to_standard_error) as run:
         scored = score_file(run, study, file)
     to_standard_error(verdict_line(place, study))
-    results = results_of(scored, place, explain)
     if out:
-        export.export(results, out)
+        export_results(scored, place, explain, out)
     else:
-        export.write_csv(results, sys.stdout.buffer)
+        export.write_csv(results_of(scored, place, explain), sys.stdout.buffer)
 
 
 def rescore(study: StudyName, workspace: Folder = HERE) -> None:
@@ -94,16 +93,18 @@ def forget(
 ) -> None:
     """Erase a patient from every study, and keep later files from loading them again."""
     from cad_tasks.admin.forget import forget_patient
+    from cad_tasks.pipeline.systems import update_destinations
     from cad_tasks.pipeline.writer import open_run
 
     with open_run(Workspace.existing(workspace), "forget", to_standard_error) as run:
         erasure = forget_patient(run, patient_id, centre, reason)
+        behind = update_destinations(run)
     print(
         f"Erased {erasure.n_rows} row(s). The next run trains without them."
         if erasure.n_rows
         else "No stored row has that id. Ids are text, so leading zeros and case count."
     )
-    print("Rows with that id will not be loaded again.")
+    print("Rows with that id will not be loaded again.", *map(printable, behind), sep="\n")
     for heading, paths in (
         (
             "These inbox files still hold the patient, as cadrisk never changes them",

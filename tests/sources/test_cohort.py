@@ -95,8 +95,13 @@ def test_a_latest_result_in_an_unknown_unit_is_blank_and_counted(write, tmp_path
 def test_a_list_that_matches_nobody_is_a_doubt(write, tmp_path):
     _, account = build(tmp_path, write(tmp_path, [*SEEN, Record(1, "2014-06-01", "statin")]))
     assert picked(account.matched, "statins", "systolic_pressure", "diabetes") == (1, 1, 0)
-    doubted = [doubt.split("`")[1] for doubt in account.doubts]
-    assert doubted == ["bp_medication", "current_smoker", "diabetes", "earlier_cvd", "outcome"]
+    assert account.unmatched == [
+        "bp_medication",
+        "current_smoker",
+        "diabetes",
+        "earlier_cvd",
+        "outcome",
+    ]
 
 
 @every_format
