@@ -15,19 +15,23 @@ from cad_tasks.warehouse.snapshot import open_snapshot
 
 @contextlib.contextmanager
 def current_snapshot(workspace: Workspace) -> Iterator[Database]:
-    """Any writer puts both right, so the workspace's owner takes a turn as one. It never waits."""
-    if os.access(workspace.private, os.W_OK):
-        with open_snapshot(workspace.snapshot) as db:
-            is_behind = is_outdated(db) or workspace.night_marker.exists()
-        if is_behind and not is_locked(workspace):
-            from cad_tasks.pipeline.writer import open_run
-
-            with open_run(workspace, "catch up", to_standard_error):
-                pass
+    catch_up(workspace)
     with open_snapshot(workspace.snapshot) as db:
-        if is_outdated(db):
-            raise CadriskError(
-                "The snapshot is from an older cadrisk. The next run upgrades it, and until then "
-                "`cadrisk sql` can read it."
-            )
         yield db
+
+
+def catch_up(workspace: Workspace) -> None:
+    """Any writer puts both right, so the workspace's owner takes a turn as one. It never waits."""
+    with open_snapshot(workspace.snapshot) as db:
+        is_old = is_outdated(db)
+    is_owner = os.access(workspace.private, os.W_OK)
+    if is_owner and (is_old or workspace.night_marker.exists()) and not is_locked(workspace):
+        from cad_tasks.pipeline.writer import open_run
+
+        with open_run(workspace, "status", to_standard_error):
+            pass
+    elif is_old:
+        raise CadriskError(
+            "The snapshot is from an older cadrisk. The next run upgrades it, and until then "
+            "`cadrisk sql` can read it."
+        )

@@ -47,7 +47,12 @@ def receive(run: Run, definition: Definition, role: Role, arrival: Arrival) -> F
 
 
 def load_arrival(
-    run: Run, definition: Definition, role: Role, arrival: Arrival, before: FileRecord | None = None
+    run: Run,
+    definition: Definition,
+    role: Role,
+    arrival: Arrival,
+    before: FileRecord | None = None,
+    keeps_cells: bool = True,
 ) -> FileRecord:
     """Load a file from disk, or record why it is refused. `before` is its record, if it has one."""
     study = definition.study
@@ -73,8 +78,8 @@ def load_arrival(
     try:
         table = read_table(arrival.path, study, role)
         with run.db.transaction():
-            writer = CellWriter(run.workspace.cells, table.layout)
-            file = dataclasses.replace(file, cells=writer.folder.name)
+            writer = CellWriter(run.workspace.cells, table.layout) if keeps_cells else None
+            file = dataclasses.replace(file, cells=writer.folder.name if writer else None)
             loaded = _load(run, definition, file, table, writer)
             require_unchanged()
             return _record(run, before, loaded)
@@ -130,7 +135,7 @@ def _load(
     table: Table,
     writer: CellWriter | None,
 ) -> FileRecord:
-    """With no `writer`, the table is of cells that are kept already."""
+    """With no `writer`, the cells are kept already, or are not to be."""
     named_for = identities.name_as_centre(run.db, definition.study, file)
     validation = Validation(definition.study, file.role, table, named_for)
     staging = Staging(run.db, definition, file, from_cells=writer is None)

@@ -76,7 +76,7 @@ class Equation:
         patients = self.patients(inputs, rows).with_row_index("place")
         covered = patients.filter(pl.col("note").is_null()).with_columns(form=pl.lit(self.name))
         # One thread, because callers already run one batch a core.
-        with duckdb.connect(config={"threads": 1}) as connection:
+        with duckdb.connect(config={"threads": 1, "temp_directory": ""}) as connection:
             for name, table in {"patients": covered, **self._tables}.items():
                 connection.register(name, table)
             found = connection.sql((self.folder / "formula.sql").read_text("utf-8")).pl()

@@ -17,10 +17,14 @@ def fail_dead_runs(db: Database) -> list[UUID]:
     return [flow_run_id for flow_run_id in flow_run_ids if flow_run_id]
 
 
+def next_run_id(db: Database) -> int:
+    return db.next_id("store.runs", "run_id")
+
+
 def start_run(
     db: Database, command: str, flow_run_id: UUID | None, overdue_after_days: float
 ) -> int:
-    run_id = db.next_id("store.runs", "run_id")
+    run_id = next_run_id(db)
     row = {"run_id": run_id, "command": command, "flow_run_id": flow_run_id, "status": "running"}
     db.insert("store.runs", row | {"started_at": now(), "overdue_after_days": overdue_after_days})
     return run_id
