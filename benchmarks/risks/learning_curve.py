@@ -23,7 +23,7 @@ from cad_tasks.study.frames import feature_matrix, input_schema
 from cad_tasks.study.outcomes import Outcomes, horizon_days
 
 SIZES = (30, 50, 100, 300, 1000, 1800)
-REPEATS = 20
+REPEATS = 50
 
 
 def table(data: Path) -> str:
