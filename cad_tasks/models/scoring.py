@@ -16,7 +16,7 @@ def score_batch(model: Model, rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.Data
     scored = rows.select(
         "file_id", "row_number", "patient_id", "examined_on", "centre"
     ).with_columns(
-        *model.score(rows).drop("caution").with_columns(as_quoted(values)),
+        *model.score(rows).with_columns(as_quoted(values)),
         *clinical_risk(model.study, rows),
     )
     reasons = pl.concat(

@@ -3,6 +3,7 @@
 import polars as pl
 
 from cad_tasks.core.small_groups import SMALL_GROUP
+from cad_tasks.evaluate.records import Evidence
 from cad_tasks.models.store import load_model
 from cad_tasks.monitor.drift import Reference
 from cad_tasks.pipeline.predictions import predictions_column
@@ -51,4 +52,8 @@ def _training_risks(run: Run, definition: Definition, model: ModelRecord) -> pl.
     risks = pl.read_parquet(path, glob=False).select(
         "file_id", "row_number", risk=predictions_column(model.learner, model.smote)
     )
-    return training.join(risks, on=("file_id", "row_number"))
+    assert model.evidence is not None
+    # That the model follows the newest patients' rate is no drift in who is being scored.
+    ratio, risk = Evidence.model_validate_json(model.evidence).recent_odds_ratio, pl.col("risk")
+    shifted = risks.with_columns(risk * ratio / (1 - risk + risk * ratio))
+    return training.join(shifted, on=("file_id", "row_number"))

@@ -6,6 +6,8 @@ from functools import partial
 from operator import call
 from typing import Any
 
+import polars as pl
+
 from cad_tasks.core.atomic import replacing
 from cad_tasks.core.errors import CadriskError
 from cad_tasks.core.workers.jobs import Failure
@@ -20,7 +22,7 @@ from cad_tasks.pipeline.predictions import predictions_frame
 from cad_tasks.pipeline.run import Run
 from cad_tasks.pipeline.training_rows import Cohort, digest_of
 from cad_tasks.study.public import is_public_cohort
-from cad_tasks.warehouse import models, suites
+from cad_tasks.warehouse import files, models, suites
 from cad_tasks.warehouse.database import now
 from cad_tasks.warehouse.definitions import Definition
 from cad_tasks.warehouse.models import ModelRecord
@@ -36,11 +38,11 @@ class TrainingRun:
     def __init__(
         self, run: Run, definition: Definition, cohort: Cohort, learners: Sequence[str]
     ) -> None:
-        training, self._flow = cohort.rows, cohort.flow
+        training, self._flow = _with_nights(run, cohort.rows), cohort.flow
         self._run, self._definition, self._training = run, definition, training
         self._study, self._settings = definition.study, run.settings.training
         self._suite_id = suites.next_suite_id(run.db)
-        self.rows_digest = digest_of(definition, training)
+        self.rows_digest = digest_of(definition, cohort.rows)
         self._say(f"cross-validating {len(learners)} learner(s) on {training.height:,} patients")
         self.results = cross_validate(
             self._study, training, learners, self._settings, run.workers, run.progress
@@ -72,7 +74,7 @@ class TrainingRun:
             fitting, partial(describe_cohort, study, training, seed)
         )
         evidence = gather_evidence(
-            study, training, self.results, trial, run.workers, self._settings
+            study, training, self.results, trial, run.workers, self._settings, model
         )
         auc, log_loss = evidence.performance.auc, evidence.performance.log_loss
         model_id = models.next_model_id(run.db)
@@ -123,3 +125,10 @@ class TrainingRun:
 
     def _say(self, message: str) -> None:
         self._run.progress(f"{self._study.name}: {message}")
+
+
+def _with_nights(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
+    """Where rows have no dates, the run that received each says who is newest."""
+    sources = files.select_files(run.db, "file_id IN $ids", ids=rows["file_id"].unique().to_list())
+    nights = {file.file_id: file.received_run_id for file in sources}
+    return rows.with_columns(received_run_id=pl.col("file_id").replace_strict(nights))
