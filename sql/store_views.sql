@@ -198,13 +198,19 @@ lost_to_training AS (
     JOIN store.training_rows AS learnt
         ON learnt.file_id = lost.source_file_id AND learnt.row_number = lost.source_row_number
     UNION
-    -- An outcome is learnt as that of the patient's scored row.
+    -- An outcome is learnt as that of the patient's scored row, or as longer follow-up of their
+    -- training row.
     SELECT suite_id, lost.file_id, lost.received_run_id, lost.withdrawn_run_id
     FROM lost
     JOIN sent AS scored USING (study, patient_id)
     JOIN store.training_rows AS learnt
         ON learnt.file_id = scored.file_id AND learnt.row_number = scored.row_number
-    WHERE lost.role = 'outcomes' AND scored.role = 'scoring' AND (lost.outcome OR NOT learnt.outcome)
+    WHERE lost.role = 'outcomes' AND (lost.outcome OR NOT learnt.outcome) AND (
+        scored.role = 'scoring'
+        OR learnt.outcome > scored.outcome
+        OR learnt.follow_up_days
+            > coalesce(scored.follow_up_days, scored.outcome_on - scored.examined_on)
+    )
 )
 
 SELECT DISTINCT study, model_id, file_id

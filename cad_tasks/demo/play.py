@@ -24,7 +24,7 @@ def deliveries(workspace: Workspace, today: date) -> Iterator[str]:
         withheld = ["true_risk", *FOLLOW_UP] if role == "scoring" else ["true_risk"]
         patients.drop(withheld, strict=False).write_csv(workspace.inbox / STUDY / role / name)
 
-    archive = followed_until(_patients(1, N_NIGHTLY), today, entry_years=(1, 3), seed=1)
+    archive = followed_until(_patients(1, N_NIGHTLY), today, entry_years=(1, 3), seed=3)
     cohort = followed_until(_patients(0, N_TRAINING), today, entry_years=(1, 13), seed=0)
     deliver("training", "cohort.csv", cohort)
     deliver("scoring", "archive.csv", _with_typing_errors(archive))

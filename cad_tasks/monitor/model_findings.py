@@ -11,6 +11,8 @@ from cad_tasks.study.equations import score_label
 # No honest model of coronary disease ranks patients this well. The future is the harder to tell.
 SUSPECT_AUC_OF_AN_EVENT, SUSPECT_AUC_OF_A_FINDING = 0.95, 0.98
 IMPOSSIBLE_AUC = 0.99
+# Follow-up that reaches less of the horizon than this leaves much of a risk to be extrapolated.
+FULL_ENOUGH = 0.75
 RESCORE = "Run `cadrisk rescore --study {}` to score those patients with the champion."
 
 # Its kind, severity, message and advice.
@@ -31,6 +33,8 @@ class ModelFacts:
     auc: float | None = None
     # Its log loss is no lower than that of giving everyone the same risk.
     is_uninformative: bool = False
+    # How long a horizon its training patients' follow-up can bear, if it was timed.
+    reach_years: float | None = None
     # The files that it learnt from, and that have since been withdrawn.
     withdrawn_file_ids: Sequence[int] = ()
     # The predictors that it leans on most. Only asked for if it is too good to be true.
@@ -42,7 +46,7 @@ class ModelFacts:
 
 
 def doubts_about(model: ModelFacts, current: Study) -> list[Doubt]:
-    checks = _withdrawn_rows, _borrowed_cohort, _unchecked, _uninformative, _too_good
+    checks = _withdrawn_rows, _borrowed_cohort, _unchecked, _uninformative, _too_good, _extrapolated
     return [*(d for check in checks for d in check(model)), *_outdated(model, current)]
 
 
@@ -58,13 +62,13 @@ def model_findings(doubts: dict[int, list[Doubt]]) -> list[Finding]:
     ]
 
 
-def no_champion(study: str) -> Finding:
+def no_champion(study: str, gate_reason: str | None = None) -> Finding:
+    empty = f"Put enough patients with known outcomes in `inbox/{study}/training`."
     return Finding(
         "no_champion",
         "do_not_use",
         "No model can score patients.",
-        f"Put enough patients with known outcomes in `inbox/{study}/training`. Files to score wait "
-        "until there is a model.",
+        f"{gate_reason or empty} Files to score wait until there is a model.",
     )
 
 
@@ -145,6 +149,18 @@ def _too_good(model: ModelFacts) -> Iterator[Doubt]:
             _advice(
                 model, "Take out of the study whatever is known only with or after the outcome."
             ),
+        )
+
+
+def _extrapolated(model: ModelFacts) -> Iterator[Doubt]:
+    horizon = model.study.outcome.horizon_years
+    if horizon and model.reach_years and model.reach_years < FULL_ENOUGH * horizon:
+        yield (
+            "extrapolated_risk",
+            "caution",
+            f"{model.title} rests on follow-up that reaches {model.reach_years:.1f} of the "
+            f"{horizon:g} years, so much of each risk is extrapolated.",
+            _advice(model, "Send longer follow-up, or lower the study’s `horizon_years`."),
         )
 
 

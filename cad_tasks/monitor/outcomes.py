@@ -5,9 +5,16 @@ from datetime import date, timedelta
 
 import polars as pl
 
-from cad_tasks.monitor.periods import judge_periods
-from cad_tasks.monitor.time_at_risk import days_between, end_of_horizon, settle_outcomes
+from cad_tasks.monitor.periods import fair_sample, judge_periods
+from cad_tasks.monitor.time_at_risk import (
+    NO_TIME,
+    NOT_DUE,
+    days_between,
+    end_of_horizon,
+    settle_outcomes,
+)
 from cad_tasks.study.definition import Study
+from cad_tasks.study.outcomes import Outcomes
 
 
 @dataclass(frozen=True)
@@ -48,6 +55,33 @@ def join_outcomes(
         n_unmatched=reports.height - n_matched,
         n_scored_too_late=n_matched - patients["known_in"].count(),
     )
+
+
+def extend_follow_up(
+    study: Study, visits: pl.DataFrame, reports: pl.DataFrame, today: date
+) -> pl.DataFrame:
+    """Settled training `visits`, with the unfinished ones carried on by later `reports`.
+
+    As for scored patients, only a period that is reported completely is carried on.
+    """
+    censored = Outcomes.of(study, visits.with_columns(pl.col("outcome").fill_null(False))).censored
+    is_unfinished = pl.lit(censored) | pl.col("unusable").is_in([NO_TIME, NOT_DUE])
+    keys, days = ["file_id", "row_number"], pl.col("follow_up_days")
+    unfinished = visits.filter(is_unfinished).select(
+        *keys,
+        "patient_id",
+        "examined_on",
+        days_before=days,
+        loaded_on=pl.lit(None, pl.Date),
+        # They have no score, so they are all of one band, and no report comes too early.
+        risk=0.0,
+        run_id=0,
+        was_fitted_on=False,
+    )
+    sample = fair_sample(join_outcomes(study, reports, unfinished, today).patients)
+    is_news = pl.col("outcome") | pl.col("died") | (days > pl.col("days_before")).fill_null(True)
+    news = sample.filter(is_news).select(*keys, "outcome", days, "died", "unusable")
+    return visits.update(news, on=keys, include_nulls=True)
 
 
 def _first_scores(study: Study, scored: pl.DataFrame) -> pl.DataFrame:

@@ -21,7 +21,9 @@ def judge_periods(study: Study, patients: pl.DataFrame) -> pl.DataFrame:
     keys = ["is_within_lag", "is_within_horizon", "file_id", "quarter"]
     parts = patients.filter("is_due").group_by(keys).len().sort(keys)
     numbered = parts.select(*keys, is_due=True, period=pl.Series(_numbers(parts), dtype=pl.Int64))
-    patients = patients.join(numbered, on=[*keys, "is_due"], how="left", maintain_order="left")
+    patients = patients.join(
+        numbered, on=[*keys, "is_due"], how="left", maintain_order="left", nulls_equal=True
+    )
     complete = _complete_periods(study, patients.filter("is_due"))
     is_complete = pl.col("period").is_in(complete.implode()).fill_null(False)
     return patients.with_columns(is_complete=is_complete).drop("quarter")

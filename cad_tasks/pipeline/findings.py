@@ -157,7 +157,8 @@ def _drift(db: Database, study: Study, every: dict[int, FileRecord]) -> Iterator
 def _about_models(db: Database, study: Study) -> Iterator[Finding]:
     champion, suite = models.champion_record(db, study.name), suites.latest_suite(db, study.name)
     if champion is None:
-        yield model_findings.no_champion(study.name)
+        lacking = suite.decision if suite and suite.ground == "failed_checks" else None
+        yield model_findings.no_champion(study.name, lacking)
     elif suite and suite.ground == "failed_checks" and not _is_equation(db, champion.model_id):
         yield model_findings.unsupported_champion(champion.model_id)
     # It reads every score, so it is asked only of an earlier model with a doubt.
@@ -191,6 +192,7 @@ def _models(db: Database, study: str) -> Iterator[ModelFacts]:
             is_synthetic=model.is_synthetic,
             auc=model.auc,
             is_uninformative=model.is_uninformative,
+            reach_years=model.reach_years,
             withdrawn_file_ids=tainted.get(model.model_id, ()),
             leading_predictors=functools.partial(
                 _leading_predictors, db, model.model_id, own_study

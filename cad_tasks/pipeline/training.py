@@ -10,7 +10,9 @@ from cad_tasks.evaluate.gate.champion import Decision, decide
 from cad_tasks.evaluate.gate.checks import too_little_known
 from cad_tasks.models.learners.registry import BLEND, LEARNERS
 from cad_tasks.models.starting_score import EQUATION
+from cad_tasks.monitor.outcomes import extend_follow_up
 from cad_tasks.monitor.periods import fair_sample
+from cad_tasks.monitor.time_at_risk import settle_outcomes
 from cad_tasks.pipeline import loading
 from cad_tasks.pipeline.champions import (
     add_starting_model,
@@ -43,15 +45,17 @@ def learners_listed(text: str) -> list[str]:
 
 def training_cohort(run: Run, definition: Definition) -> Cohort:
     db, study = run.db, definition.study
-    visits = suites.current_visits(db, definition)
+    visits = settle_outcomes(study, suites.current_visits(db, definition), today(run))
     followed = visits.clear()
     if patients := follow_up(run, study):
+        reports = monitoring.reported_outcomes(db, study.name)
+        visits = extend_follow_up(study, visits, reports, today(run))
         known = monitoring.corrected_rows(db, study.name, fair_sample(patients.patients))
         file_ids = known["file_id"].unique().to_list()
         for file in files.files_not_typed_under(db, definition.definition_id, file_ids):
             loading.type_also(run, definition, file)
         followed = suites.rows_with_outcomes(db, definition, known)
-    return choose_cohort(study, visits, followed, suites.rows_received(db, study.name), today(run))
+    return choose_cohort(study, visits, followed, suites.rows_received(db, study.name))
 
 
 def retrain(run: Run, definition: Definition, learners: Sequence[str], is_forced: bool) -> None:

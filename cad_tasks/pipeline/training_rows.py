@@ -51,15 +51,15 @@ def follow_up(run: Run, study: Study) -> FollowUp | None:
 
 
 def choose_cohort(
-    study: Study, visits: pl.DataFrame, followed: pl.DataFrame, received: dict[str, int], on: date
+    study: Study, visits: pl.DataFrame, followed: pl.DataFrame, received: dict[str, int]
 ) -> Cohort:
     """Each patient's earliest visit with a usable outcome, since later ones may follow the event.
 
     `visits` come from training files, whose rows `received` counts: under the reason why they were
-    set aside, or else under "valid". `followed` are scored rows, with outcomes already settled.
+    set aside, or else under "valid". `followed` are scored rows. Both have settled outcomes.
     """
-    settled = settle_outcomes(study, visits, on).with_columns(role=pl.lit("training"))
-    parts = [settled, followed.with_columns(role=pl.lit("outcomes"))]
+    roles = {"training": visits, "outcomes": followed}
+    parts = [rows.with_columns(role=pl.lit(role)) for role, rows in roles.items()]
     rows = pl.concat(parts, how="diagonal_relaxed").sort("examined_on", maintain_order=True)
     rows = rows.with_columns(unusable=pl.coalesce("unusable", _repetition(study)))
     used = rows.filter(pl.col("unusable").is_null()).sort("file_id", "row_number")
@@ -83,9 +83,9 @@ def flow_of_file(run: Run, definition: Definition, file_id: int) -> pl.DataFrame
     """The cohort flow of one training file, were it the only one."""
     study, on = definition.study, today(run)
     visits = suites.rows_of_file(run.db, definition, file_id)
-    visits = visits.with_columns(sent_in=file_id, received_on=on)
+    visits = settle_outcomes(study, visits.with_columns(sent_in=file_id, received_on=on), on)
     received = suites.rows_received(run.db, study.name, file_id)
-    return choose_cohort(study, visits, visits.clear(), received, on).flow
+    return choose_cohort(study, visits, visits.clear(), received).flow
 
 
 def _repetition(study: Study) -> pl.Expr:

@@ -68,13 +68,15 @@ class ModelSummary:
     is_synthetic: bool
     auc: float | None
     is_uninformative: bool
+    reach_years: float | None
 
 
 def model_summaries(db: Database, study: str) -> list[ModelSummary]:
     """Without the bulky evidence."""
     query = """SELECT *, coalesce(
             log_loss >= (evidence ->> 'prevalence_log_loss')::DOUBLE, false
-        ) AS is_uninformative
+        ) AS is_uninformative,
+        (evidence ->> '$.follow_up.reach_years')::DOUBLE AS reach_years
         FROM store.models WHERE study = $study"""
     return db.records(ModelSummary, query, study=study)
 

@@ -1,9 +1,12 @@
 from datetime import date
 
 import polars as pl
+import pytest
 
-from cad_tasks.monitor.outcomes import join_outcomes
+from cad_tasks.monitor.outcomes import extend_follow_up, join_outcomes
+from cad_tasks.monitor.time_at_risk import settle_outcomes
 from cad_tasks.study.catalogue import load_study
+from tests.monitor.scored import being_followed, reports
 
 TEN_YEARS, NOW = load_study("framingham"), load_study("uci")
 TODAY = date(2027, 6, 1)
@@ -84,6 +87,22 @@ def test_a_patient_last_reported_well_before_the_score_is_still_to_be_followed()
         (None, True),
         (True, True),
     ]
+
+
+@pytest.mark.parametrize("is_dated", [True, False])
+def test_a_complete_report_carries_on_the_follow_up_of_training_patients(is_dated):
+    year_one, year_two, year_three = (being_followed(500, years) for years in (1, 2, 3))
+    sent = year_two.select("file_id", "row_number", pl.when(is_dated).then("examined_on"))
+    visits = settle_outcomes(TEN_YEARS, sent.hstack(reports(year_two)), TODAY)
+
+    def extended(reported):
+        rows = extend_follow_up(TEN_YEARS, visits, reports(reported), TODAY)
+        return rows.select("outcome", "follow_up_days").rows()
+
+    assert extended(year_three) == year_three.select("outcome", "follow_up_days").rows()
+    before = year_two.select("outcome", "follow_up_days").rows()
+    assert extended(year_three.filter("outcome")) == extended(year_one) == before
+    assert extended(year_three.clear()) == before
 
 
 def test_nothing_at_all():

@@ -116,6 +116,7 @@ def test_an_inverted_file_is_refused_although_its_follow_up_is_short(scored):
     assert ["look inverted" in text for text in told] == [False, True]
 
 
+@pytest.mark.slow
 def test_the_first_months_of_right_risks_raise_no_doubt_and_join_training(scored):
     send(scored, "outcomes", "so-far.csv", TONIGHT.select(REPORTED))
     scored.night(documents=True)
@@ -153,6 +154,22 @@ def test_too_many_events_are_a_slip_and_those_patients_leave_the_call_list(score
     scored.night()
     assert scored.sql(endings) == [(None, 2500)]
     assert "Risks have been" not in scored.verdict[1]
+
+
+def test_an_outcomes_file_lengthens_the_follow_up_of_training_patients(scored):
+    well = in_days(COHORT[2:]).filter(~pl.col("outcome"), ~pl.col("died"))
+    unfinished = well.filter(pl.col("follow_up_days") < 3652)
+    years = "SELECT sum(follow_up_days) FROM framingham_training"
+    before = scored.one(years)
+    a_day_on = unfinished.select("patient_id", "outcome", pl.col("follow_up_days") + 1)
+    send(scored, "outcomes", "a.csv", a_day_on.with_columns(outcome=pl.int_range(pl.len()) < 150))
+    scored.night()
+    assert scored.one(years) == before + unfinished.height
+    n_events = [count for (count,) in scored.sql("SELECT n_events FROM models ORDER BY model_id")]
+    assert n_events[1] == n_events[0] + 150
+
+    scored.cadrisk("files", "withdraw", 4)
+    assert "since withdrawn" in scored.cadrisk("models", "promote", 2, "--study", STUDY).err
 
 
 def test_a_patients_history_gives_the_first_event_or_the_longest_health(scored):
