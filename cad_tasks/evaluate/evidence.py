@@ -9,6 +9,8 @@ from cad_tasks.core.workers.pool import Workers
 from cad_tasks.evaluate import metrics
 from cad_tasks.evaluate.cross_validation.trials import CrossValidation, Trial
 from cad_tasks.evaluate.curves import trace_curves
+from cad_tasks.evaluate.decisions import band_moves, sensitivities
+from cad_tasks.evaluate.dependence import partial_dependence
 from cad_tasks.evaluate.follow_up import STEADY, summarise_follow_up
 from cad_tasks.evaluate.groups import subgroups
 from cad_tasks.evaluate.performance import assess
@@ -26,6 +28,7 @@ from cad_tasks.models.learners.registry import BLEND
 from cad_tasks.models.model import Model
 from cad_tasks.study.definition import Study
 from cad_tasks.study.equations import clinical_risk, predicts_same_outcome, score_label
+from cad_tasks.study.frames import feature_matrix
 from cad_tasks.study.outcomes import Outcomes
 
 
@@ -49,6 +52,7 @@ def gather_evidence(
     is_corrected = selection is not None and trial.learner != BLEND
     optimism = optimism if is_corrected else {}
     centres, newest_fifth = transport(study, training, trial, timing, workers, settings)
+    matrix = feature_matrix(study, training)
     return Evidence(
         learner=trial.learner,
         smote=trial.smote,
@@ -65,6 +69,8 @@ def gather_evidence(
         recent_odds_ratio=np.exp(model.recent_shift) if model else 1,
         curves=trace_curves(study, outcomes, risks),
         follow_up=follow_up,
+        sensitivities=sensitivities(study, training, risks),
+        dependence=partial_dependence(model, matrix, settings.seed) if model else (),
     )
 
 
@@ -119,10 +125,15 @@ def _beside_clinical_score(
     excess = max(optimism.get("auc", 0), 0)
     apparent = metrics.auc_difference(outcomes, risks, published)
     difference = metrics.Interval(*(end - excess for end in apparent))
+    curves = trace_curves(study, outcomes, risks)
     return ClinicalComparison(
         label=score_label(study),
         predicts_same_outcome=is_same_outcome,
         clinical=clinical,
         champion=_less_optimism(assess(study, outcomes, risks), optimism),
         auc_difference=Estimate.of(difference) if clinical.auc else None,
+        # Flagging by a score has a net benefit, whichever outcome the score was made for.
+        clinical_curves=trace_curves(study, outcomes, published),
+        champion_curves=curves,
+        moves=band_moves(study, outcomes, published, risks) if curves.points else (),
     )

@@ -15,6 +15,12 @@ from cad_tasks.study.expressions import expression
 from cad_tasks.study.outcomes import Outcomes
 
 Key = TypeVar("Key")
+# Who is in each group of each grouping.
+Groupings = dict[str, dict[str, Flags]]
+
+CENTRE = "Centre"
+# Each costs a refit, and a study that names centres by file gains one with every file.
+MAX_CENTRES = 12
 
 
 def withheld(sizes: Mapping[Key, int], n_rows: int) -> dict[Key, Performance]:
@@ -35,18 +41,45 @@ def withheld(sizes: Mapping[Key, int], n_rows: int) -> dict[Key, Performance]:
     return hidden
 
 
-def subgroups(
-    study: Study, training: pl.DataFrame, risks: Floats, timing: Timing
+def subgroups(study: Study, rows: pl.DataFrame, risks: Floats, timing: Timing) -> tuple[Group, ...]:
+    return assess_groups(
+        study, subgroup_members(study, rows), Outcomes.of(study, rows), risks, timing
+    )
+
+
+def assess_groups(
+    study: Study, groupings: Groupings, outcomes: Outcomes, risks: Floats, timing: Timing
 ) -> tuple[Group, ...]:
-    outcomes = Outcomes.of(study, training)
     groups = []
-    for grouping, conditions in study.subgroups.items():
-        members = {name: _meets(training, condition) for name, condition in conditions.items()}
+    for grouping, members in groupings.items():
         hidden = withheld({name: int(who.sum()) for name, who in members.items()}, len(risks))
         for name, who in members.items():
             performance = hidden.get(name) or assess(study, outcomes[who], risks[who], timing)
             groups.append(Group(grouping=grouping, name=name, performance=performance))
     return tuple(groups)
+
+
+def all_groupings(study: Study, rows: pl.DataFrame) -> Groupings:
+    """The study's subgroups, then the centres if there are several."""
+    centres = centre_members(rows)
+    return subgroup_members(study, rows) | ({CENTRE: centres} if centres else {})
+
+
+def subgroup_members(study: Study, rows: pl.DataFrame) -> Groupings:
+    return {
+        grouping: {name: _meets(rows, condition) for name, condition in conditions.items()}
+        for grouping, conditions in study.subgroups.items()
+    }
+
+
+def centre_members(rows: pl.DataFrame) -> dict[str, Flags]:
+    """The largest centres, or none if there is only one."""
+    sizes = rows["centre"].drop_nulls().value_counts(name="size")
+    if sizes.height < 2:
+        return {}
+    # A name is a cell's value, so that of a small centre is not shown either.
+    large = sizes.filter(pl.col("size") > SMALL_GROUP).top_k(MAX_CENTRES, by=["size", "centre"])
+    return {name: rows["centre"].eq_missing(name).to_numpy() for name in large["centre"].sort()}
 
 
 def _meets(rows: pl.DataFrame, condition: str) -> Flags:

@@ -108,6 +108,36 @@ class Selection(Record):
     brier: Estimate
 
 
+class Sensitivities(Record):
+    """The share of each group's events that flagging from `threshold` finds."""
+
+    grouping: str
+    threshold: float
+    # None for a group with too few events to break down.
+    groups: dict[str, Estimate | None]
+    # Of their all being equal. None where groups overlap, or there is nothing to compare.
+    p_value: float | None
+    # Beyond chance, allowing for every grouping and threshold that was tested.
+    differs: bool = False
+
+
+class BandMove(Record):
+    """The patients whom one score bands otherwise than another, in one way."""
+
+    name: str
+    n_rows: int
+    # By the horizon, and so an estimate under censoring. None where they are too few.
+    n_events: float | None
+
+
+class Dependence(Record):
+    """The mean risk, were every patient to have each of these values of the feature matrix."""
+
+    column: str
+    values: tuple[float, ...]
+    risks: tuple[float, ...]
+
+
 class ClinicalComparison(Record):
     """The published score and the champion, on the patients to whom the score applies."""
 
@@ -118,6 +148,10 @@ class ClinicalComparison(Record):
     champion: Performance
     # The champion's AUC less the score's.
     auc_difference: Estimate | None
+    clinical_curves: Curves = Curves()
+    champion_curves: Curves = Curves()
+    # From the score's band to the champion's.
+    moves: tuple[BandMove, ...] = ()
 
 
 class SampleSize(Record):
@@ -182,3 +216,6 @@ class Evidence(Record):
     curves: Curves
     # None for a plain yes or no.
     follow_up: FollowUpSummary | None = None
+    sensitivities: tuple[Sensitivities, ...] = ()
+    # Of the fit on all the rows, unlike the rest.
+    dependence: tuple[Dependence, ...] = ()

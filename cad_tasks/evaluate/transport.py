@@ -8,12 +8,11 @@ import polars as pl
 from cad_tasks.core.arrays import Flags, Floats
 from cad_tasks.core.errors import CadriskError
 from cad_tasks.core.settings import Training
-from cad_tasks.core.small_groups import SMALL_GROUP
 from cad_tasks.core.workers.pool import Failure, Workers
 from cad_tasks.evaluate.cross_validation.folds import assign_folds
 from cad_tasks.evaluate.cross_validation.limits import too_few_patients
 from cad_tasks.evaluate.cross_validation.trials import Trial
-from cad_tasks.evaluate.groups import withheld
+from cad_tasks.evaluate.groups import CENTRE, centre_members, withheld
 from cad_tasks.evaluate.performance import assess
 from cad_tasks.evaluate.records import Group, Performance, Timing
 from cad_tasks.models.calibration import fit_calibration
@@ -24,8 +23,6 @@ from cad_tasks.study.definition import Study
 from cad_tasks.study.frames import feature_matrix
 from cad_tasks.study.outcomes import Outcomes
 
-# Each costs a fit, and a study that names centres by file gains one with every file.
-MAX_CENTRES = 12
 CALIBRATION_FOLDS = 3
 
 
@@ -48,7 +45,7 @@ def transport(
     settings: Training,
 ) -> tuple[tuple[Group, ...], Performance | None]:
     """The largest centres by name, and the newest fifth."""
-    centres, outcomes = _centres(training), Outcomes.of(study, training)
+    centres, outcomes = centre_members(training), Outcomes.of(study, training)
     hidden = withheld({name: int(who.sum()) for name, who in centres.items()}, training.height)
     # None stands for the newest fifth, as no centre can have that name.
     parts: dict[str | None, Flags] = {n: who for n, who in centres.items() if n not in hidden}
@@ -74,19 +71,10 @@ def transport(
         for (name, who), risks in zip(parts.items(), results, strict=True)
     }
     groups = (
-        Group(grouping="Centre", name=name, performance=hidden.get(name) or found[name])
+        Group(grouping=CENTRE, name=name, performance=hidden.get(name) or found[name])
         for name in centres
     )
     return tuple(groups), found.get(None)
-
-
-def _centres(training: pl.DataFrame) -> dict[str, Flags]:
-    sizes = training["centre"].drop_nulls().value_counts(name="size")
-    if sizes.height < 2:
-        return {}
-    # A name is a cell's value, so that of a small centre is not shown either.
-    large = sizes.filter(pl.col("size") > SMALL_GROUP).top_k(MAX_CENTRES, by=["size", "centre"])
-    return {name: training["centre"].eq_missing(name).to_numpy() for name in large["centre"].sort()}
 
 
 def _newest_fifth(training: pl.DataFrame, outcomes: Outcomes) -> Flags | None:

@@ -6,12 +6,13 @@ import numpy as np
 import polars as pl
 
 from cad_tasks.core.arrays import Floats
+from cad_tasks.core.small_groups import SMALL_GROUP
 from cad_tasks.evaluate import metrics
 from cad_tasks.evaluate.curves import trace_curves
 from cad_tasks.evaluate.follow_up import MIN_REACH, STEADY, TIMES
-from cad_tasks.evaluate.groups import withheld
+from cad_tasks.evaluate.groups import all_groupings, assess_groups, withheld
 from cad_tasks.evaluate.performance import assess
-from cad_tasks.evaluate.records import Estimate, Timing
+from cad_tasks.evaluate.records import Estimate, Group, Timing
 from cad_tasks.monitor.outcomes import FollowUp
 from cad_tasks.monitor.periods import fair_sample
 from cad_tasks.monitor.records import BandFollowUp, Forecast, ModelPerformance, Observed
@@ -21,8 +22,13 @@ from cad_tasks.study.frames import risk_band
 from cad_tasks.study.outcomes import Outcomes
 
 
-def observe(study: Study, follow_up: FollowUp, timing: Timing = STEADY) -> Observed:
-    """Of the fair sample or, where there is none, of all that is known, labelled selective."""
+def observe(
+    study: Study, follow_up: FollowUp, timing: Timing = STEADY, inputs: pl.DataFrame | None = None
+) -> Observed:
+    """Of the fair sample or, where there is none, of all that is known, labelled selective.
+
+    `inputs` has each scored row's centre and typed columns, by file_id and row_number.
+    """
     patients, sample = follow_up.patients, fair_sample(follow_up.patients)
     usable = patients.drop_nulls("outcome")
     is_selective = sample.is_empty() and not usable.is_empty()
@@ -44,6 +50,7 @@ def observe(study: Study, follow_up: FollowUp, timing: Timing = STEADY) -> Obser
         bands=_bands(study, patients.filter("is_due" if is_selective else "is_complete"), known),
         is_selective=is_selective,
         calibration_slip=calibration_slip(study, patients, sample, timing),
+        groups=() if inputs is None else _groups(study, known, inputs, timing),
     )
 
 
@@ -71,6 +78,16 @@ def _models(study: Study, known: pl.DataFrame, timing: Timing) -> tuple[ModelPer
         )
         for rows in known.sort("model_id").partition_by("model_id")
     )
+
+
+def _groups(
+    study: Study, known: pl.DataFrame, inputs: pl.DataFrame, timing: Timing
+) -> tuple[Group, ...]:
+    if known.height <= SMALL_GROUP:
+        return ()
+    key = "file_id", "row_number"
+    rows = known.select(key).join(inputs, on=key, how="left", maintain_order="left")
+    return assess_groups(study, all_groupings(study, rows), *_arrays(study, known), timing)
 
 
 def _bands(study: Study, due: pl.DataFrame, known: pl.DataFrame) -> tuple[BandFollowUp, ...]:

@@ -1,6 +1,6 @@
 """What monitoring hands to the warehouse and the report."""
 
-from cad_tasks.evaluate.records import Curves, Estimate, Performance, Record
+from cad_tasks.evaluate.records import Curves, Estimate, Group, Performance, Record
 
 
 class BandFollowUp(Record):
@@ -53,3 +53,5 @@ class Observed(Record):
     is_selective: bool
     # One sentence on how calibration has slipped. None if it has not.
     calibration_slip: str | None
+    # The study's subgroups, and the centres.
+    groups: tuple[Group, ...] = ()

@@ -101,3 +101,20 @@ def test_a_small_band_is_not_broken_down():
 def test_before_any_outcome():
     found = observe(STUDY, follow_up(cohort(50), cohort(50).clear()))
     assert (found.pooled, found.models, found.is_selective) == (None, (), False)
+
+
+def test_a_centre_whose_scores_are_off_shows_beside_one_whose_scores_are_right():
+    north, south = cohort(900, night=1), cohort(700, night=2, intercept=1)
+    both = pl.concat([north, south])
+    inputs = both.reverse().select(
+        "file_id",
+        "row_number",
+        centre=pl.col("file_id").replace_strict({1: "North", 2: "South"}),
+        sex=pl.when(pl.col("row_number") < 102).then(pl.lit("female")).otherwise(pl.lit("male")),
+        age_years=55,
+    )
+    groups = {g.name: g.performance for g in observe(STUDY, follow_up(both), inputs=inputs).groups}
+    for name, rows in (("North", north), ("Women", pl.concat([north[:100], south[:100]]))):
+        ratio = rows["outcome"].sum() / rows["risk"].sum()
+        assert groups[name].observed_over_expected.value == pytest.approx(ratio)
+    assert groups["South"].observed_over_expected.low > 1.4
