@@ -16,7 +16,7 @@ from cad_tasks.models.blend.regression import Regression
 from cad_tasks.models.likelihood import Likelihood
 
 FOLDS = 3
-DEPTH, MOST_TREES = 4, 200
+DEPTH, MOST_TREES = 5, 200
 HEAD_START = 0.5
 WEIGHTS = np.linspace(0, 1, 21)
 # Trees make scoring slower, so they must lower the total held-out log loss by this much.
