@@ -6,6 +6,29 @@ from collections.abc import Iterable
 from datetime import date, datetime
 
 ABSENT = "–"
+# As they are written, since a label that was drafted from a header is all in lower case.
+_ABBREVIATIONS = {
+    each.lower(): each
+    for each in [
+        "BMI",
+        "BNP",
+        "BP",
+        "CAD",
+        "CHD",
+        "CKD",
+        "COPD",
+        "CRP",
+        "CVD",
+        "DBP",
+        "ECG",
+        "eGFR",
+        "HbA1c",
+        "HDL",
+        "LDL",
+        "LVEF",
+        "SBP",
+    ]
+}
 
 
 def count(value: float | None) -> str:
@@ -33,6 +56,11 @@ def percent(fraction: float | None, places: int = 0) -> str:
     return ">99%" if fraction < 1 and text == "100" else f"{text}%"
 
 
+def threshold(fraction: float) -> str:
+    """A chosen percentage, such as 7.5%, which rounding would turn into another."""
+    return f"{100 * fraction:g}%"
+
+
 def measurement(value: float | None) -> str:
     """A value of unknown scale, to about three significant figures."""
     if not value or not math.isfinite(value):
@@ -55,6 +83,10 @@ def day(when: date) -> str:
     return f"{when.day} {when:%B %Y}"
 
 
+def month(when: date) -> str:
+    return f"{when:%B %Y}"
+
+
 def moment(when: datetime) -> str:
     return f"{day(when)}, {when:%H:%M %Z}".rstrip()
 
@@ -73,6 +105,9 @@ def listed(items: Iterable[str], limit: int | None = None) -> str:
 
 def capital(text: str) -> str:
     """With a capital first letter, unless it starts with a name such as `pH` or `monday.csv`."""
+    first, space, rest = text.partition(" ")
+    if first in _ABBREVIATIONS:
+        return _ABBREVIATIONS[first] + space + rest
     is_plain_word = re.match(r"[a-z][a-z'’-]*[,:;.]?(\s|$)", text)
     return text[0].upper() + text[1:] if is_plain_word else text
 
@@ -92,8 +127,10 @@ FILTERS = (
     listed,
     measurement,
     moment,
+    month,
     p_value,
     percent,
     sentence,
     signed,
+    threshold,
 )

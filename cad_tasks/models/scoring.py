@@ -36,10 +36,17 @@ def _spelt_out(study: Study, reasons: pl.DataFrame) -> pl.DataFrame:
     wordings = []
     for code, value in reasons.iter_rows():
         name, column = predictors[abs(code) - 1]
-        words = f"{_finding(column, value)} {'raises' if code > 0 else 'lowers'} risk"
+        words = f"{_finding(column, value)} {_bearing(column, raises=code > 0)}"
         wordings.append((name, code > 0, words))
     schema = {"column_name": pl.String, "raises": pl.Boolean, "words": pl.String}
     return reasons.hstack(pl.DataFrame(wordings, schema, orient="row"))
+
+
+def _bearing(column: Column, raises: bool) -> str:
+    """The ill are the ones who get treated, so "treatment raises risk" would invite stopping it."""
+    if column.is_treatment:
+        return f"is a marker of {'higher' if raises else 'lower'} risk, not a treatment effect"
+    return "raises risk" if raises else "lowers risk"
 
 
 def _finding(column: Column, value: float) -> str:

@@ -13,7 +13,7 @@ SUSPECT_AUC_OF_AN_EVENT, SUSPECT_AUC_OF_A_FINDING = 0.95, 0.98
 IMPOSSIBLE_AUC = 0.99
 # Follow-up that reaches less of the horizon than this leaves much of a risk to be extrapolated.
 FULL_ENOUGH = 0.75
-RESCORE = "Run `cadrisk rescore --study {}` to score those patients with the champion."
+RESCORE = "Run `cadrisk rescore --study {}` to score those patients with the model in use."
 
 # Its kind, severity, message and advice.
 Doubt = tuple[str, Severity, str, str]
@@ -76,8 +76,8 @@ def unsupported_champion(model_id: int) -> Finding:
     return Finding(
         "unsupported_champion",
         "caution",
-        "The training rows no longer support a model, so an older champion is still scoring.",
-        "Read what the gate found lacking, then add to the training files or withdraw one.",
+        "The training rows no longer support a model, so an older one is still scoring.",
+        "The report says what they lack. Add to the training files, or withdraw one.",
         model_id=model_id,
         touched_model_ids=[model_id],
     )
@@ -131,7 +131,7 @@ def _uninformative(model: ModelFacts) -> Iterator[Doubt]:
             "uninformative_model",
             "do_not_use",
             f"{model.title} predicts no better than giving every patient the same score.",
-            _advice(model, "Run `cadrisk models release` to hand the choice back to the gate."),
+            _advice(model, "Run `cadrisk models release` to have the model chosen automatically."),
         )
 
 

@@ -58,7 +58,7 @@ def slipped_calibration(observed: Observed | None, champion_id: int | None) -> I
     advice = "If they are right, retrain on recent patients."
     if champion_id and n_known.get(champion_id, 0) < MIN_OWN_SHARE * observed.n_known:
         severity = "caution"
-        advice = "Those were mostly earlier models’ scores, so watch the champion’s outcomes."
+        advice = "Those were mostly earlier models’ scores, so watch how the new model does."
     advice = f"Check how outcomes are recorded. {advice}"
     yield Finding(SLIP, severity, observed.calibration_slip, advice, model_id=champion_id)
 

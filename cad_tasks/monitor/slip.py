@@ -117,7 +117,9 @@ def _log_likelihood_ratios(
 
 def _in_words(study: Study, rows: pl.DataFrame, timing: Timing, direction: int) -> str:
     outcomes, risks = Outcomes.of(study, rows), rows["risk"].to_numpy()
-    opening = f"Risks have been too {'low' if direction > 0 else 'high'}: among the newest"
+    opening = (
+        f"The model has {'under' if direction > 0 else 'over'}estimated risk: among the newest"
+    )
     if not outcomes.censored.any():
         return (
             f"{opening} {len(outcomes):,} patients with known outcomes, {outcomes.incidence:.1%} "
@@ -125,8 +127,9 @@ def _in_words(study: Study, rows: pl.DataFrame, timing: Timing, direction: int) 
         )
     expected = expected_so_far(outcomes, risks, timing.share).sum()
     return (
-        f"{opening} {len(outcomes):,} patients being followed, {outcomes.n_events:,} have had the "
-        f"event so far, where {expected:,.0f} were expected."
+        f"{opening} {len(outcomes):,} patients being followed, {outcomes.n_events:,} "
+        f"{'has' if outcomes.n_events == 1 else 'have'} had the event so far, against "
+        f"{expected:,.0f} expected."
     )
 
 
@@ -139,8 +142,9 @@ def _slope_slip(study: Study, rows: pl.DataFrame) -> str | None:
     margin = (slope.high - slope.value) * SLOPE_Z / Z_95
     if not (slope.value - margin > SLOPES[1] or slope.value + margin < SLOPES[0]):
         return None
+    high, low = ("under", "over") if slope.value > 1 else ("over", "under")
     return (
-        f"Risks have been too {'timid' if slope.value > 1 else 'extreme'}: among the newest "
+        f"The model has {high}estimated high risks and {low}estimated low ones: among the newest "
         f"{len(outcomes):,} patients with known outcomes, the calibration slope is "
         f"{slope.value:.2f} where it should be 1."
     )

@@ -1,6 +1,7 @@
 """What a study's TOML file may say."""
 
 import hashlib
+import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
@@ -8,6 +9,7 @@ from pydantic_core import to_jsonable_python
 
 from cad_tasks.core.toml_files import Declared
 from cad_tasks.core.workspace import ROLES, Role
+from cad_tasks.study.card import CardAnswers
 
 # Names become folders, views and columns, so they are kept to what needs no escaping anywhere.
 NAME_PATTERN = r"^[a-z][a-z0-9_]{0,59}$"
@@ -18,8 +20,16 @@ _WORDING: dict[str, Any] = {
     "title": True,
     "bands": True,
     "outcome": {"label"},
-    "columns": {"__all__": {"label"}},
+    "columns": {"__all__": {"label", "treatment"}},
 }
+# What bears on no score at all.
+_ASIDE = {"expectations": True, "card": True}
+_TREATMENT = re.compile(
+    r"treat|therap|medicat|medicine|drug|prescri|(?<!cy)statin|aspirin|blocker|inhibitor|diuretic"
+    r"|metformin|anti-?(hypertens|platelet|coagul)|lowering|stent|bypass|meds\b"
+    r"|\b(dose|rx|on insulin|acei|arb|cabg|pci)\b",
+    re.IGNORECASE,
+)
 
 
 class Estimate(Declared):
@@ -50,6 +60,12 @@ class Column(Declared):
     derive: str | None = None
     # Fills its blanks from other columns, as eGFR from creatinine.
     estimate: Estimate | None = None
+    # Unset, its label tells.
+    treatment: bool | None = None
+
+    @property
+    def is_treatment(self) -> bool:
+        return bool(_TREATMENT.search(self.label)) if self.treatment is None else self.treatment
 
     @property
     def levels(self) -> tuple[str, ...]:
@@ -191,6 +207,7 @@ class Study(Declared):
     subgroups: dict[str, dict[str, str]] = Field(default_factory=dict)
     clinical_score: ClinicalScore | None = None
     public_cohort: PublicCohort | None = None
+    card: CardAnswers = CardAnswers()
 
     @property
     def predictors(self) -> dict[str, Column]:
@@ -212,7 +229,7 @@ class Study(Declared):
 
     @property
     def digest(self) -> str:
-        """Changes with any score or its wording, and not with comments, layout or expectations."""
+        """Changes with any score or its wording, and with nothing else."""
         return self._digest_without({})
 
     @property
@@ -221,7 +238,7 @@ class Study(Declared):
         return self._digest_without(_WORDING)
 
     def _digest_without(self, keys: dict[str, Any]) -> str:
-        text = self.model_dump_json(exclude_defaults=True, exclude=keys | {"expectations": True})
+        text = self.model_dump_json(exclude_defaults=True, exclude=keys | _ASIDE)
         return hashlib.sha256(text.encode()).hexdigest()
 
     def label_of(self, column: str) -> str:

@@ -50,7 +50,7 @@ def test_one_new_outcome_takes_nothing_from_a_complete_period():
     known, recent = cohort(500, intercept=1), cohort(500, night=2)
     found = observe(STUDY, follow_up(pl.concat([known, recent]), pl.concat([known, recent[:1]])))
     assert (found.n_known, found.n_selective, found.is_selective) == (500, 1, False)
-    assert "too low" in found.calibration_slip
+    assert "underestimated" in found.calibration_slip
 
 
 def test_those_within_the_reporting_lag_do_not_count_against_the_rest_of_their_file():

@@ -15,9 +15,9 @@ def slip(scores, reported=None):
 @pytest.mark.parametrize(
     ("line", "words"),
     [
-        ({"intercept": 0.8}, "too low"),
-        ({"intercept": -0.8}, "too high"),
-        ({"intercept": -0.9, "slope": 0.4}, "too extreme"),
+        ({"intercept": 0.8}, "underestimated risk"),
+        ({"intercept": -0.8}, "overestimated risk"),
+        ({"intercept": -0.9, "slope": 0.4}, "overestimated high risks and underestimated low"),
     ],
 )
 def test_a_slip_is_told_in_words(line, words):
@@ -48,7 +48,7 @@ def test_three_times_the_events_show_within_months_even_from_a_feed_of_events_al
 
 def test_too_few_events_show_only_where_the_well_are_reported():
     scores = being_followed(3000, years=2, hazard_ratio=0.2)
-    assert "too high" in slip(scores)
+    assert "overestimated risk" in slip(scores)
     assert slip(scores, scores.filter("outcome")) is None
 
 

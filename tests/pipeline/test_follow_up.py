@@ -122,7 +122,7 @@ def test_the_first_months_of_right_risks_raise_no_doubt_and_join_training(scored
     scored.night(documents=True)
     n_rows, ratio = scored.one("SELECT n_rows, observed_over_expected FROM observed_performance")
     assert (n_rows, ratio) == (2500, pytest.approx(1, abs=0.35))
-    assert "Risks have been" not in scored.verdict[1]
+    assert "estimated" not in scored.verdict[1]
     assert scored.one("SELECT n_rows FROM models WHERE is_champion") == 3998 + 2500
     page = words(scored.report(STUDY))
     assert "expected in the time followed so far" in page
@@ -153,7 +153,7 @@ def test_too_many_events_are_a_slip_and_those_patients_leave_the_call_list(score
     scored.cadrisk("files", "withdraw", 4)
     scored.night()
     assert scored.sql(endings) == [(None, 2500)]
-    assert "Risks have been" not in scored.verdict[1]
+    assert "estimated" not in scored.verdict[1]
 
 
 def test_an_outcomes_file_lengthens_the_follow_up_of_training_patients(scored):

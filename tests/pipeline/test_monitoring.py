@@ -120,7 +120,7 @@ def test_one_new_outcome_neither_silences_a_slip_nor_takes_patients_out_of_train
     trained.night()
     trained.send("outcomes", "b.csv", outcomes(recent[:1]))
     trained.night()
-    assert "Risks have been too low" in trained.verdict[1]
+    assert "underestimated risk" in trained.verdict[1]
     assert trained.one("SELECT n_rows, is_selective FROM observed_performance") == (500, False)
     assert trained.one("SELECT count(*) FROM heart_training") == 1100
 

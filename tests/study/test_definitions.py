@@ -5,6 +5,7 @@ import pytest
 
 from cad_tasks import SHIPPED
 from cad_tasks.core.errors import CadriskError
+from cad_tasks.study.card import CardAnswers
 from cad_tasks.study.catalogue import definition_paths, load_study
 from cad_tasks.study.checks import find_mistakes
 from cad_tasks.study.definition import (
@@ -106,7 +107,8 @@ def test_the_dictionary_page_is_current():
 
 
 @pytest.mark.parametrize(
-    "table", [Study, Column, Outcome, Identity, Rule, Band, ClinicalScore, PublicCohort]
+    "table",
+    [Study, Column, Outcome, Identity, Rule, Band, ClinicalScore, PublicCohort, CardAnswers],
 )
 def test_every_key_is_documented(table):
     documented = re.findall(r"`\[*([a-z_]+)", (DOCS / "studies.md").read_text("utf-8"))

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import stats
 
 from cad_tasks.core.arrays import Floats
+from cad_tasks.core.formats import capital
 from cad_tasks.evaluate.cross_validation.trials import CrossValidation
 from cad_tasks.evaluate.gate.checks import failed_check, too_little_known
 from cad_tasks.evaluate.metrics import log_loss, log_losses
@@ -46,7 +47,7 @@ def decide(
 ) -> Decision:
     """`results` should hold the incumbent's learner, or else its refit counts as not having run."""
     if incumbent and pinned:
-        reason = f"{_name(incumbent)} was chosen by an analyst, and holds until `models release`."
+        reason = f"An analyst chose {_name(incumbent)}, which stays until `models release`."
         return Decision(ground="pinned", reason=reason)
     if shortage := too_little_known(study, results.outcomes):
         return Decision(ground="failed_checks", reason=f"No model can be trusted, as {shortage}.")
@@ -54,8 +55,8 @@ def decide(
     comparison = _Comparison(study, results)
     holder = incumbent or DEFAULT
     if incumbent and incumbent not in comparison.risks:
-        reason = f"The refit of {_name(holder)} failed to run ({comparison.problem(holder)})"
-        return Decision(ground="failed_to_run", reason=f"{reason}, so the champion stays.")
+        reason = f"Retraining {_name(holder)} failed to run ({comparison.problem(holder)})"
+        return Decision(ground="failed_to_run", reason=f"{reason}, so the same model stays.")
     for standing in (holder, DEFAULT):
         if comparison.passes(standing):
             return comparison.challenge(standing, incumbent)
@@ -103,18 +104,18 @@ class _Comparison:
             return _named(
                 "better",
                 winner,
-                f"takes over, as it beat {_name(standing)} beyond chance, allowing for "
-                f"{len(others)} tried (cross-validated log loss {self._loss(winner):.3f} against "
-                f"{self._loss(standing):.3f}).",
+                f"takes over, as it predicted better than {_name(standing)} beyond chance, "
+                f"allowing for {len(others)} tried (cross-validated log loss "
+                f"{self._loss(winner):.3f} against {self._loss(standing):.3f}).",
             )
         passed = "passed its checks"
         if others:
-            passed += f", and no other of the {len(self.risks)} tried was better beyond chance"
+            passed += f", and no other of the {len(self.risks)} tried did clearly better"
         if standing == incumbent:
-            return _named("refitted", standing, f"was refitted on the changed rows and {passed}.")
+            return _named("refitted", standing, f"was retrained on the latest data and {passed}.")
         if incumbent:
-            passed = f"replaces {_name(incumbent)}, whose refit failed its checks: it {passed}"
-        return _named("default", standing, f"is the default learner and {passed}.")
+            passed = f"{passed}. It replaces {_name(incumbent)}, which failed them on retraining"
+        return _named("default", standing, f"{passed}.")
 
     def replace(self, holder: Candidate) -> Decision:
         """Neither `holder` nor the default will do, so the best of the rest is considered."""
@@ -151,10 +152,12 @@ class _Comparison:
 
 def _name(candidate: Candidate) -> str:
     learner, smote = candidate
-    return f"`{learner}` with SMOTE" if smote else f"`{learner}`"
+    if candidate == DEFAULT:
+        return "the standard method"
+    return f"the `{learner}` method" + " with SMOTE" * smote
 
 
 def _named(ground: Ground, candidate: Candidate, predicate: str) -> Decision:
     learner, smote = candidate
-    reason = f"{_name(candidate)} {predicate}"
+    reason = capital(f"{_name(candidate)} {predicate}")
     return Decision(ground=ground, reason=reason, learner=learner, smote=smote)
