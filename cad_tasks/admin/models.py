@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from cad_tasks.core.errors import CadriskError, UsageError
+from cad_tasks.core.errors import CadriskError
 from cad_tasks.evaluate.gate.checks import failed_check
 from cad_tasks.pipeline import loading
 from cad_tasks.pipeline.fitting import TrainingRun
@@ -19,9 +19,7 @@ def promote(run: Run, study: str, choice: str, smote: bool, reason: str) -> str:
     """Pin a stored model, named by its id, or a learner fitted now on the training rows."""
     if not choice.isdecimal():
         return _promote_learner(run, study, choice, smote, reason)
-    model = models.model_by_id(run.db, int(choice))
-    if model is None or model.study != study:
-        raise UsageError(f"`{study}` has no model {choice}. `cadrisk models list` shows them.")
+    model = models.model_named(run.db, choice, study)
     with run.db.transaction():
         return _pin(run, model, "promote", reason)
 

@@ -64,7 +64,7 @@ def gather_evidence(
         subgroups=subgroups(study, training, risks, timing),
         centres=centres,
         newest_fifth=newest_fifth,
-        clinical=_beside_clinical_score(study, training, risks, optimism),
+        clinical=beside_clinical_score(study, training, risks, optimism),
         sample_size=sample_size(study, outcomes, risks, model.n_parameters if model else None),
         recent_odds_ratio=np.exp(model.recent_shift) if model else 1,
         curves=trace_curves(study, outcomes, risks),
@@ -103,7 +103,7 @@ def _less_optimism(performance: Performance, optimism: dict[str, float]) -> Perf
     return performance.model_copy(update=corrected)
 
 
-def _beside_clinical_score(
+def beside_clinical_score(
     study: Study, training: pl.DataFrame, risks: Floats, optimism: dict[str, float]
 ) -> ClinicalComparison | None:
     if study.clinical_score is None:

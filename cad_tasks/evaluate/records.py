@@ -189,33 +189,38 @@ class FollowUpSummary(Record):
         return self.reach_years < 0.99 * self.horizon_years
 
 
-class Evidence(Record):
-    """Every number that a report or a model card shows of a champion."""
+class Assessment(Record):
+    """How one set of risks fared on patients whom its fit had not seen."""
+
+    # With `is_corrected`, its AUC, log loss and Brier score allow for the model's having been
+    # picked from the suite. The default learner is not picked.
+    performance: Performance
+    is_corrected: bool = False
+    prevalence_log_loss: float
+    subgroups: tuple[Group, ...]
+    # Empty with one centre. In cross-validation, each is scored by a refit on the others.
+    centres: tuple[Group, ...]
+    # Scored by a refit on the rest. None where nothing tells who is newest, or there was no refit.
+    newest_fifth: Performance | None = None
+    clinical: ClinicalComparison | None
+    curves: Curves
+    # None for a plain yes or no.
+    follow_up: FollowUpSummary | None = None
+    sensitivities: tuple[Sensitivities, ...] = ()
+
+
+class Evidence(Assessment):
+    """Every number that a report or a model card shows of a champion. It is cross-validated."""
 
     # Of the stored JSON. Raise it with any change that a migration must bring old JSON through.
     version: Literal[2] = 2
     learner: str
     smote: bool
     n_folds: int
-    # Cross-validated. With `is_corrected`, its AUC, log loss and Brier score allow for the
-    # champion's having been picked from the suite. The default learner is not picked.
-    performance: Performance
-    is_corrected: bool
-    prevalence_log_loss: float
     # None where only one learner ran.
     selection: Selection | None
-    subgroups: tuple[Group, ...]
-    # Each centre, scored by a refit on the others. Empty with one centre.
-    centres: tuple[Group, ...]
-    # Scored by a refit on the rest. None where neither dates nor files tell who is newest.
-    newest_fifth: Performance | None
-    clinical: ClinicalComparison | None
     sample_size: SampleSize
     # What the model multiplies every patient's odds by, to follow the newest patients' rate.
     recent_odds_ratio: float = 1
-    curves: Curves
-    # None for a plain yes or no.
-    follow_up: FollowUpSummary | None = None
-    sensitivities: tuple[Sensitivities, ...] = ()
     # Of the fit on all the rows, unlike the rest.
     dependence: tuple[Dependence, ...] = ()

@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass
 from datetime import datetime
 
+from cad_tasks.core.errors import UsageError
 from cad_tasks.warehouse.database import Database
 
 
@@ -48,6 +49,16 @@ class ChampionRecord:
 
 def model_by_id(db: Database, model_id: int | None) -> ModelRecord | None:
     return db.record(ModelRecord, "FROM store.models WHERE model_id = $id", id=model_id)
+
+
+def model_named(db: Database, model_id: int | str, study: str | None = None) -> ModelRecord:
+    """The model that an analyst means, which must be of `study` if that is given."""
+    text = str(model_id)
+    model = model_by_id(db, int(text)) if text.isdecimal() and len(text) < 10 else None
+    if model is None or study not in (None, model.study):
+        whose = f"`{study}` has" if study else "There is"
+        raise UsageError(f"{whose} no model {text}. `cadrisk models list` shows them.")
+    return model
 
 
 def champion_record(db: Database, study: str) -> ChampionRecord | None:
