@@ -92,6 +92,7 @@ CREATE TABLE store.files (
     notes VARCHAR[] NOT NULL,
     rows_accepted BIGINT NOT NULL,
     rows_quarantined BIGINT NOT NULL,
+    ends_with_line_end BOOLEAN,          -- NULL where its format or its last cell shows nothing
     rows_excluded BIGINT NOT NULL DEFAULT 0,
     rows_duplicate BIGINT NOT NULL
 );
@@ -111,6 +112,7 @@ CREATE TABLE store.rows (
     outcome_on DATE,
     follow_up_days DOUBLE,
     died BOOLEAN,
+    at_limit VARCHAR,                    -- the columns that were given as a limit, such as >500
     digest UBIGINT NOT NULL USING COMPRESSION uncompressed
 );
 

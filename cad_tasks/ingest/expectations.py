@@ -38,7 +38,7 @@ ROW_COUNT = "expect_table_row_count_to_be_between"
 FILLED_SHARE = "expect_column_proportion_of_non_null_values_to_be_between"
 OUTCOME_SHARE = "expect_column_mean_to_be_between"
 # The columns of every typed row that an expectation may name.
-ROW_COLUMNS = tuple(name for name in ROW_SCHEMA if name != "digest")
+ROW_COLUMNS = tuple(name for name in ROW_SCHEMA if name not in ("at_limit", "digest"))
 
 
 @dataclass(frozen=True)

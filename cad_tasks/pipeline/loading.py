@@ -76,7 +76,8 @@ def load_arrival(
 
     table = None
     try:
-        table = read_table(arrival.path, study, role)
+        table = read_table(arrival.path, study, role, files.expects_line_end(run.db, file))
+        file = dataclasses.replace(file, ends_with_line_end=table.layout.ends_with_line_end)
         with run.db.transaction():
             writer = CellWriter(run.workspace.cells, table.layout) if keeps_cells else None
             file = dataclasses.replace(file, cells=writer.folder.name if writer else None)

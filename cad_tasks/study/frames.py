@@ -16,6 +16,7 @@ ROW_SCHEMA = pl.Schema(
         "outcome_on": pl.Date,
         "follow_up_days": pl.Float64,
         "died": pl.Boolean,
+        "at_limit": pl.String,  # the columns that were given as a limit, such as `>500`
         "digest": pl.UInt64,
     }
 )

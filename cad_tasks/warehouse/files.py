@@ -9,6 +9,9 @@ from cad_tasks.core.workspace import Role
 from cad_tasks.ingest.file_names import feed_of
 from cad_tasks.warehouse.database import Database
 
+# How many of a feed's files show how it ends them.
+HABIT_FILES = 5
+
 
 @dataclass(frozen=True)
 class FileRecord:
@@ -37,6 +40,7 @@ class FileRecord:
     also_typed_under: list[int] = field(default_factory=list)
     extra_columns: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    ends_with_line_end: bool | None = None
     rows_accepted: int = 0
     rows_quarantined: int = 0
     rows_duplicate: int = 0
@@ -113,6 +117,23 @@ def files_to_retype(db: Database, study: str, role: Role, definition_id: int) ->
         role=role,
         id=definition_id,
     )
+
+
+def expects_line_end(db: Database, file: FileRecord) -> bool:
+    """Whether most of its feed's latest files ended with one. A new feed goes by its inbox."""
+    earlier = db.rows(
+        """SELECT file_name, ends_with_line_end FROM store.files
+        WHERE study = $study AND role = $role AND status = 'loaded' AND is_from_inbox
+            AND ends_with_line_end IS NOT NULL
+        ORDER BY file_id DESC LIMIT 200""",
+        study=file.study,
+        role=file.role,
+    )
+    feed = feed_of(file.file_name)
+    own = [ends for name, ends in earlier if feed_of(name) == feed]
+    # A file that was typed by hand, and given to a command, owes nothing to the inbox's habit.
+    latest = (own or [ends for _, ends in earlier if file.is_from_inbox])[:HABIT_FILES]
+    return 2 * sum(latest) > len(latest)
 
 
 def next_file_id(db: Database) -> int:

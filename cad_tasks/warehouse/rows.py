@@ -7,11 +7,9 @@ import polars as pl
 from cad_tasks.study.frames import ROW_SCHEMA
 from cad_tasks.warehouse.database import Database, sql_file
 from cad_tasks.warehouse.definitions import Definition, all_definitions
-from cad_tasks.warehouse.files import FileRecord, file_by_id
+from cad_tasks.warehouse.files import FileRecord
 from cad_tasks.warehouse.patients import assign_keys
-
-# Without ids, a file is pointed out when an earlier one holds more than this share of its rows.
-LARGELY = 0.5
+from cad_tasks.warehouse.repeats import repetition_notes
 
 
 class Staging:
@@ -60,7 +58,7 @@ class Staging:
         if self._inputs:
             script = sql_file("load/store_inputs")
             db.run(script.format(inputs_table=self._definition.inputs_table), file_id=file.file_id)
-        notes = self._repetition_notes()
+        notes = repetition_notes(db, file, self._inputs)
         db.run("DROP TABLE staged")
         return recounted(db, dataclasses.replace(file, notes=notes))
 
@@ -82,20 +80,6 @@ class Staging:
                     inputs_table=version.inputs_table, same_values=" AND ".join(same)
                 )
                 self._db.run(query, definition_id=version.definition_id)
-
-    def _repetition_notes(self) -> list[str]:
-        file = self._file
-        if not self._db.value("SELECT count(patient_id) = 0 FROM staged"):
-            return []
-        repeated = self._db.rows(
-            sql_file("load/repeated_file"), file_id=file.file_id, study=file.study, role=file.role
-        )
-        return [
-            f"It has no patient ids, and {share:.0%} of its rows are also in {other.label}. "
-            "If these patients were sent twice, withdraw one of the two files."
-            for file_id, share in repeated
-            if share > LARGELY and (other := file_by_id(self._db, file_id))
-        ]
 
 
 def add_inputs(db: Database, definition: Definition, file_id: int, rows: pl.DataFrame) -> None:

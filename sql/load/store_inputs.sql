@@ -4,7 +4,8 @@ INSERT INTO {inputs_table} BY NAME
 SELECT
     $file_id AS file_id,
     staged.* EXCLUDE (
-        patient_id, examined_on, centre, outcome, outcome_on, follow_up_days, died, digest
+        patient_id, examined_on, centre, outcome, outcome_on, follow_up_days, died,
+        at_limit, digest
     )
 FROM staged
 ANTI JOIN (
@@ -26,7 +27,8 @@ SELECT
     source_file_id AS file_id,
     source_row_number AS row_number,
     staged.* EXCLUDE (
-        row_number, patient_id, examined_on, centre, outcome, outcome_on, follow_up_days, died, digest
+        row_number, patient_id, examined_on, centre, outcome, outcome_on, follow_up_days, died,
+        at_limit, digest
     )
 FROM staged
 JOIN lacking USING (row_number);

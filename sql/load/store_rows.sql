@@ -21,6 +21,7 @@ SELECT
     staged.outcome_on,
     staged.follow_up_days,
     staged.died,
+    staged.at_limit,
     staged.digest
 FROM staged
 LEFT JOIN duplicates USING (row_number)

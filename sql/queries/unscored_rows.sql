@@ -3,7 +3,7 @@
 -- With a $model_id, the newest score must be that model's, from $since_run on. Without, any will do.
 WITH stretch AS (
     SELECT source_file_id AS file_id, source_row_number AS row_number,
-        patient_id, examined_on, centre
+        patient_id, examined_on, centre, at_limit
     FROM store.rows
     WHERE rows.file_id = $file_id
         AND rows.row_number >= $first
@@ -14,14 +14,14 @@ WITH stretch AS (
     UNION ALL
     -- A file may repeat a row twice, and it must be handed out once.
     SELECT source_file_id, source_row_number,
-        any_value(patient_id), any_value(examined_on), any_value(centre)
+        any_value(patient_id), any_value(examined_on), any_value(centre), any_value(at_limit)
     FROM store.rows
     WHERE $of_duplicates AND rows.file_id = $file_id AND source_file_id <> rows.file_id
     GROUP BY ALL
     HAVING min(rows.row_number) >= $first AND min(rows.row_number) < $last
 )
 
-SELECT stretch.patient_id, stretch.examined_on, stretch.centre, inputs.*
+SELECT stretch.patient_id, stretch.examined_on, stretch.centre, stretch.at_limit, inputs.*
 FROM stretch
 JOIN {inputs_table} AS inputs USING (file_id, row_number)
 ANTI JOIN (

@@ -21,3 +21,35 @@ def test_a_panic_over_one_file_stops_no_other_and_quotes_nothing(trained):
     assert "PanicException" in problem
     assert "MARKER" not in problem
     assert trained.one("SELECT count(*) FROM scores") == 20
+
+
+def test_a_last_row_that_may_be_cut_is_quarantined_where_the_feed_ends_its_lines(trained):
+    def send(name, seed, prefix, n_cut):
+        rows = patients(12, seed, prefix).select(pl.exclude("patient_id"), "patient_id")
+        path = trained.send("scoring", name, rows)
+        path.write_bytes(path.read_bytes()[: -n_cut or None])
+        return path
+
+    send("lab 1.csv", 1, "L", n_cut=1)
+    send("ward 1.csv", 2, "W", n_cut=0)
+    trained.night()
+    send("lab 2.csv", 3, "M", n_cut=1)
+    cut = send("ward 2.csv", 4, "X", n_cut=2)  # X12 is left as X1
+    assert "may be cut off" in trained.cadrisk("check", cut, "--study", "heart").out
+    trained.night()
+    assert trained.sql("SELECT file_name, row_number, patient_id FROM quarantine") == [
+        ("ward 2.csv", 13, None)
+    ]
+    assert trained.one("SELECT count(*) FROM latest_scores") == 47
+
+
+def test_rows_that_repeat_under_other_ids_are_pointed_out(trained):
+    def checked(rows):
+        return trained.cadrisk("check", trained.aside(rows), "--study", "heart").out
+
+    rows = patients(200, seed=1)
+    assert "different id" not in checked(rows)
+    copies = [patients(200, seed=1, prefix="C").head(5), patients(600, seed=0, prefix="D").head(2)]
+    assert "In 7 of its rows, first in row 202," in checked(pl.concat([rows, *copies]))
+    coarse = rows.with_columns(pl.col(pl.Float64, pl.Int64).first())
+    assert "different id" not in checked(coarse)

@@ -89,6 +89,18 @@ def parse_column(
     return ParsedCodes(match, cells, places, values, keys.is_in(blanks).to_numpy(), keys.to_list())
 
 
+def columns_at_limit(columns: list[ParsedColumn]) -> pl.Expr:
+    """For each row, the names of those whose cell was a limit. Null where none was."""
+    names = [
+        pl.when(parsed.limits.is_not_null().gather(parsed.places)).then(pl.lit(parsed.field.name))
+        for parsed in columns
+        if isinstance(parsed, ParsedNumbers) and parsed.limits.count()
+    ]
+    if not names:
+        return pl.lit(None, pl.String)
+    return pl.concat_str(names, separator=", ", ignore_nulls=True).replace("", None)
+
+
 def _encode(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     """The distinct cells, and each row's place among them."""
     if cells.head(_SAMPLE).n_unique() > 0.8 * _SAMPLE:

@@ -16,7 +16,7 @@ from cad_tasks.ingest.validation.conventions import Conventions
 from cad_tasks.ingest.validation.exclusions import Exclusions
 from cad_tasks.ingest.validation.file_checks import FileChecks
 from cad_tasks.ingest.validation.follow_up import StartCheck, with_days
-from cad_tasks.ingest.validation.parsing import ParsedColumn, parse_column
+from cad_tasks.ingest.validation.parsing import ParsedColumn, columns_at_limit, parse_column
 from cad_tasks.ingest.validation.problems import Problems
 from cad_tasks.study.definition import Study
 from cad_tasks.study.digest import digest_terms
@@ -110,7 +110,9 @@ class Validation:
         parsed = self._parse(whole)
         problems = Problems(whole["row_number"])
         problems.add_faults(cells.filter(~is_whole))
-        rows = names.filter(is_whole).with_columns(*map(problems.check, parsed), _digests(parsed))
+        rows = names.filter(is_whole).with_columns(
+            *map(problems.check, parsed), _digests(parsed), at_limit=columns_at_limit(parsed)
+        )
         rows = self._check_rows(with_days(self._study, self._with_every_column(rows)), problems)
 
         exclusions = Exclusions(whole.height)

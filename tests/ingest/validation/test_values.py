@@ -70,10 +70,12 @@ class TestLimits:
         cells = ["> 89", ">=89", "≥89", "89+", "89 or older", "89+ years", "over 89", "<89", "89"]
         loaded = load_column(tmp_path, "age", cells)
         assert loaded["age_years"] == [89] * 9
+        assert loaded["at_limit"] == ["age_years"] * 8 + [None]
 
     def test_each_column_at_a_limit_is_named(self, tmp_path):
         loaded = load_lines(tmp_path, ["age;sex;smoker;chol;outcome", "90+;M;no;<100,5;0"])
         assert loaded["cholesterol_mg_dl"] == [100.5]
+        assert loaded["at_limit"] == ["age_years, cholesterol_mg_dl"]
 
     @pytest.mark.parametrize("cell", ["<18", ">110", "300+", "60-69", ">", "60 kg", "60*"])
     def test_what_says_no_possible_value_is_quarantined(self, tmp_path, cell):
