@@ -1,5 +1,6 @@
 """Types a batch's cells. Most clinical columns hold few distinct cells, so each is read once."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,7 +15,7 @@ from cad_tasks.ingest.validation.missing_codes import MISSING_CODES, missing_cod
 from cad_tasks.study.fields import Field, HeaderMatch
 from cad_tasks.study.frames import column_dtype
 from cad_tasks.study.spelling import code_key, code_keys, tidy
-from cad_tasks.study.units import find_unit
+from cad_tasks.study.units import Unit, find_unit
 
 # Where this many cells nearly all differ, looking for repeats costs more than it saves.
 _SAMPLE = 2_000
@@ -122,45 +123,64 @@ def _parse_numbers(
     match: HeaderMatch, cells: pl.Series, places: pl.Series, conventions: Conventions | None
 ) -> ParsedNumbers:
     field = match.field
+    written, is_blank, limits, own_units = _read_numbers(match, cells, conventions)
+    is_exact = limits.is_null()
+    is_code = _is_among(written, missing_codes(field, match.unit) if conventions else []) & is_exact
+    declared = pl.Series(field.column.missing, dtype=pl.String).cast(pl.Float64, strict=False)
+    is_blank |= is_code | _is_among(written, declared.drop_nulls()) & is_exact
+    written.scatter(is_blank.arg_true(), None)
+
+    values = match.unit.convert(written) if match.unit else written.clone()
+    for unit, at in own_units:
+        values.scatter(at, unit.convert(written.gather(at)))
+        written.scatter(at, None)
+    return ParsedNumbers(
+        match,
+        cells,
+        places,
+        values=numbers.rounded(values).alias(field.name),
+        is_blank=is_blank.to_numpy(),
+        as_written=written.to_numpy(),
+        limits=limits,
+        is_missing_code=is_code.to_numpy(),
+    )
+
+
+def _read_numbers(
+    match: HeaderMatch, cells: pl.Series, conventions: Conventions | None
+) -> tuple[pl.Series, pl.Series, pl.Series, list[tuple[Unit, pl.Series]]]:
+    """Each cell's number, whether it is blank, its limit, and the places that state each unit."""
     has_commas = conventions is not None and conventions.has_decimal_commas(cells)
     written = numbers.read_plain(cells, has_commas)
     if match.holds_both_pressures:
         written = written.clear(len(cells))
-    is_blank = cells == ""
-    limits = cells.clear(len(cells))
+    is_blank, limits, own_units = cells == "", cells.clear(len(cells)), []
     others = (written.is_null() & ~is_blank).arg_true()
-    with_units: dict[str, pl.Series] = {}
     if len(others):
         is_typed = conventions is None or conventions.numbers_are_typed
         parts = _split(match, cells.gather(others), is_typed).with_columns(place=others)
         written.scatter(others, parts["by_comma" if has_commas else "by_point"])
         is_blank.scatter(others, parts["is_blank"])
         limits.scatter(others, parts["limit"])
-        by_unit = parts.drop_nulls("unit").group_by("unit")
-        with_units = {spelling: group["place"] for (spelling,), group in by_unit}
+        by_unit = parts.drop_nulls("unit").group_by("unit").agg("place")
+        for spelling, at in zip(by_unit["unit"], by_unit["place"], strict=True):
+            if unit := find_unit(spelling, match.field.units):
+                own_units.append((unit, at))
+            else:
+                written.scatter(at, None)
+    return numbers.without_noise(written), is_blank, limits, own_units
 
-    written = numbers.without_noise(written)
-    codes = missing_codes(field, match.unit) if conventions else []
-    is_code = (written.is_in(codes) & limits.is_null()).fill_null(False)
-    declared = pl.Series(field.column.missing, dtype=pl.String).cast(pl.Float64, strict=False)
-    is_blank |= is_code | written.is_in(declared.implode()).fill_null(False) & limits.is_null()
-    written.scatter(is_blank.arg_true(), None)
 
-    values = match.unit.convert(written) if match.unit else written.clone()
-    for spelling, at in with_units.items():
-        unit = find_unit(spelling, field.units)
-        values.scatter(at, unit.convert(written.gather(at)) if unit else None)
-        written.scatter(at, None)
-    values = numbers.rounded(values).alias(field.name)
-    return ParsedNumbers(
-        match,
-        cells,
-        places,
-        values,
-        is_blank.to_numpy(),
-        written.to_numpy(),
-        limits,
-        is_code.to_numpy(),
+def _is_among(values: pl.Series, codes: Iterable[float]) -> pl.Series:
+    """Most columns reach none of their codes, which is quicker to see than to look each up."""
+    low, high = values.min(), values.max()
+    if not isinstance(low, float) or not isinstance(high, float):
+        return values.is_not_null()
+    reached = [code for code in codes if low <= code <= high]
+    return (
+        values.is_in(reached).fill_null(False)
+        if reached
+        else pl.repeat(False, len(values), eager=True)
     )
 
 

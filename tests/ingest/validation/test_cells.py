@@ -87,7 +87,9 @@ class TestNumbers:
         cells = ["200", "2e2", "+200.", "２００", " 200.00\xa0", "0", "0.0", "n/a"]
         assert load_column(tmp_path, "chol", cells)["cholesterol_mg_dl"] == [200] * 5 + [None] * 3
 
-    @pytest.mark.parametrize("cell", ["high", "<40", "inf", "1e999", "200 250", "2_00", "49.9"])
+    @pytest.mark.parametrize(
+        "cell", ["high", "<40", "inf", "1e999", "200 250", "2_00", "0-200", "49.9"]
+    )
     def test_a_word_or_an_implausible_value_is_quarantined(self, tmp_path, cell):
         loaded = load_column(tmp_path, "chol", ["50", "1000", cell])
         assert loaded.broken == [(4, "cholesterol_mg_dl", cell)]
