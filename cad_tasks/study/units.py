@@ -1,7 +1,7 @@
 """The other units in which a study's numbers may arrive."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TypeVar
 
 import polars as pl
@@ -103,9 +103,14 @@ def find_unit(spelling: str, units: list[Unit]) -> Unit | None:
 
 
 def is_a_unit(spelling: str) -> bool:
+    return header_key(spelling) in _every_key()
+
+
+@cache
+def _every_key() -> set[str]:
     families = (*_FAMILIES, _HBA1C, _ALBUMIN_TO_CREATININE, _concentrations({"glucose"}))
-    names = [name for family in families for name in family]
-    return find_unit(spelling, [Unit(name) for name in (*names, *_SPELLINGS)]) is not None
+    names = {*_SPELLINGS, *(name for family in families for name in family)}
+    return {key for name in names for key in Unit(name).keys}
 
 
 def _concentrations(words: set[str]) -> dict[str, float]:
