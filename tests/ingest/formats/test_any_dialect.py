@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 
 from cad_tasks.ingest.formats import lines, table
+from cad_tasks.ingest.validation.missing_codes import MISSING_CODES
 from cad_tasks.study.catalogue import load_study
 from tests.ingest.cohort_files import load, write_workbook
 
@@ -31,7 +32,8 @@ def invent_patient(rng, study, number):
             patient[name] = None
         elif column.type == "number":
             low, high = (30, 60) if name.startswith("diastolic") else column.typical or column.range
-            patient[name] = round(rng.uniform(max(low, 1), high), rng.choice([0, 1]))
+            value = round(rng.uniform(max(low, 1), high), rng.choice([0, 1]))
+            patient[name] = value - 0.5 * (value in MISSING_CODES)
         else:
             patient[name] = rng.choice(column.levels or (False, True))
     return patient
