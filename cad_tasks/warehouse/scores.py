@@ -8,7 +8,6 @@ import polars as pl
 from cad_tasks.warehouse.database import Database, sql_file
 from cad_tasks.warehouse.definitions import Definition
 from cad_tasks.warehouse.files import FileRecord
-from cad_tasks.warehouse.migrations import is_outdated
 from cad_tasks.warehouse.models import ModelRecord
 
 # Bounds a batch's memory, whether the study has ten columns or a hundred.
@@ -141,12 +140,11 @@ def scores_of_patient(db: Database, study: str, patient_id: str) -> pl.DataFrame
 
 
 def set_aside_of_patient(db: Database, study: str, patient_id: str) -> pl.DataFrame:
-    excluded = "SELECT * REPLACE ('excluded: ' || message AS message) FROM main.exclusions"
-    # Until a run upgrades it, an older release's snapshot has no exclusions.
-    also = "" if is_outdated(db) else f"UNION ALL BY NAME {excluded}"
     return db.frame(
-        f"""SELECT file_name, row_number, column_name, value, message
-        FROM (FROM main.quarantine {also})
+        """SELECT file_name, row_number, column_name, value, message FROM (
+            FROM main.quarantine
+            UNION ALL BY NAME
+            SELECT * REPLACE ('excluded: ' || message AS message) FROM main.exclusions)
         WHERE study = $study AND patient_id = $id ORDER BY file_id, row_number""",
         study=study,
         id=patient_id,
