@@ -13,6 +13,7 @@ from cad_tasks.core.settings import Settings
 from cad_tasks.core.workers.pool import open_workers
 from cad_tasks.core.workspace import ROLES, Role, Workspace
 from cad_tasks.ingest.formats.read import read_table
+from cad_tasks.ingest.inbox import role_of_folder
 from cad_tasks.ingest.validation.columns import match_columns
 from cad_tasks.ingest.validation.names import NAMES_SCHEMA, names_in
 from cad_tasks.pipeline import loading
@@ -86,9 +87,8 @@ def _check(run: Run, study: str, role: Role, arrival: Arrival) -> Check:
 
 def _likely_role(study: Study, path: Path) -> Role:
     """That of the inbox that it lies in, or else the first role whose columns it has."""
-    for role in ROLES:
-        if path.resolve().parent.name == role:
-            return role
+    if role := role_of_folder(path.absolute().parent.name):
+        return role
     for role in ROLES:
         try:
             match_columns(
