@@ -5,7 +5,8 @@ Importing this module imports Great Expectations, which takes seconds.
 
 import json
 import logging
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal
@@ -76,28 +77,51 @@ class Suite:
         self._declared = [*_generated(study), *study.expectations]
         self._n_generated = len(self._declared) - len(study.expectations)
         self._built = [_build(each, number) for number, each in enumerate(self._declared)]
+        self._answers: dict[Hashable, Result] = {}
 
     def to_json(self) -> str:
         return json.dumps(self._suite_of(self._built).to_json_dict(), indent=2)
 
     def validate(self, batch: Batch) -> list[Result]:
-        asked: dict[Subject, list[Any]] = {}
-        for number, built in enumerate(self._built):
+        results: dict[int, Result] = {}
+        asked: dict[Subject, list[int]] = defaultdict(list)
+        for number in range(len(self._declared)):
             if subject := self._subject(number, batch):
-                asked.setdefault(subject, []).append(built)
+                if known := self._answers.get(self._question(number, batch, subject)):
+                    results[number] = known
+                else:
+                    asked[subject].append(number)
+        for subject, numbers in asked.items():
+            for number, result in self._ask(numbers, batch, subject):
+                results[number] = result
+                if question := self._question(number, batch, subject):
+                    self._answers[question] = result
+        return [results[number] for number in sorted(results)]
+
+    def _ask(
+        self, numbers: list[int], batch: Batch, subject: Subject
+    ) -> Iterator[tuple[int, Result]]:
         parameters = {
             _parameter(end, column): value
             for column, bounds in batch.bounds.items()
             for end, value in (("min", bounds.low), ("max", bounds.high))
         }
-        results = {}
-        for subject, expectations in asked.items():
-            data = _batch_definition().get_batch({"dataframe": _frame(batch, subject)})
-            suite = self._suite_of(expectations)
-            for found in data.validate(suite, expectation_parameters=parameters).results:
-                number = found.expectation_config.meta["number"]
-                results[number] = self._result(number, found, batch, subject)
-        return [results[number] for number in sorted(results)]
+        data = _batch_definition().get_batch({"dataframe": _frame(batch, subject)})
+        suite = self._suite_of([self._built[number] for number in numbers])
+        for found in data.validate(suite, expectation_parameters=parameters).results:
+            number = found.expectation_config.meta["number"]
+            yield number, self._result(number, found, batch, subject)
+
+    def _question(self, number: int, batch: Batch, subject: Subject) -> Hashable:
+        """All that an answer depends on, where that is a few counts, and otherwise None.
+
+        Each answer takes milliseconds, and a night's many small files mostly ask the same.
+        """
+        if subject == "rows":
+            return None
+        column = self._declared[number].column
+        counts = (batch.cells.height, batch.cells[column].count()) if column else batch.n_rows
+        return number, batch.bounds[column], counts, batch.sampling
 
     def _suite_of(self, expectations: list[Any]) -> Any:
         return gx.ExpectationSuite(self._study.name, expectations)
