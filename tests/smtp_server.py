@@ -22,6 +22,7 @@ class Mailbox:
 
     settings: Email
     unknown_recipients: tuple = ()
+    hangs_up: bool = False
     messages: list = field(default_factory=list)
 
     async def handle_RCPT(self, server, session, envelope, address, options):  # noqa: N802
@@ -29,6 +30,9 @@ class Mailbox:
             return "550 No such user"
         envelope.rcpt_tos.append(address)
         return "250 OK"
+
+    async def handle_QUIT(self, server, session, envelope):  # noqa: N802
+        return "421 Going down" if self.hangs_up else "221 Bye"
 
     async def handle_DATA(self, server, session, envelope):  # noqa: N802
         self.messages.append(
@@ -38,9 +42,11 @@ class Mailbox:
 
 
 @contextlib.contextmanager
-def smtp_server(folder, *, security="starttls", login=None, certified_name=HOST, port=None):
+def smtp_server(
+    folder, *, security="starttls", login=None, certified_name=HOST, authority=None, **more
+):
     """Yield a Mailbox. `login` is a (username, password) to demand; `security=None` has no TLS."""
-    authority = trustme.CA()
+    authority, port = authority or trustme.CA(), more.pop("port", None)
     ca_file = folder / "authority.pem"
     authority.cert_pem.write_to_path(ca_file)
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
@@ -74,7 +80,7 @@ def smtp_server(folder, *, security="starttls", login=None, certified_name=HOST,
         ready_timeout=60,
         authenticator=authenticate,
         auth_required=login is not None,
-        **options,
+        **options | more,
     )
     controller.start()
     try:

@@ -1,6 +1,8 @@
+import ssl
 from datetime import date
 
 import pytest
+import trustme
 
 from cad_tasks.core.errors import CadriskError
 from cad_tasks.report.mail import PartlySentError, StudyReport, send_report
@@ -76,7 +78,7 @@ def test_an_unknown_authority_gets_no_message(tmp_path, reports, security):
     ("server", "password", "cause"),
     [
         ({"certified_name": "elsewhere.example"}, None, "certificate could not be verified"),
-        ({"security": None}, None, "does not offer TLS"),
+        ({"security": None}, None, "does not offer TLS, and no setting"),
         ({"login": LOGIN}, "wrong horse", "refused the login"),
         ({"login": LOGIN}, "wröng horse", "cannot carry"),
         ({"login": LOGIN}, None, "CADRISK_SMTP_PASSWORD"),
@@ -110,4 +112,36 @@ def test_one_unknown_recipient_is_reported_while_the_others_get_it(tmp_path, rep
         )
         with pytest.raises(PartlySentError, match=r"refused left@hospital\.example"):
             send_report(reports, NIGHT, settings, None)
+    assert len(mailbox.messages) == 1
+
+
+@pytest.mark.parametrize("form", [bytes, lambda pem: ssl.PEM_cert_to_DER_cert(pem.decode())])
+def test_the_authority_may_be_an_intermediate_in_pem_or_der(tmp_path, reports, form):
+    root = trustme.CA()
+    issuing, sibling = root.create_child_ca(), root.create_child_ca()
+    with smtp_server(tmp_path, authority=issuing) as mailbox:
+        settings = changed(mailbox, ca_file=str(given := tmp_path / "given.cer"))
+        given.write_bytes(form(issuing.cert_pem.bytes()))
+        send_report(reports, NIGHT, settings, None)
+        given.write_bytes(form(sibling.cert_pem.bytes()))
+        with pytest.raises(CadriskError, match="could not be verified"):
+            send_report(reports, NIGHT, settings, None)
+    assert len(mailbox.messages) == 1
+
+
+def test_a_message_that_is_too_large_goes_without_its_pdfs(tmp_path, reports):
+    reports[0].pdf.write_bytes(bytes(50_000))
+    with smtp_server(tmp_path, data_size_limit=20_000) as mailbox:
+        send_report(reports, NIGHT, mailbox.settings, None)
+
+    (message,) = mailbox.messages
+    assert "Use with caution" in message["Subject"]
+    assert "too large to send. Open reports/framingham" in message.get_body().get_content()
+    assert not list(message.iter_attachments())
+
+
+def test_a_message_that_was_taken_is_sent_though_the_goodbye_fails(tmp_path, reports):
+    with smtp_server(tmp_path) as mailbox:
+        mailbox.hangs_up = True
+        send_report(reports, NIGHT, mailbox.settings, None)
     assert len(mailbox.messages) == 1
