@@ -1,6 +1,7 @@
 """The `cadrisk` command. Each command imports its work as it runs, so that `--help` is quick."""
 
 import os
+import signal
 import sys
 
 import typer
@@ -42,6 +43,8 @@ app.add_typer(studies.app, name="study")
 def main() -> None:
     """Exit with 0 when done, 1 when something failed or was refused, and 2 on wrong usage."""
     raise_gc_threshold()
+    # A command then stops as it does at Ctrl-C: it undoes its step, and leaves a record.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with panics_as_errors():
             app()

@@ -47,6 +47,17 @@ def _select(row: Mapping[str, object]) -> str:
     return "SELECT " + ", ".join(f'${name} AS "{name}"' for name in row)
 
 
+@contextlib.contextmanager
+def _interruptible() -> Iterator[None]:
+    """If a signal's handler raises during a query, DuckDB raises an ordinary error in its place."""
+    try:
+        yield
+    except RuntimeError as error:
+        if str(error) == "Query interrupted":
+            raise KeyboardInterrupt from None
+        raise
+
+
 class _ReleasableFrame:
     """A frame that can be taken back. DuckDB holds what it is given until the transaction ends,
     which would keep every batch of a file in memory."""
@@ -66,6 +77,7 @@ class Database:
         self._read_only = read_only
         self._connection = self._connect()
 
+    @_interruptible()
     def _connect(self) -> duckdb.DuckDBPyConnection:
         config = OFFLINE | {"storage_compatibility_version": STORAGE_VERSION}
         if not self._read_only:
@@ -99,15 +111,16 @@ class Database:
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:
-        self._connection.begin()
         try:
+            self.run("BEGIN")
             yield
-            self._connection.commit()
+            self.run("COMMIT")
         except BaseException:
             # Closing rolls back, and also revives a database that a full disk has invalidated.
             self.reconnect()
             raise
 
+    @_interruptible()
     def run(self, sql: str, **parameters: object) -> duckdb.DuckDBPyConnection:
         """Run each statement with the parameters that it names. The last one's rows can be read."""
         for statement in self._connection.extract_statements(sql):
@@ -129,10 +142,12 @@ class Database:
             self._connection.unregister(name)
             del frame.table
 
+    @_interruptible()
     def frame(self, sql: str, **parameters: object) -> pl.DataFrame:
         frame: pl.DataFrame = self._connection.sql(sql, params=parameters or None).pl()
         return frame
 
+    @_interruptible()
     def rows(self, sql: str, **parameters: object) -> list[tuple[Any, ...]]:
         return self.run(sql, **parameters).fetchall()
 
