@@ -17,6 +17,7 @@ from cad_tasks.study.definition import Study
 from cad_tasks.warehouse import (
     definitions,
     drift,
+    expectations,
     files,
     models,
     rows,
@@ -40,6 +41,8 @@ def gather_facts(
     champion = _champion(db, name, since)
     suite = suites.latest_suite(db, name)
     broken_rules = summaries.broken_rules(db, [file.file_id for file in received])
+    labels = {file.file_id: file.label for file in received}
+    n_met, failed = expectations.results_of(db, list(labels))
     newest_data_at, is_overdue = summaries.feed(db, name)
     return facts.Facts(
         study_name=name,
@@ -53,6 +56,10 @@ def gather_facts(
         files=tuple(map(_file, received)),
         broken_rules=tuple(starmap(facts.BrokenRule, broken_rules)),
         exclusions=rows.exclusion_counts(db, [f.file_id for f in received if not f.problem]),
+        n_expectations_met=n_met,
+        failed_expectations=tuple(
+            facts.FailedExpectation(labels[of], *rest) for of, *rest in failed
+        ),
         newest_data_at=newest_data_at,
         is_overdue=is_overdue,
         cohort=newest,

@@ -59,6 +59,13 @@ class File:
 
 
 @dataclass(frozen=True)
+class FailedExpectation:
+    file_name: str
+    severity: str
+    message: str
+
+
+@dataclass(frozen=True)
 class BrokenRule:
     """How many rows of tonight's files broke one rule."""
 
@@ -175,6 +182,9 @@ class Facts:
     broken_rules: tuple[BrokenRule, ...] = ()
     # How many rows of tonight's files each reason excluded.
     exclusions: Mapping[str, int] = field(default_factory=dict)
+    # Of tonight's files: how many expectations they met, and those that they failed.
+    n_expectations_met: int = 0
+    failed_expectations: tuple[FailedExpectation, ...] = ()
     # When the newest file to score was received, or failing that the newest of any role.
     newest_data_at: datetime | None = None
     is_overdue: bool = False

@@ -1,5 +1,7 @@
 """What a file is judged on and against, and the record of how it was judged."""
 
+from typing import Any
+
 import polars as pl
 
 from cad_tasks.study.frames import ROW_SCHEMA
@@ -119,3 +121,12 @@ def replace_results(db: Database, results: pl.DataFrame) -> None:
             UPDATE store.files SET is_judged = true WHERE file_id IN (SELECT file_id FROM results)
             """
         )
+
+
+def results_of(db: Database, file_ids: list[int]) -> tuple[int, list[tuple[Any, ...]]]:
+    """How many they met, and each failure's file, severity and message, the gravest first."""
+    theirs = "FROM store.expectation_results WHERE file_id IN (SELECT unnest($ids::INTEGER[]))"
+    failed = f"""SELECT file_id, severity, message {theirs} AND NOT success
+        ORDER BY list_position(['critical', 'warning', 'info'], severity), rowid"""
+    n_met = db.value(f"SELECT count(*) {theirs} AND success", ids=file_ids)
+    return n_met, db.rows(failed, ids=file_ids)

@@ -27,7 +27,7 @@ def withdraw(file_id: FileId, reason: Reason = "", workspace: Folder = HERE) -> 
 
 @app.command()
 def accept(file_id: FileId, reason: Reason = "", workspace: Folder = HERE) -> None:
-    """Restore a withdrawn file, or overrule a refusal for contradicting earlier data."""
+    """Restore a withdrawn file, or overrule a refusal for its outcomes or an expectation."""
     from cad_tasks.admin import files
     from cad_tasks.pipeline.writer import open_run
 

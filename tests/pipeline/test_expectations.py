@@ -36,8 +36,13 @@ def test_a_column_that_is_often_bad_or_blank_fails_once_and_in_its_own_file(trai
     trained.send("scoring", "few.csv", spoilt(patients(4, seed=2, prefix="F"), "age_years", 1, "x"))
     ward = spoilt(patients(100, seed=3, prefix="W"), "age_years", 25, "x")
     trained.send("scoring", "ward.csv", spoilt(ward.reverse(), "total_cholesterol_mg_dl", 70))
+    trained.night(documents=True)
+    assert (
+        "is bad or blank in 70% of its new rows"
+        in trained.report().partition("Failed expectations")[2]
+    )
     trained.night()
-    trained.night()
+    assert trained.verdict[0] == "caution"
     assert failed(trained) == [
         ("ward.csv", "age_years", "warning"),
         ("ward.csv", "total_cholesterol_mg_dl", "warning"),
