@@ -1,7 +1,7 @@
 """The tasks of a night. `after` names what a task waits for, which draws the graph in Prefect."""
 
 from cad_tasks.core.workspace import Role
-from cad_tasks.pipeline import drift, findings, monitoring, night, reporting
+from cad_tasks.pipeline import drift, findings, monitoring, night, pruning, reporting
 from cad_tasks.pipeline.night import Version
 from cad_tasks.pipeline.reporting import Report
 
@@ -73,3 +73,8 @@ def write_report(study: str, after: object) -> Report:
 @as_task
 def write_index(after: object) -> None:
     reporting.write_index(current_run())
+
+
+@as_task
+def prune_documents(after: object) -> int:
+    return pruning.prune_documents(current_run())

@@ -85,11 +85,16 @@ def _report(study: str, findings: list[int] | None) -> Report | None:
 
 def _deliver(run: Run, written: list[Report | None]) -> None:
     if not written:
-        print(f"No study has been sent a file. Put some under {run.workspace.inbox}.")
+        print(f"No study in use has been sent a file. Put some under {run.workspace.inbox}.")
         return
     reports = [report for report in written if report]
+    try:
+        pruned = tasks.prune_documents(after=reports)
+    except CadriskError as error:
+        pruned = 0
+        run.add_problem(None, f"could not delete old reports and worklists: {error}")
     with failure_recorded(None, "run", "write the index"):
-        tasks.write_index(after=reports)
+        tasks.write_index(after=[reports, pruned])
     write_destinations(after=reports)
     send_mail(reports)
     reporting.mark_delivered(run, reports)

@@ -9,7 +9,7 @@ from cad_tasks.admin.snapshot import current_snapshot
 from cad_tasks.core.workspace import ROLES, Workspace
 from cad_tasks.ingest.inbox import role_files, sha256_of, stamp_of, stray_files
 from cad_tasks.monitor.verdict import WORDS
-from cad_tasks.warehouse import findings, status
+from cad_tasks.warehouse import findings, runs, status
 from cad_tasks.warehouse.database import Database
 
 
@@ -18,11 +18,15 @@ def status_lines(workspace: Workspace) -> list[str]:
         unread = _unread_files(workspace, db)
         lines = list(_last_run(db))
         known = {study.study: study for study in status.studies(db)}
-        for name in sorted({*known, *unread}):
+        retired = runs.retired_studies(db)
+        for name in sorted({*known, *unread} - {*retired}):
             lines += ["", name]
             if study := known.get(name):
                 lines += [f"  {line}" for line in (*_verdict(db, name), *_study(study))]
             lines += [f"  Waiting in the inbox: {path}" for path in unread.get(name, [])]
+        for name in retired:
+            n_unread = len(unread.get(name, []))
+            lines += ["", f"{name} is retired. Files unread in its inbox: {n_unread:,}"]
     if os.access(workspace.inbox, os.R_OK) and (strays := stray_files(workspace.inbox)):
         lines += ["", *(f"Never read: {path.relative_to(workspace.root)}" for path in strays)]
     return lines

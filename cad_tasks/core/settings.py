@@ -27,6 +27,12 @@ class Schedule(Declared):
     lock_wait_seconds: float = Field(
         3600, ge=0, description="How long a writer waits for another one before it gives up."
     )
+    keep_documents_days: float = Field(
+        0,
+        ge=0,
+        le=100_000,
+        description="Reports and worklists older than this are deleted. 0 keeps them for ever.",
+    )
     port: int = Field(
         4200,
         ge=1,

@@ -47,7 +47,7 @@ def start_from_score(run: Run, definition: Definition, replaces_fitted: bool = F
 
 def starting_model(run: Run, definition: Definition, reason: str) -> ModelRecord:
     """It is on disk on return, before its row can commit."""
-    study, model_id = definition.study, models.next_model_id(run.db)
+    study, model_id = definition.study, run.new_model_id()
     return ModelRecord(
         model_id=model_id,
         study=study.name,

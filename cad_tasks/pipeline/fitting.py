@@ -77,7 +77,7 @@ class TrainingRun:
             study, training, self.results, trial, run.workers, self._settings, model
         )
         auc, log_loss = evidence.performance.auc, evidence.performance.log_loss
-        model_id = models.next_model_id(run.db)
+        model_id = run.new_model_id()
         return ModelRecord(
             model_id=model_id,
             study=study.name,

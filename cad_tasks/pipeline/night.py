@@ -7,7 +7,14 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from cad_tasks.core.errors import CadriskError, TransientError, describe, may_pass, panics_as_errors
+from cad_tasks.core.errors import (
+    CadriskError,
+    TransientError,
+    UsageError,
+    describe,
+    may_pass,
+    panics_as_errors,
+)
 from cad_tasks.core.settings import Settings, read_settings
 from cad_tasks.core.workspace import Role, Workspace
 from cad_tasks.pipeline import inboxes, loading, scoring, studies, training
@@ -37,14 +44,21 @@ def settings_or_defaults(workspace: Workspace) -> tuple[Settings, str | None]:
 
 def begin(run: Run, only_study: str | None, settings_mistake: str | None) -> list[str]:
     """The studies that tonight covers."""
-    run.ledger.studies = [only_study] if only_study else studies.active_studies(run)
+    if only_study in (retired := runs.retired_studies(run.db)):
+        run.progress(f"`{only_study}` is retired. `cadrisk study resume {only_study}` undoes that.")
+    wanted = [only_study] if only_study else studies.active_studies(run)
+    run.ledger.studies = [study for study in wanted if study not in retired]
     if settings_mistake:
         run.fail(None, "run", settings_mistake, doing="read the settings")
     return run.ledger.studies
 
 
 def define(run: Run, study: str) -> Version:
-    return Version(studies.define(run, study).definition_id)
+    try:
+        return Version(studies.define(run, study).definition_id)
+    except UsageError as unknown:
+        remedy = f"If it was renamed or deleted, `cadrisk study retire {study}` stops its nights."
+        raise CadriskError(f"{unknown} {remedy}") from None
 
 
 def load(run: Run, study: str, version: Version, role: Role) -> list[int]:

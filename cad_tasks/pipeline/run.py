@@ -1,5 +1,6 @@
 """What every step of a run is handed: the open workspace, and what has gone wrong so far."""
 
+import itertools
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING
@@ -10,12 +11,15 @@ from cad_tasks.core.settings import Settings
 from cad_tasks.core.workers.pool import Workers
 from cad_tasks.core.workspace import Workspace
 from cad_tasks.monitor.night_findings import Failure, Stage
-from cad_tasks.warehouse import snapshot
+from cad_tasks.warehouse import models, snapshot
 from cad_tasks.warehouse.database import Database, now
 from cad_tasks.warehouse.views import refresh_views
 
 if TYPE_CHECKING:
     from cad_tasks.monitor.records import Observed
+
+# The suffix of the mark that a model's file has, until it is known whether its row has committed.
+PENDING = ".pending"
 
 
 @dataclass
@@ -60,6 +64,13 @@ class Run:
     def fail(self, study: str | None, stage: Stage, problem: str, doing: str) -> None:
         self.ledger.failures.append((study, Failure(stage, problem)))
         self.add_problem(study, f"could not {doing}: {problem}")
+
+    def new_model_id(self) -> int:
+        """An id that no file has taken. Its file is swept away if no row comes to refer to it."""
+        ids = itertools.count(models.next_model_id(self.db))
+        model_id = next(each for each in ids if not self.workspace.model_file(each).exists())
+        self.workspace.model_file(model_id).with_suffix(PENDING).touch()
+        return model_id
 
     def publish(self) -> None:
         with self.db.transaction():

@@ -1,8 +1,9 @@
 """One writer's turn at a workspace: the lock, the record of the run, its findings, publishing."""
 
 import contextlib
+import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 from uuid import UUID
 
@@ -14,7 +15,7 @@ from cad_tasks.core.workspace import Workspace
 from cad_tasks.models.store import sha256_of
 from cad_tasks.monitor.night_findings import Failure
 from cad_tasks.pipeline import findings
-from cad_tasks.pipeline.run import Run
+from cad_tasks.pipeline.run import PENDING, Run
 from cad_tasks.warehouse import files, models, runs, suites
 from cad_tasks.warehouse.database import Database
 from cad_tasks.warehouse.lock import writer_lock
@@ -79,8 +80,9 @@ def _start(
         run_id = runs.start_run(db, command, flow_run_id, settings.schedule.overdue_after_days)
     run = Run(workspace, settings, db, workers, run_id, command, progress)
     run.ledger.dead_flow_runs += dead_flow_runs
-    for study in files.studies_with_files(db) if workspace.night_marker.exists() else ():
-        findings.note_killed_night(run, study)
+    if workspace.night_marker.exists():
+        for study in sorted({*files.studies_with_files(db)} - {*runs.retired_studies(db)}):
+            findings.note_killed_night(run, study)
     workspace.night_marker.touch() if run.is_night else workspace.night_marker.unlink(
         missing_ok=True
     )
@@ -118,19 +120,25 @@ def _finish(run: Run) -> None:
 
 
 def sweep(run: Run) -> None:
-    """Delete the private files that no row refers to: those outdated, and those a crash left."""
+    """Delete what cadrisk wrote and no row refers to: the outdated, and what a crash left.
+
+    Whatever someone else has put in these folders stays.
+    """
     workspace, db = run.workspace, run.db
-    _keep_only(workspace.cells, {workspace.cells / name for name in files.cells_in_use(db)})
     for path in list(workspace.models.glob(f"[0-9]*{NEXT}")):
         model = models.model_by_id(db, int(path.stem))
         if model and model.sha256 == sha256_of(path):
             path.replace(workspace.model_file(model.model_id))
-    _keep_only(workspace.models, set(map(workspace.model_file, models.model_ids(db))))
-    _keep_only(
-        workspace.predictions, set(map(workspace.predictions_file, suites.suites_in_use(db)))
-    )
+    for mark in list(workspace.models.glob(f"[0-9]*{PENDING}")):
+        if models.model_by_id(db, int(mark.stem)) is None:
+            workspace.model_file(int(mark.stem)).unlink(missing_ok=True)
+    _delete(workspace.models, rf"\d+({NEXT}|{PENDING})", but=())
+    _delete(workspace.cells, "[0-9a-f]{32}", but=files.cells_in_use(db))
+    in_use = {workspace.predictions_file(suite_id).name for suite_id in suites.suites_in_use(db)}
+    _delete(workspace.predictions, r"\d+\.parquet", but=in_use)
 
 
-def _keep_only(folder: Path, wanted: set[Path]) -> None:
-    for path in set(folder.iterdir()) - wanted:
-        shutil.rmtree(path) if path.is_dir() else path.unlink()
+def _delete(folder: Path, pattern: str, but: Container[str]) -> None:
+    for path in list(folder.iterdir()):
+        if re.fullmatch(rf"{pattern}|\.partial-.*", path.name) and path.name not in but:
+            shutil.rmtree(path) if path.is_dir() else path.unlink()

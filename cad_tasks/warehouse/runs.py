@@ -1,6 +1,7 @@
 """The record of what happened: runs, their verdicts, and the audit."""
 
 import getpass
+from datetime import datetime
 from typing import Any
 from uuid import UUID
 
@@ -77,3 +78,16 @@ def audit(db: Database, action: str, study: str | None, reason: str, by_gate: bo
     actor = "gate" if by_gate else getpass.getuser()
     row = {"actor": actor, "action": action, "study": study, "reason": reason}
     db.insert("store.audit", row | {"happened_at": now()})
+
+
+def retired_studies(db: Database) -> list[str]:
+    """The audit is their one record. It is only ever added to, so its rows are in order."""
+    return db.column(
+        """SELECT study FROM store.audit WHERE action IN ('retire', 'resume')
+        GROUP BY study HAVING arg_max(action, rowid) = 'retire' ORDER BY study"""
+    )
+
+
+def start_times(db: Database) -> dict[int, datetime]:
+    """By run, the oldest first."""
+    return dict(db.rows("SELECT run_id, started_at FROM store.runs ORDER BY run_id"))

@@ -5,12 +5,15 @@ from typing import Annotated
 import typer
 
 from cad_tasks.core.errors import CadriskError
+from cad_tasks.core.progress import to_standard_error
 from cad_tasks.core.workspace import Workspace
 
-from .options import HERE, Folder, InputFile
+from .options import HERE, Folder, InputFile, Reason
 from .printing import print_table
 
-app = typer.Typer(help="List, show or draft studies.", no_args_is_help=True)
+app = typer.Typer(help="List, show, draft or retire studies.", no_args_is_help=True)
+
+Name = Annotated[str, typer.Argument(metavar="S")]
 
 
 @app.command("list")
@@ -31,7 +34,7 @@ def list_studies(workspace: Folder = HERE) -> None:
 
 @app.command()
 def show(
-    name: Annotated[str, typer.Argument(metavar="S")],
+    name: Name,
     as_json: Annotated[
         bool, typer.Option("--json", "--suite", help="Print its Great Expectations suite instead.")
     ] = False,
@@ -85,3 +88,23 @@ def new(
     print(
         f"Drafted {path}. Read it through, then put the file in {place.inbox / name / 'training'}."
     )
+
+
+@app.command()
+def retire(name: Name, reason: Reason = "", workspace: Folder = HERE) -> None:
+    """Stop a study's nights, and keep its data."""
+    from cad_tasks.admin import studies
+    from cad_tasks.pipeline.writer import open_run
+
+    with open_run(Workspace.existing(workspace), "study retire", to_standard_error) as run:
+        print(studies.retire(run, name, reason))
+
+
+@app.command()
+def resume(name: Name, reason: Reason = "", workspace: Folder = HERE) -> None:
+    """Take up a retired study again."""
+    from cad_tasks.admin import studies
+    from cad_tasks.pipeline.writer import open_run
+
+    with open_run(Workspace.existing(workspace), "study resume", to_standard_error) as run:
+        print(studies.resume(run, name, reason))

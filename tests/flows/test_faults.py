@@ -56,6 +56,39 @@ def test_killed_at_each_stage_a_night_ends_as_an_unbroken_one(trained, tmp_path)
         assert {prefect.read_flow_run(run).state_name for (run,) in killed} == {"Crashed"}
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["run", "score"])
+def test_sigterm_stops_a_command_at_once_and_loses_nothing(trained, command):
+    path = trained.send("scoring", "large.csv", patients(600_000, seed=3, prefix="L"))
+    arguments = [path, "--study", "heart", "--out", path.parents[4] / "out.parquet"]
+    for words in ("rows read", "(scoring)", " scored"):
+        with trained.start(command, *arguments * (command == "score")) as process:
+            read_until(process, words)
+            process.terminate()
+            assert "unexpected" not in process.communicate()[1]
+        assert process.returncode == 130
+        last = trained.one("SELECT status, problems FROM runs ORDER BY run_id DESC LIMIT 1")
+        assert last == ("failed", "It was interrupted.")
+    trained.night()
+    assert trained.one("SELECT count(*) FROM scores") == 600_000
+    assert trained.verdict[0] == "use"
+
+
+def test_what_a_user_has_put_among_the_private_files_stays(trained):
+    workspace = trained.workspace
+    theirs = [workspace.model_file(2), workspace.models / "notes.txt", workspace.cells / "notes"]
+    for path in theirs:
+        path.write_text("mine")
+    assert trained.cadrisk("models", "promote", "2", "--study", "heart").status != 0
+    with open_run(workspace, "crash") as run:
+        (orphan := workspace.model_file(run.new_model_id())).write_text("never committed")
+    assert not orphan.exists()
+    assert (
+        trained.cadrisk("models", "promote", "logistic_regression", "--study", "heart").status == 0
+    )
+    assert [path.read_text() for path in theirs] == ["mine"] * 3
+
+
 @pytest.fixture
 def small_disk(tmp_path):
     disk = tmp_path / "disk"

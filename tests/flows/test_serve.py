@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shlex
+import shutil
 import socket
 import sqlite3
 import subprocess
@@ -16,6 +17,7 @@ import psutil
 import pypdf
 import pytest
 
+from cad_tasks.core.workspace import Workspace
 from cad_tasks.flows.server.address import login_of
 from cad_tasks.flows.server.child_process import STOP_SECONDS
 from cad_tasks.flows.server.local import free_port, local_server
@@ -219,3 +221,30 @@ def test_prefects_database_forgets_old_runs(hospital, monkeypatch):
                 stored.execute("UPDATE flow_run SET end_time = ? WHERE name = ?", (ended, name))
         wait_until(lambda: api.post("flow_runs/count").json() < 2)
         assert [run["name"] for run in api.post("flow_runs/filter").json()] == ["recent"]
+
+
+def test_the_documented_backup_keeps_the_secret_block(hospital, tmp_path):
+    @contextlib.contextmanager
+    def api_of(workspace):
+        port, login = free_port(), tuple(login_of(workspace).split(":"))
+        with local_server(workspace, port, ["--no-ui", "--no-scheduler"]):
+            yield httpx.Client(base_url=f"http://127.0.0.1:{port}/api", auth=login, timeout=60)
+
+    page = (REPOSITORY / "docs" / "operations.md").read_text()
+    script = page.partition("## Back up")[2].split("```")[1].removeprefix("sh")
+    workspace = Workspace(shutil.copytree(hospital.workspace.root, tmp_path / "cadrisk"))
+    with api_of(workspace) as api:
+        kind = api.get("block_types/slug/secret").json()["id"]
+        of_kind = {"block_schemas": {"block_type_id": {"any_": [kind]}}}
+        schema = api.post("block_schemas/filter", json=of_kind).json()[0]["id"]
+        block = {"name": "smtp", "block_type_id": kind, "block_schema_id": schema}
+        api.post("block_documents/", json=block | {"data": {"value": "correct horse"}})
+        subprocess.run(
+            ["sh", "-ec", script.replace("/srv", str(tmp_path))], cwd=tmp_path, check=True
+        )
+
+    shutil.rmtree(workspace.root)
+    subprocess.run(["tar", "-xpzf", "cadrisk-backup.tar.gz"], cwd=tmp_path, check=True)
+    with api_of(workspace) as api:
+        found = api.get("block_types/slug/secret/block_documents/name/smtp?include_secrets=true")
+        assert found.json()["data"] == {"value": "correct horse"}
