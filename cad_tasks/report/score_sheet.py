@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from cad_tasks.study.definition import Study
 from cad_tasks.study.equations import reference_patient, score_columns
+from cad_tasks.study.expressions import columns_in
 from cad_tasks.study.frames import rows_of_matrix
 from cad_tasks.study.published import published_equations
 
@@ -24,7 +25,11 @@ def score_sheet(study: Study) -> ScoreSheet:
     assert score is not None
     declared = published_equations()[score.name].declared if score.name else None
     reference = rows_of_matrix(study, reference_patient(study)[None, :]).row(0, named=True)
-    limits = declared.limits if declared else ()
+    limits = [
+        limit
+        for limit in (declared.limits if declared else ())
+        if score.inputs.keys() & set(columns_in(limit.check))
+    ]
     return ScoreSheet(
         source=declared.source if declared else None,
         terms_of_use=declared.terms_of_use if declared else None,

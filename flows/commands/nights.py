@@ -40,9 +40,11 @@ def demo(
         nightly(str(place.root), learners=",".join(play.LEARNERS))
     where = f"--workspace {shlex.quote(str(root))}"
     print(
+        f"\n{play.improvement(place)}",
         "\nEvery patient here is synthetic. Now look at:",
         f"  {place.reports / 'index.html'}, which leads to each night's report",
         f"  {place.reports / play.STUDY / 'latest.pdf'}",
+        f"  {place.reports / play.GUIDELINE_STUDY / 'run-1' / 'report.pdf'}, a first night",
         f"  cadrisk status {where}",
         f"  cadrisk sql 'SELECT patient_id, risk, reason_1 FROM latest_scores LIMIT 5' {where}",
         f"  cadrisk explain {play.a_scored_patient()} --study {play.STUDY} {where}",

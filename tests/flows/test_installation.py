@@ -38,8 +38,10 @@ def test_a_wheel_installs_one_name_and_its_demo_plays_three_nights(tmp_path):
     with duckdb.connect(demo / "cadrisk.duckdb", read_only=True) as db:
         drifted = db.execute("SELECT DISTINCT file_name FROM drift WHERE is_alert").fetchall()
         verdicts = db.execute("SELECT verdict FROM verdicts").fetchall()
+        learners = db.execute("SELECT learner FROM models WHERE study = 'prevent'").fetchall()
         observed = db.execute("SELECT n_rows FROM observed_performance").fetchall()
-    assert (drifted, verdicts, observed) == ([("new-clinic.csv",)], [("caution",)] * 3, [(997,)])
+    assert (drifted, verdicts, observed) == ([("new-clinic.csv",)], [("caution",)] * 6, [(997,)])
+    assert sorted(learners) == [("blend",), ("equation",)]
     for page in pypdf.PdfReader(demo / "reports/framingham/latest.pdf").pages:
         assert "synthetic" in page.extract_text().lower()
 
