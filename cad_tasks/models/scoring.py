@@ -19,10 +19,18 @@ def score_batch(model: Model, rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.Data
         *model.score(rows).with_columns(as_quoted(values)),
         *clinical_risk(model.study, rows),
     )
+    if "at_limit" in rows and rows["at_limit"].count():
+        scored = scored.with_columns(unusual_inputs=_with_limits(rows["at_limit"]))
     reasons = pl.concat(
         scored.select(code=f"reason_{rank}_code", value=f"reason_{rank}_value") for rank in _RANKS
     )
     return scored, _spelt_out(model.study, reasons.unique().drop_nulls())
+
+
+def _with_limits(at_limit: pl.Series) -> pl.Expr:
+    """The true value lies somewhere beyond a limit, so the model is guessing there too."""
+    names = pl.concat_str("unusual_inputs", at_limit, separator=", ", ignore_nulls=True)
+    return names.str.split(", ").list.unique(maintain_order=True).list.join(", ").replace("", None)
 
 
 def as_quoted(value: pl.Expr) -> pl.Expr:

@@ -3,7 +3,7 @@ from unittest import mock
 import polars as pl
 
 from cad_tasks.pipeline import loading
-from tests.hospital import patients
+from tests.hospital import changed, patients
 
 
 def test_a_panic_over_one_file_stops_no_other_and_quotes_nothing(trained):
@@ -21,6 +21,13 @@ def test_a_panic_over_one_file_stops_no_other_and_quotes_nothing(trained):
     assert "PanicException" in problem
     assert "MARKER" not in problem
     assert trained.one("SELECT count(*) FROM scores") == 20
+
+
+def test_a_value_read_at_a_limit_is_marked_on_the_score(trained):
+    rows = patients(3, seed=1).with_columns(age_years=pl.lit("55"))
+    rows = changed(changed(rows, "P1", age_years=">55"), "P2", age_years="105+")
+    marks = trained.cadrisk("score", trained.aside(rows), "--study", "heart").csv["unusual_inputs"]
+    assert [(mark or "").count("age_years") for mark in marks] == [1, 1, 0]
 
 
 def test_a_last_row_that_may_be_cut_is_quarantined_where_the_feed_ends_its_lines(trained):
