@@ -61,10 +61,9 @@ def _study(study: status.StudyStatus) -> Iterator[str]:
         yield f"Champion: none. {study.decision or 'There are no training rows yet.'}"
     else:
         pinned = ", pinned" if study.is_pinned else ""
-        yield (
-            f"Champion: model {study.model_id} ({study.learner}{pinned}), fitted on "
-            f"{study.n_rows:,} patients, cross-validated AUC {study.auc or float('nan'):.3f}"
-        )
+        fitted = f", fitted on {study.n_rows:,} patients" if study.n_rows else ""
+        auc = f", cross-validated AUC {study.auc:.3f}" if study.auc else ""
+        yield f"Champion: model {study.model_id} ({study.learner}{pinned}){fitted}{auc}"
     if study.rows_waiting:
         yield f"Waiting for a score: {study.rows_waiting:,} rows"
     if study.is_overdue:

@@ -68,7 +68,15 @@ class Model(Stored):
         return scorer.n_parameters if isinstance(scorer, Blend) else None
 
     def risks_of_matrix(self, matrix: Floats) -> Floats:
-        return risk_of(self._calibrated(self.scorer.log_odds(matrix)))
+        return self._risks(matrix, self._calibrated(self.scorer.log_odds(matrix)))
+
+    def _risks(self, matrix: Floats, log_odds: Floats) -> Floats:
+        # By way of its log-odds, a score of just 10% would come back in the band below.
+        return (
+            self.scorer.risks(matrix)
+            if isinstance(self.scorer, StartingScore)
+            else risk_of(log_odds)
+        )
 
     def _matrices(self, rows: pl.DataFrame) -> Iterator[Floats]:
         for start in range(0, max(rows.height, 1), SLICE_ROWS):
@@ -90,7 +98,8 @@ class Model(Stored):
         low, high = self._interval(log_odds, is_blank)
         unusual = np.array(list(map(Range.is_unusual, self.ranges, matrix.T)))
         risks = pl.DataFrame(
-            {"risk": risk_of(log_odds), "risk_low": low, "risk_high": high}, nan_to_null=True
+            {"risk": self._risks(matrix, log_odds), "risk_low": low, "risk_high": high},
+            nan_to_null=True,
         )
         return risks.with_columns(
             risk_band(self.study, pl.col("risk")),

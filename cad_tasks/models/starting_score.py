@@ -9,7 +9,12 @@ from cad_tasks.core.arrays import Floats
 from cad_tasks.models.shapley import baseline_shapley
 from cad_tasks.models.stored import Stored
 from cad_tasks.study.definition import Study
-from cad_tasks.study.equations import reference_patient, score_columns, starting_log_odds
+from cad_tasks.study.equations import (
+    reference_patient,
+    score_columns,
+    starting_log_odds,
+    starting_risks,
+)
 
 # The learner's name of a model that is this score and nothing more.
 EQUATION = "equation"
@@ -26,6 +31,9 @@ class StartingScore(Stored):
     @cached_property
     def base(self) -> float:
         return float(self.log_odds(self.reference[None, :])[0])
+
+    def risks(self, matrix: Floats) -> Floats:
+        return starting_risks(self.study, matrix)
 
     def log_odds(self, matrix: Floats) -> Floats:
         return starting_log_odds(self.study, matrix)

@@ -27,7 +27,8 @@ def clinical_risk(study: Study, rows: pl.DataFrame) -> pl.DataFrame:
         return apply_score(score, rows)
     column, value = study.columns[score.column], pl.col(score.column)
     return rows.select(
-        clinical_risk=value / CERTAINTY[column.unit],
+        # Rounded, so that 15% is the very number at which a band ends.
+        clinical_risk=(value / CERTAINTY[column.unit]).round(12),
         clinical_note=pl.when(value.is_null()).then(pl.lit(f"{column.label} is missing")),
     )
 
@@ -48,11 +49,16 @@ def why_not_covered(study: Study, rows: pl.DataFrame) -> pl.Series:
     return clinical_risk(study, rows)["clinical_note"]
 
 
+def starting_risks(study: Study, matrix: Floats) -> Floats:
+    """The score for each row of a feature matrix. NaN where it has none."""
+    return np.asarray(clinical_risk(study, rows_of_matrix(study, matrix))["clinical_risk"])
+
+
 def starting_log_odds(study: Study, matrix: Floats) -> Floats:
-    """The score's log-odds for each row of a feature matrix. NaN where it has none."""
-    risks = clinical_risk(study, rows_of_matrix(study, matrix))["clinical_risk"]
-    risks = risks.replace({0.0: _HALF_THE_LAST_DIGIT, 1.0: 1 - _HALF_THE_LAST_DIGIT})
-    return np.asarray((risks / (1 - risks)).log().to_numpy())
+    risks = starting_risks(study, matrix)
+    is_certain = (risks == 0) | (risks == 1)
+    risks = np.where(is_certain, np.abs(risks - _HALF_THE_LAST_DIGIT), risks)
+    return np.log(risks / (1 - risks))
 
 
 def reference_patient(study: Study) -> Floats:

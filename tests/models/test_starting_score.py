@@ -72,3 +72,15 @@ def test_diabetes_keeps_its_effect_in_an_older_patient_with_no_hba1c():
         "effect_diabetes",
     }
     assert effects["effect_diabetes"] > 0.4
+
+
+def test_a_columns_score_is_exact_even_at_the_edge_of_a_band(tmp_path):
+    (tmp_path / "own.toml").write_text(
+        'extends = "prevent"\nclinical_score = { column = "ours", start = true }\n'
+        'columns.ours = { label = "our score", unit = "%", range = [0, 100] }'
+    )
+    study = load_study("own", tmp_path)
+    rows = rows_of(study, *({"ours": percent} for percent in (0, 3, 5, 10, 100)))
+    assert Model.of_starting_score(study).score(rows).select("risk", "band").rows() == [
+        *((0, "low"), (0.03, "borderline"), (0.05, "intermediate"), (0.1, "high"), (1, "high")),
+    ]
