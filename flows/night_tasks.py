@@ -40,11 +40,6 @@ def run_expectations(study: str, after: object) -> list[int]:
     return night.run_expectations(current_run(), study)
 
 
-@as_task
-def publish_scores(after: object) -> None:
-    current_run().publish()
-
-
 @study_step("monitor", "measure drift")
 def measure_drift(study: str, after: object) -> list[int]:
     return drift.record_drift(current_run(), study)

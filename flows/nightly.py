@@ -48,8 +48,6 @@ def nightly(
             versions = {} if mistake else {each: tasks.define(each) for each in studies}
             scored = {each: _score(each, versions[each], names, retrain) for each in versions}
             found = {each: _monitor(each, versions.get(each), scored.get(each)) for each in studies}
-            with failure_recorded(None, "run", "publish the scores"):
-                tasks.publish_scores(after=list(found.values()))
             _deliver(run, [_report(each, found[each]) for each in studies])
         if run.ledger.problems:
             raise CadriskError("\n".join(run.ledger.problems))

@@ -11,9 +11,8 @@ from cad_tasks.core.settings import Settings
 from cad_tasks.core.workers.pool import Workers
 from cad_tasks.core.workspace import Workspace
 from cad_tasks.monitor.night_findings import Failure, Stage
-from cad_tasks.warehouse import models, snapshot
+from cad_tasks.warehouse import models
 from cad_tasks.warehouse.database import Database, now
-from cad_tasks.warehouse.views import refresh_views
 
 if TYPE_CHECKING:
     from cad_tasks.monitor.records import Observed
@@ -71,8 +70,3 @@ class Run:
         model_id = next(each for each in ids if not self.workspace.model_file(each).exists())
         self.workspace.model_file(model_id).with_suffix(PENDING).touch()
         return model_id
-
-    def publish(self) -> None:
-        with self.db.transaction():
-            refresh_views(self.db)
-        snapshot.publish(self.db, self.workspace.snapshot)

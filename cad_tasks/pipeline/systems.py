@@ -12,6 +12,7 @@ from cad_tasks.sources.query import fetch
 from cad_tasks.study.catalogue import definition_path, load_study
 from cad_tasks.warehouse import extracts
 from cad_tasks.warehouse.extracts import ExtractRecord
+from cad_tasks.warehouse.views import refresh_views
 
 
 def extract(run: Run, source: Source, secret: str | None) -> int:
@@ -67,7 +68,7 @@ def update_destinations(run: Run) -> list[str]:
     """Outside a night, where there is no Prefect to ask. Returns what is to be said of any left."""
     behind = []
     if run.settings.destinations:
-        run.publish()  # An erasure leaves the warehouse with no views.
+        refresh_views(run.db)  # An erasure leaves the warehouse with no views.
     for destination in run.settings.destinations:
         try:
             if destination.password_secret:

@@ -16,7 +16,7 @@ from cad_tasks.models.store import sha256_of
 from cad_tasks.monitor.night_findings import Failure
 from cad_tasks.pipeline import findings
 from cad_tasks.pipeline.run import PENDING, Run
-from cad_tasks.warehouse import files, models, runs, suites
+from cad_tasks.warehouse import files, models, runs, snapshot, suites
 from cad_tasks.warehouse.database import Database
 from cad_tasks.warehouse.lock import writer_lock
 from cad_tasks.warehouse.migrations import open_migrated
@@ -83,9 +83,8 @@ def _start(
     if workspace.night_marker.exists():
         for study in sorted({*files.studies_with_files(db)} - {*runs.retired_studies(db)}):
             findings.note_killed_night(run, study)
-    workspace.night_marker.touch() if run.is_night else workspace.night_marker.unlink(
-        missing_ok=True
-    )
+    if run.is_night:
+        workspace.night_marker.touch()
     return run
 
 
@@ -98,19 +97,26 @@ def _conclude(run: Run, was_stopped: bool) -> None:
         changed = [study for study in studies if findings.has_verdict_changed(run, study)]
         stopped = run.ledger.studies if was_stopped else []
         if changed or stopped:
-            # Imported late, as it brings all that drawing a page needs.
+            # Imported late, as they bring all that drawing a page or reaching a database needs.
             from cad_tasks.pipeline.reporting import report_again
+            from cad_tasks.pipeline.systems import update_destinations
 
             report_again(run, changed, stopped)
+            for behind in update_destinations(run):
+                run.progress(behind)
     except Exception as error:
         run.add_problem(None, f"could not bring the verdict up to date: {describe(error)}")
 
 
 def _finish(run: Run) -> None:
+    published = run.workspace.snapshot
     try:
         runs.finish_run(run.db, run.run_id, run.ledger.problems)
         sweep(run)
-        run.publish()
+        with run.db.transaction():
+            refresh_views(run.db)
+        if run.is_night or run.ledger.problems or not snapshot.is_current(run.db, published):
+            snapshot.publish(run.db, published)
         run.workspace.night_marker.unlink(missing_ok=True)
     except Exception as error:
         problem = f"The snapshot could not be published, and is as it was: {describe(error)}"

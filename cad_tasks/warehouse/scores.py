@@ -50,7 +50,9 @@ def count_outdated(db: Database) -> int:
 
 def outdated_rows(db: Database, definition: Definition) -> Iterator[pl.DataFrame]:
     """The rows of the scores that were set aside, where they are valid under `definition`."""
-    query = f"""SELECT patient_id, examined_on, centre, inputs.* FROM outdated
+    query = f"""SELECT outdated.* EXCLUDE (position, file_id, row_number), at_limit, inputs.*
+        FROM outdated
+        LEFT JOIN store.rows USING (file_id, row_number)
         JOIN {definition.inputs_table} AS inputs USING (file_id, row_number)
         WHERE position > $first AND position <= $first + $size"""
     for first in range(0, count_outdated(db), ROW_GROUP):

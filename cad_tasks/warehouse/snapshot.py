@@ -26,6 +26,23 @@ def publish(db: Database, snapshot: Path) -> None:
         snapshot.with_name(f"{snapshot.name}.wal").unlink(missing_ok=True)
 
 
+def is_current(db: Database, snapshot: Path) -> bool:
+    """Whether the snapshot lacks nothing but the record of runs that changed nothing.
+
+    Every change that an analyst could see adds a row somewhere, if only to the audit.
+    """
+    state = """SELECT version, views_digest,
+        (SELECT count(*) FROM store.runs WHERE status = 'failed' OR command = 'run'),
+        (SELECT count(*) FROM store.open_findings),
+        (SELECT count(*) FROM store.files),
+        (SELECT list(estimated_size ORDER BY schema_name, table_name) FROM duckdb_tables()
+            WHERE NOT temporary AND table_name NOT IN ('runs', 'inbox', 'files'))
+        FROM store.format"""
+    with contextlib.suppress(CadriskError, duckdb.Error), open_snapshot(snapshot) as published:
+        return published.rows(state) == db.rows(state)
+    return False
+
+
 @contextlib.contextmanager
 def open_snapshot(snapshot: Path) -> Iterator[Database]:
     if not snapshot.exists():

@@ -100,13 +100,23 @@ def test_files_wait_until_a_model_beats_the_prevalence(hospital):
 
 
 def test_a_champion_whose_refit_fails_its_checks_goes_on_under_caution(trained):
-    trained.cadrisk("files", "withdraw", 1)
+    # Every patient is corrected to the same inputs, which leaves nothing to learn from.
+    cohort = patients(600, seed=0, prefix="T")
+    alike = cohort.with_columns(pl.exclude("patient_id", "outcome", "age_years").first())
+    trained.send("training", "b.csv", alike.with_columns(pl.col("age_years").shuffle(seed=0)))
+    trained.failing_night()
+    trained.cadrisk("files", "accept", 2)
     trained.send("scoring", "a.csv", patients(20, seed=1))
     trained.night()
 
     assert trained.champion == (1, "blend")
     assert trained.one("SELECT count(*) FROM scores") == 20
-    assert trained.verdict[0] == "caution"
+    assert (
+        "caution"
+        in trained.sql(
+            "SELECT severity FROM findings WHERE is_open AND kind = 'unsupported_champion'"
+        )[0]
+    )
 
 
 def test_inverted_outcomes_are_refused_until_accepted_on_record(trained):

@@ -93,3 +93,14 @@ def test_the_snapshot_holds_no_column_that_the_study_does_not_use(trained):
 def test_sql_cannot_change_the_snapshot(trained, query):
     refused = trained.cadrisk("sql", query)
     assert (refused.status, "read-only" in refused.err) == (1, True)
+
+
+def test_a_command_that_changes_nothing_publishes_nothing(trained):
+    file, snapshot = trained.aside(patients(20, seed=1)), trained.workspace.snapshot
+    commands = ("score", file, "--study", "heart"), ("files", "withdraw", 2), ("files", "accept", 2)
+    for command in commands:
+        stamps = [snapshot.stat().st_mtime_ns]
+        for _ in range(2):
+            assert trained.cadrisk(*command).status == 0
+            stamps.append(snapshot.stat().st_mtime_ns)
+        assert stamps[0] != stamps[1] == stamps[2]
