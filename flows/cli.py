@@ -9,7 +9,17 @@ import typer
 from cad_tasks.core.errors import SHOW_TRACEBACKS, UsageError, describe, panics_as_errors
 from cad_tasks.core.gc_tuning import raise_gc_threshold
 
-from .commands import extracts, files, findings, models, nights, patients, queries, studies
+from .commands import (
+    extracts,
+    files,
+    findings,
+    models,
+    nights,
+    patients,
+    queries,
+    studies,
+    validation,
+)
 
 app = typer.Typer(
     help="Nightly scoring of coronary artery disease risk. Not a certified medical device.",
@@ -28,6 +38,7 @@ for command in (
         patients.check,
         patients.score,
         patients.rescore,
+        validation.validate,
         patients.explain,
     ),
     *(queries.sql, queries.status, patients.forget, nights.replicate, nights.serve, nights.env),

@@ -365,3 +365,16 @@ CREATE TABLE store.extracts (
     next_since VARCHAR,                  -- as text, since the source's clock may have no zone
     unmatched VARCHAR[] NOT NULL         -- a cohort's columns whose code lists matched nobody
 );
+
+-- One row per validation. It holds figures, and no patient.
+CREATE TABLE store.validations (
+    validation_id INTEGER PRIMARY KEY,
+    study VARCHAR NOT NULL,
+    model_id INTEGER,                    -- NULL for a clinical score that is not a stored model
+    run_id INTEGER NOT NULL,
+    validated_at TIMESTAMP NOT NULL,
+    file_name VARCHAR,                   -- NULL where it may be a patient's name or id
+    sha256 VARCHAR NOT NULL,
+    n_left_out BIGINT NOT NULL,
+    assessment VARCHAR NOT NULL
+);

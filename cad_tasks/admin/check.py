@@ -1,6 +1,5 @@
 """Says what loading a file would do, by loading it into a sandbox."""
 
-import contextlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,24 +8,21 @@ import polars as pl
 from cad_tasks.admin.snapshot import catch_up
 from cad_tasks.core.errors import RefusalError
 from cad_tasks.core.progress import Progress
-from cad_tasks.core.settings import Settings
-from cad_tasks.core.workers.pool import open_workers
 from cad_tasks.core.workspace import ROLES, Role, Workspace
 from cad_tasks.ingest.formats.read import read_table
 from cad_tasks.ingest.inbox import role_of_folder
 from cad_tasks.ingest.validation.columns import match_columns
-from cad_tasks.ingest.validation.names import NAMES_SCHEMA, names_in
 from cad_tasks.pipeline import loading
 from cad_tasks.pipeline.inboxes import Arrival
+from cad_tasks.pipeline.rehearsal import rehearse
 from cad_tasks.pipeline.run import Run
 from cad_tasks.pipeline.studies import define
-from cad_tasks.pipeline.training_rows import flow_of_file
+from cad_tasks.pipeline.training_rows import cohort_of_file
 from cad_tasks.study.catalogue import load_study
 from cad_tasks.study.definition import Study
 from cad_tasks.study.fields import Vocabulary
-from cad_tasks.warehouse import definitions, files, models, rows, runs
+from cad_tasks.warehouse import definitions, files, models, rows
 from cad_tasks.warehouse.files import FileRecord
-from cad_tasks.warehouse.sandbox import open_sandbox
 
 MAX_PROBLEMS = 1000
 
@@ -47,24 +43,12 @@ class Check:
 def check_file(
     workspace: Workspace, study: str, role: Role | None, path: Path, progress: Progress
 ) -> Check:
-    definition, settings = load_study(study, workspace.studies), Settings()
+    definition = load_study(study, workspace.studies)
     role = role or _likely_role(definition, path)
     if workspace.snapshot.exists():
         catch_up(workspace)
-    with (
-        open_sandbox(workspace, study, _ids_in(definition, role, path)) as db,
-        open_workers(settings.compute) as workers,
-    ):
-        run = Run(workspace, settings, db, workers, runs.next_run_id(db), "check", progress)
+    with rehearse(workspace, definition, role, path, progress) as run:
         return _check(run, study, role, Arrival.at(path))
-
-
-def _ids_in(study: Study, role: Role, path: Path) -> pl.DataFrame:
-    """As many as can be read. The load itself will say why the rest cannot."""
-    ids = [NAMES_SCHEMA.to_frame()]
-    with contextlib.suppress(RefusalError):
-        ids.extend(names_in(study, role, read_table(path, study, role)))
-    return pl.concat(ids).select("patient_id")
 
 
 def _check(run: Run, study: str, role: Role, arrival: Arrival) -> Check:
@@ -81,7 +65,7 @@ def _check(run: Run, study: str, role: Role, arrival: Arrival) -> Check:
     problems = rows.problems_of(run.db, file.file_id, MAX_PROBLEMS)
     exclusions = rows.exclusion_counts(run.db, [file.file_id])
     is_trained_on = role == "training" and file.status == "loaded"
-    flow = flow_of_file(run, definition, file.file_id) if is_trained_on else None
+    flow = cohort_of_file(run, definition, file.file_id).flow if is_trained_on else None
     return Check(file, known, problems, exclusions, flow)
 
 

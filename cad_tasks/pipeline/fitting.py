@@ -92,7 +92,7 @@ class TrainingRun:
             sha256=save_model(model, run.workspace.model_file(model_id)),
             holds_patients=LEARNERS[learner].holds_patients,
             is_public=is_public_cohort(study, training),
-            is_synthetic=bool(training["patient_id"].str.starts_with(SYNTHETIC_ID_PREFIX).any()),
+            is_synthetic=is_synthetic(training),
             n_rows=training.height,
             n_events=int(training["outcome"].sum()),
             auc=auc.value if auc else None,
@@ -125,6 +125,10 @@ class TrainingRun:
 
     def _say(self, message: str) -> None:
         self._run.progress(f"{self._study.name}: {message}")
+
+
+def is_synthetic(rows: pl.DataFrame) -> bool:
+    return bool(rows["patient_id"].str.starts_with(SYNTHETIC_ID_PREFIX).any())
 
 
 def _with_nights(run: Run, rows: pl.DataFrame) -> pl.DataFrame:

@@ -27,6 +27,7 @@ from cad_tasks.pipeline.scoring import (
 from cad_tasks.pipeline.studies import define
 from cad_tasks.report.export import export
 from cad_tasks.warehouse import definitions, files, models, scores
+from cad_tasks.warehouse.database import Database
 from cad_tasks.warehouse.definitions import Definition
 from cad_tasks.warehouse.files import FileRecord
 from cad_tasks.warehouse.snapshot import open_snapshot
@@ -40,7 +41,7 @@ class Scored:
 
 
 def score_file(run: Run, study: str, path: Path) -> Scored:
-    champion = _champion(run, study)
+    champion = current_champion(run, study)
     file = _loaded(run, champion.definition if champion else define(run, study), Arrival.at(path))
     if file.status == "refused":
         raise RefusalError(file.refusal)
@@ -62,7 +63,7 @@ def score_file(run: Run, study: str, path: Path) -> Scored:
 
 def rescore_study(run: Run, study: str) -> str:
     """Bring every patient's latest visit up to the champion, and to its bands and labels."""
-    if (champion := _champion(run, study)) is None:
+    if (champion := current_champion(run, study)) is None:
         raise CadriskError(f"`{study}` has no champion that can score. `cadrisk status` says why.")
     model_id = champion.record.model_id
     others = [each for each in models.model_ids(run.db) if each != model_id]
@@ -73,7 +74,7 @@ def rescore_study(run: Run, study: str) -> str:
     return f"Model {model_id} scored {counted(n_scored, 'patient')} again.{left}"
 
 
-def _champion(run: Run, study: str) -> Champion | None:
+def current_champion(run: Run, study: str) -> Champion | None:
     """Bands, labels and expectations hold from when they are written. A mistake stops nothing."""
     champion = models.champion_of(run.db, study)
     is_own = (run.workspace.studies / f"{study}.toml").exists()
@@ -95,13 +96,19 @@ def _loaded(run: Run, definition: Definition, arrival: Arrival) -> FileRecord:
 
 def results_of(scored: Scored, workspace: Workspace, explain: bool) -> Iterator[pl.DataFrame]:
     """From the snapshot, so that a slow reader of the results keeps no writer waiting."""
-    with open_snapshot(workspace.snapshot) as db, ThreadPoolExecutor(1) as reader:
+    with open_snapshot(workspace.snapshot) as db:
         db.bound_memory()
         file, record = files.file_by_id(db, scored.file_id), models.model_by_id(db, scored.model_id)
         assert file
         assert record
-        champion = load_champion(db, workspace, record)
-        batches = scores.file_results(db, champion.definition, file, record.model_id, explain)
+        yield from read_results(db, load_champion(db, workspace, record), file, explain)
+
+
+def read_results(
+    db: Database, champion: Champion, file: FileRecord, explain: bool
+) -> Iterator[pl.DataFrame]:
+    batches = scores.file_results(db, champion.definition, file, champion.record.model_id, explain)
+    with ThreadPoolExecutor(1) as reader:
         # The next batch is read while the caller writes this one.
         coming = reader.submit(next, batches, None)
         while (results := coming.result()) is not None:

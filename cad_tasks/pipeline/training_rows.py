@@ -1,6 +1,7 @@
 """Chooses the rows that a study trains on, from its training files and from later outcomes."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
 
@@ -79,13 +80,20 @@ def choose_cohort(
     return Cohort(used.drop("role", "unusable", "sent_in", "received_on"), _flow(counts))
 
 
-def flow_of_file(run: Run, definition: Definition, file_id: int) -> pl.DataFrame:
-    """The cohort flow of one training file, were it the only one."""
+def cohort_of_file(
+    run: Run,
+    definition: Definition,
+    file_id: int,
+    why_unfit: Callable[[pl.DataFrame], pl.Series] | None = None,
+) -> Cohort:
+    """Of one training file, were it the only one. `why_unfit` gives more reasons to leave rows."""
     study, on = definition.study, today(run)
     visits = suites.rows_of_file(run.db, definition, file_id)
     visits = settle_outcomes(study, visits.with_columns(sent_in=file_id, received_on=on), on)
+    if why_unfit:
+        visits = visits.with_columns(unusable=pl.coalesce(why_unfit(visits), "unusable"))
     received = suites.rows_received(run.db, study.name, file_id)
-    return choose_cohort(study, visits, visits.clear(), received).flow
+    return choose_cohort(study, visits, visits.clear(), received)
 
 
 def _repetition(study: Study) -> pl.Expr:

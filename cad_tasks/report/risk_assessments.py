@@ -44,7 +44,8 @@ def _assessment(study: Study, score: Json) -> Json:
 def _subject(score: Json) -> Json:
     patient_id = score["patient_id"]
     if patient_id is None:
-        return {"display": f"Row {score['row_number']} of file {score['file_id']}"}
+        of_file = f" of file {score['file_id']}" if score["file_id"] else ""
+        return {"display": f"Row {score['row_number']}{of_file}"}
     identifier = {"value": patient_id}
     if centre := score.get("centre"):
         # Another centre may have a patient of the same id, so it cannot be the server's own.

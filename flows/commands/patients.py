@@ -45,6 +45,9 @@ def score(
     explain: Annotated[
         bool, typer.Option("--explain", help="Add every predictor's effect, in log-odds.")
     ] = False,
+    model: Annotated[
+        int | None, typer.Option(metavar="ID", help="Try this model, and store nothing.")
+    ] = None,
     workspace: Folder = HERE,
 ) -> None:
     """Load, score and record one file now."""
@@ -56,6 +59,13 @@ def score(
     place = workspace_with(workspace, study)
     if out:
         export.check_destination(out, source=file)
+    if model is not None:
+        from cad_tasks.admin.snapshot import catch_up
+        from cad_tasks.pipeline.trial import try_model
+
+        catch_up(place)
+        try_model(place, study, model, file, out or sys.stdout.buffer, explain, to_standard_error)
+        return
     with open_run(place, "score", to_standard_error) as run:
         scored = score_file(run, study, file)
     to_standard_error(verdict_line(place, study))
