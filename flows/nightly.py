@@ -43,7 +43,7 @@ def nightly(
         settings, mistake = night.settings_or_defaults(place)
         with open_flow_run(place, "run", settings) as run:
             studies = night.begin(run, study, mistake)
-            read_sources(study)
+            read_sources(studies)
             # No work is done under settings that nobody chose, but the reports must say so.
             versions = {} if mistake else {each: tasks.define(each) for each in studies}
             scored = {each: _score(each, versions[each], names, retrain) for each in versions}

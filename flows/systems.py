@@ -7,10 +7,10 @@ from .secrets import read_secret
 from .steps import as_task, current_run, failure_recorded
 
 
-def read_sources(only_study: str | None) -> None:
+def read_sources(studies: list[str]) -> None:
     """A source that fails costs its own study's new rows, and nothing else."""
     for place, source in enumerate(current_run().settings.sources):
-        if only_study in (None, source.study):
+        if source.study in studies:
             with failure_recorded(source.study, "source", f"read `{source.name}`"):
                 read_source(place)
 

@@ -1,14 +1,17 @@
 """Reads each source into the inbox before a night, and sends the scores on after it."""
 
+import shutil
 from datetime import datetime
 from pathlib import Path
 
 from cad_tasks.core.errors import CadriskError
 from cad_tasks.core.systems import Destination, Source
 from cad_tasks.pipeline.run import Run
+from cad_tasks.sources.codes import read_codes
 from cad_tasks.sources.cohort import write_cohort
 from cad_tasks.sources.destination import replace_rows
 from cad_tasks.sources.query import fetch
+from cad_tasks.sources.recipe import Request
 from cad_tasks.study.catalogue import definition_path, load_study
 from cad_tasks.warehouse import extracts
 from cad_tasks.warehouse.extracts import ExtractRecord
@@ -43,11 +46,14 @@ def _fetch(run: Run, source: Source, secret: str | None, path: Path) -> ExtractR
 
 def _build(run: Run, source: Source, secret: str | None, path: Path) -> ExtractRecord:
     workspace, today = run.workspace, datetime.now(run.settings.schedule.zone).date()
-    study, address = (
-        load_study(source.study, workspace.studies),
-        source.address(workspace.root, secret),
+    request = Request(
+        load_study(source.study, workspace.studies), source.role, source.on or today, today
     )
-    account = write_cohort(workspace, source, address, study, today, path)
+    # A killed night leaves its records here.
+    shutil.rmtree(scratch := workspace.scratch / "nightly-cohort", ignore_errors=True)
+    scratch.mkdir()
+    address, codes = source.address(workspace.root, secret), read_codes(workspace.codes)
+    account = write_cohort(source, address, request, codes, path, scratch)
     matched = ", ".join(f"{name} {n:,}" for name, n in account.matched.items())
     for sentence in (f"Patients matched by each code list: {matched}.", *account.sentences):
         run.progress(f"{source.study}: {sentence}")

@@ -1,19 +1,16 @@
 """A cohort from OMOP or FHIR, and the account of it that keeps a gap from passing for health."""
 
 from dataclasses import dataclass
-from datetime import date
 from pathlib import Path
 
 from cad_tasks.core.errors import CadriskError, TransientError
 from cad_tasks.core.systems import Address, Source
-from cad_tasks.core.workspace import Workspace
 from cad_tasks.sources import fhir, omop, recipe
-from cad_tasks.sources.codes import read_codes
+from cad_tasks.sources.codes import Codes
 from cad_tasks.sources.databases import read_only
 from cad_tasks.sources.omop_database import load_database
 from cad_tasks.sources.recipe import Request
 from cad_tasks.sources.staging import Staging, open_staging, reading
-from cad_tasks.study.definition import Study
 
 _BAD_VALUE = "Dates must be written as 2024-01-31, and ids and results as numbers."
 
@@ -40,15 +37,9 @@ class Account:
 
 
 def write_cohort(
-    workspace: Workspace, source: Source, address: Address, study: Study, today: date, out: Path
+    source: Source, address: Address, request: Request, codes: Codes, out: Path, scratch: Path
 ) -> Account:
-    codes, request = (
-        read_codes(workspace.codes),
-        Request(study, source.role, source.on or today, today),
-    )
     recipe.check_request(request, codes)
-    # Outside a workspace, the records pass through the folder that the cohort is to lie in.
-    scratch = workspace.scratch if workspace.scratch.is_dir() else out.parent
     with open_staging(codes, scratch) as staging, reading("A value in the records", _BAD_VALUE):
         _load(staging, source, address, request)
         recipe.build(staging, request)

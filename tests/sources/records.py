@@ -11,7 +11,9 @@ import polars as pl
 
 from cad_tasks.core.systems import Source
 from cad_tasks.core.workspace import Workspace
+from cad_tasks.sources.codes import read_codes
 from cad_tasks.sources.cohort import write_cohort
+from cad_tasks.sources.recipe import Request
 from cad_tasks.study.catalogue import load_study
 
 INDEX, TODAY = date(2015, 1, 1), date(2026, 1, 1)
@@ -138,7 +140,10 @@ def build(folder, written, role="training", study="prevent", on=INDEX):
     """The cohort's rows by patient, and the account of it."""
     source = Source(format=written[0], url=written[1], study=study, role=role, on=on)
     workspace, out = Workspace(folder), folder / "cohort.csv"
-    definition = load_study(study, workspace.studies)
-    account = write_cohort(workspace, source, source.address(Path()), definition, TODAY, out)
-    rows = pl.read_csv(out, infer_schema_length=None).to_dicts()
+    request, codes = (
+        Request(load_study(study, workspace.studies), role, on, TODAY),
+        read_codes(workspace.codes),
+    )
+    account = write_cohort(source, source.address(Path()), request, codes, out, folder)
+    rows = pl.read_csv(out.read_bytes(), infer_schema_length=None).to_dicts()
     return {row["patient_id"]: row for row in rows}, account

@@ -158,3 +158,12 @@ def test_a_file_that_was_cut_short_is_refused_and_not_quoted(tmp_path):
     (tmp_path / "more.ndjson").write_text('{"resourceType": "Patient", "id": "MARKER')
     with pytest.raises(CadriskError, match=r"^A line of the FHIR export cannot be read[^M]*$"):
         build(tmp_path, written)
+
+
+def test_logs_and_other_resources_beside_the_records_are_passed_over(tmp_path):
+    written = write_fhir(tmp_path, SEEN)
+    others = [{"resourceType": "Bundle", "identifier": {"value": "x"}}, {"eventId": "kickoff"}]
+    lines = [json.dumps(each) for each in (cholesterol(), *others)]
+    (tmp_path / "log [1].ndjson").write_text("\r\n\r\n".join(lines), "utf-8-sig")
+    (tmp_path / "errors.ndjson").touch()
+    assert build(tmp_path, written)[0][1][TC] == 200

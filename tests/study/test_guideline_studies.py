@@ -1,5 +1,8 @@
 """The three studies that start from an equation, from a file's cells to the equation's risk."""
 
+from pathlib import Path
+
+import polars as pl
 import pytest
 
 from cad_tasks.core.errors import RefusalError
@@ -94,3 +97,35 @@ def test_chest_pain_weighs_the_calcium_score_where_there_is_one(tmp_path):
     man |= {"ever_smoked": 1, "dyslipidaemia": 0, "hypertension": 0, "diabetes": 0}
     risks, _ = read(tmp_path, "chest_pain", *(man | {"calcium_score": c} for c in ("", 999)))
     assert risks == pytest.approx([0.20007911, 0.36553284], abs=1e-6)
+
+
+HEADERS = {
+    "is_male": "male",
+    "has_diabetes": "diabetes",
+    "is_smoker": "smoker",
+    "is_bp_treated": "bp_medication",
+    "takes_statin": "statin",
+    "hba1c_mmol_mol": "HbA1c (mmol/mol)",
+    "has_family_history": "family_history",
+    **{f"has_{name}": name for name in ("ever_smoked", "dyslipidaemia", "hypertension")},
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "equation"),
+    [
+        ("prevent", "prevent", "prevent_ascvd"),
+        ("score2", "score2", "score2"),
+        ("chest_pain", "esc_2024", "esc_2024"),
+    ],
+)
+def test_the_check_values_hold_from_a_files_cells(tmp_path, name, file, equation):
+    checks = pl.read_csv(
+        Path(__file__).with_name("check_values") / f"{file}.csv", infer_schema=False
+    )
+    if "deprivation_decile" in checks.columns:
+        checks = checks.filter(pl.col("deprivation_decile").is_null())
+    patients = checks.drop("source").rename(HEADERS, strict=False).fill_null("")
+    risks, _ = read(tmp_path, name, *patients.to_dicts())
+    expected = checks.select(pl.col(equation, "tolerance").cast(float)).rows()
+    assert risks == [pytest.approx(risk, abs=tolerance) for risk, tolerance in expected]
