@@ -27,7 +27,7 @@ from cad_tasks.pipeline.training_rows import Cohort, cohort_of_file
 from cad_tasks.report.render import NoPdfError
 from cad_tasks.report.validation import Validation, validation_path, write_validation
 from cad_tasks.study.equations import clinical_risk
-from cad_tasks.warehouse import files, models, summaries, validations
+from cad_tasks.warehouse import files, models, snapshot, summaries, validations
 from cad_tasks.warehouse.database import now
 from cad_tasks.warehouse.definitions import Definition
 from cad_tasks.warehouse.files import FileRecord
@@ -60,7 +60,7 @@ def validate_file(run: Run, study: str, path: Path, choice: str | None) -> tuple
     """`choice` is a model's id, `equation`, or None for the champion. Returns the report too."""
     subject = _subject(run, study, choice)
     # The sandbox lies over the snapshot, which must have the subject's definition.
-    run.publish()
+    snapshot.publish(run.db, run.workspace.snapshot)
     with rehearse(run.workspace, subject.definition.study, "training", path, run.progress) as trial:
         file = _load(trial, subject.definition, path)
         cohort = cohort_of_file(trial, subject.definition, file.file_id, _unfit(run, subject))
