@@ -7,7 +7,8 @@ import sys
 import polars as pl
 import pytest
 
-from cad_tasks.pipeline import expectations
+from cad_tasks.pipeline import expectations, night
+from cad_tasks.pipeline.writer import open_run
 from tests.hospital import STUDY, changed, patients
 
 ROW_COUNT = "expect_table_row_count_to_be_between"
@@ -52,6 +53,7 @@ def test_a_column_that_is_often_bad_or_blank_fails_once_and_in_its_own_file(trai
     ) == ("`age_years` is bad or blank in 25% of its new rows, against 0% in training.")
 
 
+@pytest.mark.slow
 def test_a_cumulative_feed_is_judged_on_its_new_rows(trained):
     rows = spoilt(patients(2100, seed=1), "age_years", 20, "x")
     for n_rows in (2000, 2050):
@@ -63,13 +65,14 @@ def test_a_cumulative_feed_is_judged_on_its_new_rows(trained):
     assert failed(trained) == [("all-2100.csv", "total_cholesterol_mg_dl", "warning")]
 
 
+@pytest.mark.slow
 def test_a_feed_has_a_habit_that_wards_and_files_scored_by_hand_do_not_break(trained):
     def send(name, n_rows):
         trained.send("scoring", name, patients(n_rows, seed=len(name), prefix=name))
 
-    for night in (1, 2, 3):
-        send(f"clinic-{night}.csv", 300 + night)
-        send(f"ward-1-{night}.csv", 200)
+    for day in (1, 2, 3):
+        send(f"clinic-{day}.csv", 300 + day)
+        send(f"ward-1-{day}.csv", 200)
         trained.night()
     by_hand = trained.aside(patients(2, seed=1), "clinic-9.csv")
     assert trained.cadrisk("score", by_hand, "--study", STUDY).status == 0
@@ -82,7 +85,7 @@ def test_a_feed_has_a_habit_that_wards_and_files_scored_by_hand_do_not_break(tra
     assert not trained.sql("FROM files ANTI JOIN expectation_results USING (file_id)")
 
 
-@pytest.mark.parametrize("outcome", [True, False])
+@pytest.mark.parametrize("outcome", [True, pytest.param(False, marks=pytest.mark.slow)])
 def test_a_thousand_rows_of_one_outcome_are_refused_until_accepted(trained, outcome):
     champion, alike = trained.champion, pl.lit(outcome).alias("outcome")
     scored = patients(1000, seed=1)
@@ -121,6 +124,46 @@ def test_check_tells_that_a_first_file_of_one_outcome_would_be_refused(hospital,
     checked = hospital.cadrisk("check", path, "--study", STUDY)
     assert checked.status == 1
     assert "hardly possible in 1,000 patients" in checked.out + checked.err
+
+
+def loaded_and_judged(hospital, study):
+    """The statuses of its files, with no training or scoring."""
+    with open_run(hospital.workspace, "test") as run:
+        version = night.define(run, study)
+        for role in ("training", "scoring"):
+            night.load(run, study, version, role)
+        night.judge(run, study)
+    return [status for (status,) in hospital.sql("SELECT status FROM files ORDER BY file_id")]
+
+
+@pytest.mark.parametrize(("days", "status"), [(20, "loaded"), (3653, "refused")])
+def test_no_events_are_plausible_only_while_follow_up_is_short(hospital, days, status):
+    study = "framingham"
+    hospital.send("training", "a.csv", patients(500, seed=1, study=study), study)
+    recruits = patients(1000, seed=2, prefix="R", study=study)
+    hospital.send("training", "b.csv", recruits.with_columns(outcome=0, follow_up_days=days), study)
+    assert loaded_and_judged(hospital, study) == ["loaded", status]
+
+
+def test_an_optional_column_that_is_absent_fails_nothing(hospital):
+    hospital.workspace.studies.joinpath(f"{STUDY}.toml").write_text(
+        f'extends = "{STUDY}"\ncolumns.total_cholesterol_mg_dl.may_be_absent = true\n[outcome]\n'
+    )
+    mean = 'column = "total_cholesterol_mg_dl", min_value = 100'
+    expect(hospital, "expect_column_mean_to_be_between", mean, 'severity = "critical"')
+    hospital.send("training", "a.csv", patients(300, seed=1))
+    hospital.send("scoring", "b.csv", patients(300, seed=2).drop("total_cholesterol_mg_dl"))
+    assert loaded_and_judged(hospital, STUDY) == ["loaded"] * 2
+    assert failed(hospital) == []
+
+
+def test_an_expectation_that_cannot_be_evaluated_fails_and_quotes_no_cell(hospital, capfd, caplog):
+    expect(hospital, "expect_column_mean_to_be_between", 'column = "patient_id", min_value = 1')
+    hospital.send("scoring", "a.csv", patients(30, seed=1, prefix="Marker"))
+    assert loaded_and_judged(hospital, STUDY) == ["loaded"]
+    message = hospital.one("SELECT message FROM expectation_results WHERE NOT success")
+    assert "could not be evaluated" in message
+    assert "Marker" not in f"{message} {capfd.readouterr()} {caplog.text}"
 
 
 def test_an_own_critical_expectation_holds_a_file_back_with_no_retraining(trained):
