@@ -37,7 +37,8 @@ def receive(run: Run, definition: Definition, role: Role, arrival: Arrival) -> F
     if known.status != "refused":
         files.save_file(run.db, known)
         return None
-    if known.definition_id != definition.definition_id:
+    held = {file.file_id for file in expectations.held_files_to_judge(run.db, definition, role)}
+    if known.definition_id != definition.definition_id or known.file_id in held:
         if known.cells:
             return retype(run, definition, known)
         return load_arrival(run, definition, role, arrival, before=known)
@@ -178,7 +179,7 @@ def _keep_names(run: Run, definition: Definition, file: FileRecord, table: Table
 def _judge_if_decisive(run: Run, definition: Definition, file: FileRecord) -> "list[Result]":
     """A file that no expectation could hold back is left for the night to judge with the rest."""
     own = (definitions.newest_definition(run.db, file.study) or definition).study.expectations
-    if not own and not expectations.has_one_outcome(run.db, file):
+    if not (own or file.is_contradictory or expectations.has_one_outcome(run.db, file)):
         return []
     from cad_tasks.pipeline.expectations import judge
 

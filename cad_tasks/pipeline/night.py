@@ -76,6 +76,7 @@ def load(run: Run, study: str, version: Version, role: Role) -> list[int]:
         inboxes.note_received(run, study, role, arrival)
 
     outdated = files.files_to_retype(run.db, study, role, version.definition_id)
+    outdated += expectations.held_files_to_judge(run.db, definition, role)
     arrivals = inboxes.new_arrivals(run, definition, role)
     _try_each([*(partial(retype, f) for f in outdated), *(partial(receive, a) for a in arrivals)])
     return loaded

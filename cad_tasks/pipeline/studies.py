@@ -5,7 +5,7 @@ from cad_tasks.ingest.inbox import role_files, stray_files
 from cad_tasks.pipeline.run import Run
 from cad_tasks.study.catalogue import definition_paths, load_study
 from cad_tasks.study.definition import Study
-from cad_tasks.warehouse import definitions, files, models, runs
+from cad_tasks.warehouse import definitions, expectations, files, models, runs
 from cad_tasks.warehouse.definitions import Definition
 
 
@@ -41,6 +41,8 @@ def define(run: Run, name: str) -> Definition:
         require_no_mistakes(study)
     version = known.version + 1 if known else 1
     with run.db.transaction():
+        if known and known.study.expectations != study.expectations:
+            expectations.reconsider_held_files(run.db, name)
         if known and _is_revision(run, known.study, study):
             runs.audit(run.db, "define", name, f"Version {known.version} was revised in place.")
             return definitions.revise(run.db, known, study, run.run_id)

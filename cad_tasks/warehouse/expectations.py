@@ -4,6 +4,7 @@ from typing import Any
 
 import polars as pl
 
+from cad_tasks.core.workspace import Role
 from cad_tasks.study.frames import ROW_SCHEMA
 from cad_tasks.warehouse.database import Database, sql_file
 from cad_tasks.warehouse.definitions import Definition
@@ -15,10 +16,24 @@ FEW_ROWS = 100
 NEARLY_NONE = 0.01
 # A feed's habit is that of the study's last nights with files to score.
 RECENT_NIGHTS = 28
+_HELD = """status = 'refused' AND is_contradictory AND file_id IN (
+    SELECT file_id FROM store.expectation_results WHERE severity = 'critical' AND NOT success)"""
 
 
 def files_to_judge(db: Database, study: str) -> list[FileRecord]:
     return select_files(db, "study = $study AND status = 'loaded' AND NOT is_judged", study=study)
+
+
+def reconsider_held_files(db: Database, study: str) -> None:
+    """Its expectations have changed, and may no longer hold them back."""
+    db.run(
+        f"UPDATE store.files SET is_judged = false WHERE study = $study AND {_HELD}", study=study
+    )
+
+
+def held_files_to_judge(db: Database, definition: Definition, role: Role) -> list[FileRecord]:
+    condition = f"definition_id = $id AND role = $role AND NOT is_judged AND {_HELD}"
+    return select_files(db, condition, id=definition.definition_id, role=role)
 
 
 def typed_rows(

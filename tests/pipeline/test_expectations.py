@@ -132,7 +132,7 @@ def loaded_and_judged(hospital, study):
         version = night.define(run, study)
         for role in ("training", "scoring"):
             night.load(run, study, version, role)
-        night.judge(run, study)
+        night.run_expectations(run, study)
     return [status for (status,) in hospital.sql("SELECT status FROM files ORDER BY file_id")]
 
 
@@ -164,6 +164,17 @@ def test_an_expectation_that_cannot_be_evaluated_fails_and_quotes_no_cell(hospit
     message = hospital.one("SELECT message FROM expectation_results WHERE NOT success")
     assert "could not be evaluated" in message
     assert "Marker" not in f"{message} {capfd.readouterr()} {caplog.text}"
+
+
+def test_a_held_file_loads_once_the_expectation_is_mended(hospital):
+    expect(hospital, ROW_COUNT, "min_value = 5000", 'severity = "critical"')
+    hospital.send("scoring", "a.csv", patients(60, seed=1))
+    assert loaded_and_judged(hospital, STUDY) == ["refused"]
+    hospital.redefine("min_value = 5000", "min_value = 500")
+    assert loaded_and_judged(hospital, STUDY) == ["refused"]
+    hospital.redefine("min_value = 500", "min_value = 50")
+    assert loaded_and_judged(hospital, STUDY) == ["loaded"]
+    assert failed(hospital) == []
 
 
 def test_an_own_critical_expectation_holds_a_file_back_with_no_retraining(trained):
