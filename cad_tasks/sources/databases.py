@@ -94,8 +94,8 @@ def _engine(url: sa.URL) -> sa.Engine:
         raise CadriskError(f"SQLAlchemy knows no database `{url.drivername}`") from None
     except ImportError:
         driver = url.get_driver_name()
-        package = f"'cadrisk[{_EXTRAS[driver]}]'" if driver in _EXTRAS else driver
-        raise CadriskError(f"its driver is not installed: pip install {package}") from None
+        extra = f": it comes with cadrisk's extra `{_EXTRAS[driver]}`" if driver in _EXTRAS else ""
+        raise CadriskError(f"its driver, `{driver}`, is not installed{extra}") from None
 
 
 def _in_our_words(error: sa.exc.SQLAlchemyError) -> CadriskError:

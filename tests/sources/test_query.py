@@ -56,7 +56,7 @@ def test_a_failure_midway_leaves_no_file_and_quotes_no_value(ehr, tmp_path, monk
         ("sqlite:///gone.db", CHANGED, TransientError, "there is no file"),
         ("sqlite:///ehr.db", "SELECT :sinse", CadriskError, "but not `:sinse`"),
         ("postgress://localhost/ehr", CHANGED, CadriskError, "knows no database `postgress`"),
-        ("oracle+oracledb://localhost/ehr", CHANGED, CadriskError, r"'cadrisk\[oracle\]'"),
+        ("oracle+oracledb://localhost/ehr", CHANGED, CadriskError, "extra `oracle`"),
     ],
 )
 def test_a_source_that_cannot_be_read_says_why(ehr, tmp_path, url, query, kind, told):
