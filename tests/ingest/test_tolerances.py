@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.special import expit
 from scipy.stats import binom, poisson
 
 from cad_tasks.ingest import tolerances
@@ -26,3 +27,17 @@ def test_a_feed_with_quiet_weekends_keeps_to_its_habit(mean):
 
 def test_a_week_shows_a_habit_that_less_than_half_breaks():
     assert tolerances.row_count(tolerances.Habit(7, 400, 500)).low == 200
+
+
+@pytest.mark.parametrize("n", [300, 5000])
+@pytest.mark.parametrize("times_the_odds", [0.5, 1, 3])
+def test_an_honest_list_of_events_passes_though_the_model_is_off(n, times_the_odds):
+    def summary(risks):
+        return tolerances.Risks(len(risks), risks.mean(), risks.var())
+
+    rng = np.random.default_rng(0)
+    for _ in range(200):
+        log_odds = rng.normal(-2, 0.9, n)
+        has_event = rng.random(n) < expit(log_odds + np.log(times_the_odds))
+        risks = expit(log_odds)
+        assert tolerances.may_all_be_events(summary(risks[has_event]), summary(risks))
