@@ -6,7 +6,7 @@ from cad_tasks.core.errors import CadriskError, TransientError
 from cad_tasks.core.settings import Email
 from cad_tasks.pipeline.reporting import Report
 from cad_tasks.report.mail import PartlySentError, StudyReport, send_report
-from cad_tasks.warehouse import runs, summaries
+from cad_tasks.warehouse import runs
 
 from .secrets import read_secret
 from .steps import as_task, current_run
@@ -30,7 +30,8 @@ def send_the_email(reports: list[Report]) -> str | None:
     run, settings = current_run(), current_run().settings.email
     parts = [StudyReport(r.study, r.verdict.level, r.verdict.summary, r.pdf) for r in reports]
     try:
-        send_report(parts, summaries.local(run.started_at).date(), settings, _password(settings))
+        today = run.settings.schedule.local(run.started_at).date()
+        send_report(parts, today, settings, _password(settings))
     except PartlySentError as error:
         return str(error)
     except CadriskError as error:

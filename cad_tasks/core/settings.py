@@ -3,6 +3,7 @@
 import json
 import textwrap
 import zoneinfo
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
@@ -19,7 +20,9 @@ class Schedule(Declared):
 
     hour: int = Field(2, ge=0, le=23, description="The hour at which the nightly run starts.")
     time_zone: str = Field(
-        "", description="A name such as Europe/London. Empty means this machine's zone."
+        "",
+        description="A name such as Europe/London. Reports are dated in it. Empty means this "
+        "machine's zone.",
     )
     overdue_after_days: float = Field(
         3, gt=0, description="A study's feed is overdue after this long with no file to score."
@@ -43,6 +46,10 @@ class Schedule(Declared):
     @property
     def zone(self) -> zoneinfo.ZoneInfo:
         return zoneinfo.ZoneInfo(self.time_zone or tzlocal.get_localzone_name() or "UTC")
+
+    def local(self, stored: datetime) -> datetime:
+        """A stored time, which is in UTC, as the hospital's clocks showed it."""
+        return stored.replace(tzinfo=UTC).astimezone(self.zone)
 
     @field_validator("time_zone")
     @classmethod
@@ -76,6 +83,18 @@ class Compute(Declared):
     )
 
 
+class Report(Declared):
+    """The morning report."""
+
+    calls: int = Field(
+        40,
+        ge=1,
+        le=10_000,
+        description="How many patients can be called. The report gives the events expected among "
+        "that many of the highest risks.",
+    )
+
+
 class Email(Declared):
     """The morning e-mail. None is sent until there are recipients."""
 
@@ -101,6 +120,7 @@ class Settings(Declared):
     schedule: Schedule = Schedule()
     training: Training = Training()
     compute: Compute = Compute()
+    report: Report = Report()
     email: Email = Email()
     sources: tuple[Source, ...] = ()
     destinations: tuple[Destination, ...] = ()

@@ -120,6 +120,12 @@ class Sensitivities(Record):
     # Beyond chance, allowing for every grouping and threshold that was tested.
     differs: bool = False
 
+    @property
+    def extremes(self) -> tuple[str, str]:
+        """The groups with the lowest share and the highest."""
+        ranked = sorted((share.value, name) for name, share in self.groups.items() if share)
+        return ranked[0][1], ranked[-1][1]
+
 
 class BandMove(Record):
     """The patients whom one score bands otherwise than another, in one way."""
@@ -128,6 +134,10 @@ class BandMove(Record):
     n_rows: int
     # By the horizon, and so an estimate under censoring. None where they are too few.
     n_events: float | None
+
+    @property
+    def rate(self) -> float | None:
+        return None if self.n_events is None else min(self.n_events / self.n_rows, 1)
 
 
 class Dependence(Record):
@@ -152,6 +162,10 @@ class ClinicalComparison(Record):
     champion_curves: Curves = Curves()
     # From the score's band to the champion's.
     moves: tuple[BandMove, ...] = ()
+
+    @property
+    def has_curves(self) -> bool:
+        return bool(self.clinical_curves.points and self.champion_curves.points)
 
 
 class SampleSize(Record):

@@ -1,8 +1,10 @@
 """Gathers from the warehouse what one study's report is told."""
 
 import json
+from dataclasses import replace
 from itertools import starmap
 
+import numpy as np
 import polars as pl
 
 from cad_tasks.core.settings import Training
@@ -10,11 +12,13 @@ from cad_tasks.evaluate.cohort.description import CohortDescription
 from cad_tasks.evaluate.records import Evidence
 from cad_tasks.monitor.observed import forecast
 from cad_tasks.monitor.records import Forecast, Observed
+from cad_tasks.pipeline.fitting import SYNTHETIC_ID_PREFIX
 from cad_tasks.pipeline.monitoring import event_timing_of
 from cad_tasks.pipeline.run import Run
 from cad_tasks.report import facts
 from cad_tasks.study.definition import Study
 from cad_tasks.warehouse import (
+    call_list,
     definitions,
     drift,
     expectations,
@@ -33,12 +37,12 @@ from cad_tasks.warehouse.models import ModelRecord
 def gather_facts(
     run: Run, name: str, study: Study | None, observed: Observed | None
 ) -> facts.Facts:
-    db = run.db
+    db, local = run.db, run.settings.schedule.local
     since = runs.previous_night(db, name, run.run_id)
     scorings = summaries.scorings(db, name, run.run_id)
-    newest, previous = _two_newest_cohorts(db, scorings)
+    newest, previous = _two_newest_cohorts(run, scorings)
     received = files.files_of_night(db, name, since, run.run_id)
-    champion = _champion(db, name, since)
+    champion = _champion(run, name, since, study)
     suite = suites.latest_suite(db, name)
     broken_rules = summaries.broken_rules(db, [file.file_id for file in received])
     labels = {file.file_id: file.label for file in received}
@@ -47,55 +51,88 @@ def gather_facts(
     return facts.Facts(
         study_name=name,
         run_id=run.run_id,
-        started_at=summaries.local(run.started_at),
+        started_at=local(run.started_at),
         study=study,
         failures=run.failures_of(name),
         command=None if run.is_night else run.command,
-        is_synthetic=bool(champion and champion.is_synthetic),
+        is_synthetic=is_synthetic(db, name),
         counts=_counts(db, name, since, scorings.filter(night_id=run.run_id)),
         files=tuple(map(_file, received)),
-        broken_rules=tuple(starmap(facts.BrokenRule, broken_rules)),
+        broken_rules=tuple(facts.BrokenRule(labels[rule[0]], *rule[1:]) for rule in broken_rules),
         exclusions=rows.exclusion_counts(db, [f.file_id for f in received if not f.problem]),
         n_expectations_met=n_met,
         failed_expectations=tuple(
             facts.FailedExpectation(labels[of], *rest) for of, *rest in failed
         ),
-        newest_data_at=newest_data_at,
+        worklist=_worklist(run, name, run.run_id),
+        newest_data_at=local(newest_data_at) if newest_data_at else None,
         is_overdue=is_overdue,
         cohort=newest,
         previous_cohort=previous,
-        nights=tuple(nights_of(db, name, run.run_id, scorings)),
+        nights=tuple(nights_of(run, name, run.run_id, scorings)),
         champion=champion,
         gate=suite.decision if suite else None,
         results_reused=bool(suite and suite.recipe and suite.run_id <= since),
-        leaderboard=suites.leaderboard_of(db, suite.suite_id) if suite else None,
+        leaderboard=suites.leaderboard_of(db, suite.suite_id)
+        if suite and suite.run_id > since
+        else None,
         observed=observed,
     )
 
 
-def nights_of(db: Database, name: str, run_id: int, scorings: pl.DataFrame) -> list[facts.Night]:
+def is_synthetic(db: Database, study: str) -> bool:
+    """Whether the demo's patients trained its champion, or, if none did, were scored."""
+    champion = models.champion_of(db, study)
+    if champion and champion.n_rows:
+        return champion.is_synthetic
+    return summaries.has_scored_ids(db, study, starting_with=SYNTHETIC_ID_PREFIX)
+
+
+def nights_of(run: Run, name: str, run_id: int, scorings: pl.DataFrame) -> list[facts.Night]:
     return [
-        facts.Night(name, night_id, summaries.local(started_at), *figures)
-        for night_id, started_at, *figures in summaries.nights(db, name, run_id, scorings)
+        facts.Night(name, night_id, run.settings.schedule.local(started_at), *figures)
+        for night_id, started_at, *figures in summaries.nights(run.db, name, run_id, scorings)
     ]
 
 
-def _two_newest_cohorts(db: Database, scorings: pl.DataFrame) -> list[facts.Cohort | None]:
-    night_ids = scorings["night_id"].unique().sort(descending=True).head(2)
-    cohorts = [_cohort(db, scorings.filter(night_id=night)) for night in night_ids]
-    return [*cohorts, None, None][:2]
-
-
-def _cohort(db: Database, scored: pl.DataFrame) -> facts.Cohort:
+def model_behind(db: Database, scored: pl.DataFrame) -> tuple[ModelRecord, Study]:
+    """Of the last of one night's scorings, with its study as that stood then."""
     last = scored.sort("run_id").row(-1, named=True)
     model = models.model_by_id(db, last["model_id"])
     assert model
-    study = definitions.definition_by_id(db, model.definition_id, as_of_run=last["run_id"]).study
+    return model, definitions.definition_by_id(db, model.definition_id, last["run_id"]).study
+
+
+def _two_newest_cohorts(run: Run, scorings: pl.DataFrame) -> list[facts.Cohort | None]:
+    night_ids = scorings["night_id"].unique().sort(descending=True).head(2)
+    scored = [scorings.filter(night_id=night) for night in night_ids]
+    cohorts = [_cohort(run, each) for each in scored]
+    if cohorts:
+        cohorts[0] = replace(cohorts[0], top=_top_of_list(run, cohorts[0].study, scored[0]))
+    return [*cohorts, None, None][:2]
+
+
+def _top_of_list(run: Run, study: Study, scored: pl.DataFrame) -> facts.TopOfList | None:
+    highest, mean = call_list.highest_risks(run.db, study.name, scored, run.settings.report.calls)
+    if not highest or mean is None:
+        return None
+    events = forecast(study, np.array(highest), np.ones(len(highest))).events
+    return facts.TopOfList(len(highest), events, mean * len(highest))
+
+
+def _worklist(run: Run, study: str, night_id: int) -> str | None:
+    path = run.workspace.worklist_file(study, night_id)
+    return path.relative_to(run.workspace.root).as_posix() if path.exists() else None
+
+
+def _cohort(run: Run, scored: pl.DataFrame) -> facts.Cohort:
+    db, last = run.db, scored.sort("run_id").row(-1, named=True)
+    model, study = model_behind(db, scored)
     counts = summaries.count_scores(db, study, scored, facts.RISK_BINS)
     shifts = drift.drift_of_files(db, scored["file_id"].to_list())
     return facts.Cohort(
         run_id=last["night_id"],
-        scored_at=summaries.local(last["scored_at"]),
+        scored_at=run.settings.schedule.local(last["scored_at"]),
         model_id=last["model_id"],
         study=study,
         bands=counts.bands,
@@ -103,6 +140,8 @@ def _cohort(db: Database, scored: pl.DataFrame) -> facts.Cohort:
         drivers=tuple(starmap(facts.Driver, counts.reasons)),
         n_with_missing_inputs=counts.n_with_missing_inputs,
         n_unusual=counts.n_unusual,
+        newest_visit=counts.newest_visit,
+        worklist=_worklist(run, study.name, last["night_id"]),
         forecast=_forecast(study, model, counts.risks) if counts.risks.height else None,
         drift=None if shifts.is_empty() else shifts,
     )
@@ -147,16 +186,19 @@ def _file(file: FileRecord) -> facts.File:
     )
 
 
-def _champion(db: Database, name: str, since: int) -> facts.Champion | None:
+def _champion(run: Run, name: str, since: int, today: Study | None) -> facts.Champion | None:
+    db = run.db
     model, current = models.champion_of(db, name), models.champion_record(db, name)
     if model is None or current is None:
         return None
+    study = definitions.definition_by_id(db, model.definition_id).study
+    dated = summaries.dated_rows(db, model.suite_id)
     return facts.Champion(
         model_id=model.model_id,
-        study=definitions.definition_by_id(db, model.definition_id).study,
+        study=study,
         learner=model.learner,
         smote=model.smote,
-        trained_at=summaries.local(model.fitted_at),
+        trained_at=run.settings.schedule.local(model.fitted_at),
         n_rows=model.n_rows,
         n_events=model.n_events,
         decision=model.decision,
@@ -168,11 +210,12 @@ def _champion(db: Database, name: str, since: int) -> facts.Champion | None:
         was_rebuilt=model.is_rebuilt and model.run_id > since,
         is_public=model.is_public,
         is_synthetic=model.is_synthetic,
-        examined=summaries.examined_between(db, model.suite_id),
+        dated=facts.Dated(*dated) if dated else None,
+        answers=(today or study).card,
         cohort_flow=suites.cohort_flow_of(db, model.suite_id),
         sources=tuple(
-            facts.TrainingFile(file.label, file.sha256)
-            for file in files.training_files(db, model.suite_id)
+            facts.TrainingFile(file.label, file.sha256, file.role)
+            for file in files.training_files(db, model.suite_id, model.run_id)
         ),
         settings=Training.model_validate_json(model.settings),
         library_versions=json.loads(model.libraries),

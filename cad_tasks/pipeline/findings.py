@@ -49,7 +49,7 @@ def update_findings(run: Run, study: str) -> list[int]:
         )
     found += night_findings.unmatched_codes(_unmatched_columns(run, study))
     if definition := definitions.newest_definition(db, study):
-        found += _about_files(db, definition.study)
+        found += _about_files(run, definition.study)
         found += _about_models(db, definition.study)
     return findings.reconcile(db, study, run.run_id, found, lambda kind: kind not in unchecked)
 
@@ -87,7 +87,8 @@ def _folders_of_strays(run: Run, study: str) -> list[str]:
     ]
 
 
-def _about_files(db: Database, study: Study) -> Iterator[Finding]:
+def _about_files(run: Run, study: Study) -> Iterator[Finding]:
+    db = run.db
     every = {f.file_id: f for f in files.select_files(db, "study = $study", study=study.name)}
     yield from _drift(db, study, every)
 
@@ -105,7 +106,7 @@ def _about_files(db: Database, study: Study) -> Iterator[Finding]:
 
     newest_data_at, is_overdue = summaries.feed(db, study.name)
     if newest_data_at and is_overdue:
-        yield file_findings.overdue(study.name, newest_data_at)
+        yield file_findings.overdue(study.name, run.settings.schedule.local(newest_data_at))
 
 
 def _has_many_bad_rows(file: FileRecord) -> bool:

@@ -14,7 +14,10 @@ def record_observed(run: Run, definition_id: int) -> list[int]:
     study = definitions.definition_by_id(run.db, definition_id).study
     patients = follow_up(run, study)
     timing = event_timing_of(models.champion_of(run.db, study.name))
-    observed = observe(study, patients, timing) if patients else None
+    observed = None
+    if patients:
+        inputs = monitoring.inputs_of(run.db, study, patients.patients.drop_nulls("outcome"))
+        observed = observe(study, patients, timing, inputs)
     monitoring.replace_observed(run.db, study.name, observed)
     run.ledger.observed[study.name] = observed
     return [model.model_id for model in observed.models] if observed else []

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from cad_tasks.core.errors import describe
 from cad_tasks.monitor.verdict import Verdict
-from cad_tasks.pipeline.briefing import gather_facts, nights_of
+from cad_tasks.pipeline.briefing import gather_facts, is_synthetic, model_behind, nights_of
 from cad_tasks.pipeline.findings import has_verdict_changed, record_verdict, update_findings
 from cad_tasks.pipeline.monitoring import record_observed
 from cad_tasks.pipeline.run import Run
 from cad_tasks.report import worklist, write
 from cad_tasks.report.facts import Counts, Facts
 from cad_tasks.report.render import NoPdfError
-from cad_tasks.warehouse import definitions, files, models, runs, summaries
+from cad_tasks.warehouse import call_list, definitions, files, models, runs, summaries
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def report(run: Run, study: str) -> Report:
 def notice(run: Run, study: str) -> Report:
     """A page with the verdict and what failed, and nothing that could fail too."""
     update_findings(run, study)
-    started_at = summaries.local(run.started_at)
+    started_at = run.settings.schedule.local(run.started_at)
     return _write(run, Facts(study, run.run_id, started_at, failures=run.failures_of(study)))
 
 
@@ -127,15 +127,15 @@ def write_worklist(run: Run, study: str, night_id: int) -> Path:
     scored = summaries.scorings(db, study, night_id).filter(night_id=night_id)
     received = files.files_of_night(db, study, runs.previous_night(db, study, night_id), night_id)
     one_too_many = worklist.MAX_ROWS + 1
-    highest = summaries.highest_risks(db, study, scored, one_too_many)
+    top_band = model_behind(db, scored)[1].risk_bands[-1].name if scored.height else ""
+    to_call = call_list.first_to_call(db, study, scored, top_band, one_too_many)
     set_aside = summaries.first_quarantined(db, [file.file_id for file in received], one_too_many)
-    if highest.is_empty() and set_aside.is_empty():
+    if to_call.is_empty() and set_aside.is_empty():
         path.unlink(missing_ok=True)
         return path
     path.parent.mkdir(exist_ok=True)
-    champion = models.champion_of(db, study)
-    patients = ", synthetic patients" if champion and champion.is_synthetic else ""
-    worklist.write_worklist(highest, set_aside, path, f"{study}, run {night_id}{patients}")
+    patients = ", synthetic patients" if is_synthetic(db, study) else ""
+    worklist.write_worklist(to_call, set_aside, path, f"{study}, run {night_id}{patients}")
     return path
 
 
@@ -144,8 +144,13 @@ def write_index(run: Run) -> None:
     nights = [
         night
         for study, run_id in reported.items()
-        for night in nights_of(db, study, run_id, summaries.scorings(db, study, run_id))
+        for night in nights_of(run, study, run_id, summaries.scorings(db, study, run_id))
     ]
-    champions = [models.champion_of(db, study) for study in reported]
-    is_synthetic = any(champion.is_synthetic for champion in champions if champion)
-    write.write_index(nights, run.workspace.reports, is_synthetic)
+    champions = [found for study in reported if (found := models.champion_of(db, study))]
+    write.write_index(
+        nights,
+        run.workspace.reports,
+        champion_ids={champion.model_id for champion in champions},
+        retired=runs.retired_studies(db),
+        is_synthetic=any(is_synthetic(db, study) for study in reported),
+    )

@@ -12,7 +12,7 @@ from cad_tasks.core.small_groups import SMALL_GROUP
 from cad_tasks.evaluate.groups import withheld
 from cad_tasks.evaluate.records import Performance
 from cad_tasks.monitor.records import Observed
-from cad_tasks.report.facts import RISK_BINS, Cohort, Driver, Night
+from cad_tasks.report.facts import RISK_BINS, Cohort, Driver, Night, TopOfList
 from cad_tasks.report.wording import band_ranges
 
 MAX_MODELS = 8
@@ -78,6 +78,12 @@ def risk_bins(cohort: Cohort) -> list[RiskBin]:
     if bins:
         bins[-1] = RiskBin(bins[-1].low, last / RISK_BINS, bins[-1].n_rows + n_rows)
     return bins
+
+
+def top_of_list(cohort: Cohort) -> TopOfList | None:
+    """Neither those at the top nor those left under them may be a small group."""
+    top = cohort.top
+    return top if top and min(top.n_rows, cohort.n_rows - top.n_rows) > SMALL_GROUP else None
 
 
 def common_drivers(cohort: Cohort) -> list[Driver]:

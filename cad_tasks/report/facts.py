@@ -12,6 +12,7 @@ from datetime import date, datetime
 from typing import TYPE_CHECKING
 
 from cad_tasks.core.formats import day
+from cad_tasks.study.card import CardAnswers
 
 if TYPE_CHECKING:
     import polars as pl
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from cad_tasks.core.settings import Training
     from cad_tasks.core.workspace import Role
     from cad_tasks.evaluate.cohort.description import CohortDescription
-    from cad_tasks.evaluate.records import Evidence
+    from cad_tasks.evaluate.records import Estimate, Evidence
     from cad_tasks.monitor.night_findings import Failure
     from cad_tasks.monitor.records import Forecast, Observed
     from cad_tasks.monitor.verdict import Level
@@ -67,8 +68,9 @@ class FailedExpectation:
 
 @dataclass(frozen=True)
 class BrokenRule:
-    """How many rows of tonight's files broke one rule."""
+    """How many rows of one of tonight's files broke one rule."""
 
+    file_name: str
     column: str | None
     message: str
     n_rows: int
@@ -84,8 +86,17 @@ class Driver:
 
 
 @dataclass(frozen=True)
+class TopOfList:
+    """What to expect of the worklist's highest risks, and of as many of its patients at random."""
+
+    n_rows: int
+    events: Estimate
+    events_at_random: float
+
+
+@dataclass(frozen=True)
 class Cohort:
-    """The rows that one run scored, less those of files withdrawn since."""
+    """The patients whom one run scored, less those of files withdrawn since."""
 
     run_id: int
     scored_at: datetime
@@ -99,7 +110,11 @@ class Cohort:
     drivers: tuple[Driver, ...] = ()
     n_with_missing_inputs: int = 0
     n_unusual: int = 0
+    newest_visit: date | None = None
     forecast: Forecast | None = None
+    top: TopOfList | None = None
+    # Its path in the workspace.
+    worklist: str | None = None
     # The rows of `monitor.drift.DRIFT_SCHEMA` for each of its files, with `file_name`.
     drift: pl.DataFrame | None = None
 
@@ -124,10 +139,20 @@ class Night:
 
 @dataclass(frozen=True)
 class TrainingFile:
-    """A file that gave a model training rows."""
+    """A file that gave a model training rows, or their outcomes."""
 
     name: str
     sha256: str
+    role: Role = "training"
+
+
+@dataclass(frozen=True)
+class Dated:
+    """The training rows that have a date."""
+
+    n_rows: int
+    first: date
+    last: date
 
 
 @dataclass(frozen=True)
@@ -152,8 +177,9 @@ class Champion:
     # Trained on `study.public_cohort`, which has the cohort's name and any flaw.
     is_public: bool = False
     is_synthetic: bool = False
-    # The first and last examination among the training rows, where they are dated.
-    examined: tuple[date, date] | None = None
+    dated: Dated | None = None
+    # From the study as it stands today.
+    answers: CardAnswers = field(default_factory=CardAnswers)
     # What became of each row received: `pipeline.training_rows.FLOW_SCHEMA`.
     cohort_flow: pl.DataFrame | None = None
     # What is needed to rebuild it, beside `study`.
@@ -185,6 +211,8 @@ class Facts:
     # Of tonight's files: how many expectations they met, and those that they failed.
     n_expectations_met: int = 0
     failed_expectations: tuple[FailedExpectation, ...] = ()
+    # The path of tonight's worklist, which has the quarantined rows.
+    worklist: str | None = None
     # When the newest file to score was received, or failing that the newest of any role.
     newest_data_at: datetime | None = None
     is_overdue: bool = False
@@ -200,7 +228,7 @@ class Facts:
     gate: str | None = None
     # Nothing was trained, as the training rows, definition and learners had not changed.
     results_reused: bool = False
-    # The latest suite's `cross_validate.leaderboard.leaderboard`.
+    # `cross_validation.leaderboard.leaderboard`, if there was training tonight.
     leaderboard: pl.DataFrame | None = None
     observed: Observed | None = None
 

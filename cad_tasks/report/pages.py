@@ -1,5 +1,6 @@
 """Works out everything that a template shows, so that templates only lay it out."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import Any
@@ -8,11 +9,13 @@ import polars as pl
 from markupsafe import Markup
 
 from cad_tasks.core.small_groups import SMALL_GROUP
+from cad_tasks.evaluate.performance import band_edges
 from cad_tasks.models.starting_score import EQUATION
 from cad_tasks.monitor.verdict import WORDS, Verdict
-from cad_tasks.report import disclosure
+from cad_tasks.report import disclosure, files
 from cad_tasks.report.charts import scores
 from cad_tasks.report.charts.cohort import cohort_charts
+from cad_tasks.report.charts.dependence import dependence_charts
 from cad_tasks.report.charts.leaderboard import smote_dumbbells
 from cad_tasks.report.charts.performance import calibration_plot, performance_charts
 from cad_tasks.report.facts import Champion, Cohort, Facts, Night
@@ -44,18 +47,24 @@ def night_page(facts: Facts, verdict: Verdict) -> Context:
         "cohort": cohort,
         "synthetic": facts.is_synthetic or bool(champion and champion.is_synthetic),
         "small_group": SMALL_GROUP,
-        "learner_label": learner_label,
         "board": board,
+        "file_lines": files.file_lines(facts),
+        "broken_rules": files.rules_by_file(facts),
+        "file_notes": files.notes_on(facts.files),
+        "top": None,
         "bands": [],
         "alerts": [],
         "charts": _leaderboard_charts(board),
     }
     if champion:
         context |= _score_words(champion)
+        context["card"] = f"{facts.study_name}/models/model-{champion.model_id}"
+        context["edges"] = band_edges(champion.study)
     if study:
         context["words"] = wording(study)
         context["charts"] |= _night_charts(study, facts)
     if study and cohort and disclosure.may_break_down(cohort):
+        context["top"] = disclosure.top_of_list(cohort)
         context["bands"] = disclosure.band_rows(cohort, facts.previous_cohort)
         context["alerts"] = [] if cohort.drift is None else _alerts(study, cohort.drift)
     if facts.observed:
@@ -89,33 +98,29 @@ def _sections(facts: Facts, charts: Mapping[str, Markup], has_study: bool) -> di
     is_equation = champion and champion.learner == EQUATION
     candidates = (
         ("scores", "The scores", "histogram" in charts or "drivers" in charts),
-        ("quality", "Data quality", True),
+        ("quality", "The files", True),
         ("drift", "Drift", has_study and facts.cohort and ("drift" in charts or not is_equation)),
         ("trends", "Over the nights", "rows" in charts),
         ("outcomes", "Outcomes", has_study and observed and observed.n_reported),
-        ("equation", "The champion", is_equation),
-        ("champion", "The champion", champion and champion.evidence),
-        ("leaderboard", "The leaderboard", facts.leaderboard is not None),
-        ("training", "The training cohort", champion and champion.description),
+        ("equation", "The model", is_equation),
+        ("model", "The model in brief", champion and champion.evidence),
+        ("leaderboard", "Tonight’s training", facts.leaderboard is not None),
     )
     return {name: heading for name, heading, is_wanted in candidates if is_wanted}
 
 
 def _night_charts(study: Study, facts: Facts) -> dict[str, Markup]:
-    champion, cohort = facts.champion, facts.cohort
+    cohort = facts.cohort
     charts = _trend_charts(study, facts.nights)
     if cohort and disclosure.may_break_down(cohort):
         charts |= _score_charts(study, cohort)
-    if champion:
-        charts |= _champion_charts(champion)
-    if champion and champion.description:
-        charts |= cohort_charts(champion.description)
     if facts.observed and (bins := facts.observed.curves.calibration):
         charts["observed"] = calibration_plot(bins, wording(study))
     return charts
 
 
 def card_page(champion: Champion) -> Context:
+    curves = champion.evidence.dependence if champion.evidence else ()
     return {
         "champion": champion,
         "study": champion.study,
@@ -125,9 +130,18 @@ def card_page(champion: Champion) -> Context:
         "small_group": SMALL_GROUP,
         "learner_label": learner_label,
         "charts": _champion_charts(champion),
+        "curves": dependence_charts(champion.study, curves),
+        "answers": champion.answers.model_dump(),
+        "edition": edition(champion),
         "sheet": score_sheet(champion.study) if champion.learner == EQUATION else None,
         **_score_words(champion),
     }
+
+
+def edition(champion: Champion) -> str:
+    """A digest of all that can change on a card, since the model cannot."""
+    text = champion.study.digest + champion.answers.model_dump_json()
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def index_page(nights: Sequence[Night], is_synthetic: bool) -> Context:
@@ -136,10 +150,12 @@ def index_page(nights: Sequence[Night], is_synthetic: bool) -> Context:
     return {"studies": studies, "verdict_words": WORDS, "synthetic": is_synthetic}
 
 
-def _champion_charts(champion: Champion) -> Mapping[str, Markup]:
-    if (evidence := champion.evidence) is None:
-        return {}
-    return performance_charts(evidence.curves, evidence.performance, wording(champion.study))
+def _champion_charts(champion: Champion) -> dict[str, Markup]:
+    charts = dict(cohort_charts(champion.description)) if champion.description else {}
+    if found := champion.evidence:
+        words = wording(champion.study)
+        charts |= performance_charts(found.curves, found.performance, words, found.clinical)
+    return charts
 
 
 def _score_charts(study: Study, cohort: Cohort) -> dict[str, Markup]:

@@ -4,6 +4,7 @@ import base64
 import contextlib
 import functools
 import itertools
+import os
 import re
 import sys
 from collections.abc import Mapping, Sequence
@@ -26,16 +27,23 @@ class NoPdfError(CadriskError):
     """The HTML was written, and its PDF could not be."""
 
 
-def write_document(template: str, context: Mapping[str, object], stems: Sequence[Path]) -> None:
-    """Render once, and put STEM.html and STEM.pdf in place for each stem.
+def write_document(
+    template: str, context: Mapping[str, object], stems: Sequence[Path], root: Path | None = None
+) -> None:
+    """Put STEM.html and STEM.pdf in place for each stem. Links between documents start at `root`.
 
     If the PDF cannot be made, the HTML is still written, with no older PDF left beside it to be
     taken for its twin, and the error is then raised.
     """
-    html = render_html(template, context)
+    pages = {
+        stem: render_html(
+            template, {**context, "root": root and os.path.relpath(root, stem.parent)}
+        )
+        for stem in stems
+    }
     pdfs = [stem.with_suffix(".pdf") for stem in stems]
     try:
-        pdf = render_pdf(html)
+        pdf = render_pdf(pages[stems[0]])
         for path in pdfs:
             write_file(path, pdf)
     except BaseException:
@@ -43,7 +51,7 @@ def write_document(template: str, context: Mapping[str, object], stems: Sequence
             path.unlink(missing_ok=True)
         raise
     finally:
-        for stem in stems:
+        for stem, html in pages.items():
             write_file(stem.with_suffix(".html"), html.encode())
 
 
@@ -67,6 +75,8 @@ def render_pdf(html: str) -> bytes:
     from weasyprint.text.fonts import FontConfiguration
 
     fetcher, fonts = weasyprint.URLFetcher(allowed_protocols={"data"}), FontConfiguration()
+    # A PDF travels alone, so it keeps no link to the files around it.
+    html = re.sub(r'<a href="[^#"][^"]*"', "<a", html)
     try:
         document = weasyprint.HTML(string=html, url_fetcher=fetcher)
         pdf: bytes = document.write_pdf(pdf_variant="pdf/ua-1", font_config=fonts)
@@ -93,7 +103,7 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters.update({function.__name__: function for function in FILTERS})
     environment.filters["with_code"] = _with_code
-    environment.globals["font_data"] = _font_data
+    environment.globals.update(font_data=_font_data, root=None)
     return environment
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from cad_tasks.core.formats import threshold
 from cad_tasks.study.definition import Study
 
 
@@ -32,7 +33,7 @@ def band_ranges(study: Study) -> dict[str, str]:
         if edge is None:
             ranges[band.name] = start if start.startswith("over") else f"{start or '0%'} or more"
             continue
-        mark = f"{100 * edge:g}%"
+        mark = threshold(edge)
         if start:
             ranges[band.name] = f"{start} to {'under ' if band.below else ''}{mark}"
         else:

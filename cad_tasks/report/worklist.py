@@ -16,17 +16,24 @@ MAX_ROWS = 10_000
 # Each view column's heading and width in characters.
 _SCORES = {
     "patient_id": ("Patient", 16),
+    "centre": ("Centre", 14),
     "examined_on": ("Examined", 12),
+    "is_new_to_top": ("New to top band", 18),
+    "rank": ("Rank", 8),
     "risk": ("Risk", 9),
     "risk_low": ("95% from", 11),
     "risk_high": ("95% to", 10),
     "band": ("Band", 14),
+    "previous_band": ("Band at last visit", 19),
+    "change": ("Change in risk", 16),
     "verdict": ("Verdict", 17),
+    "caution": ("Caution", 30),
     "clinical_risk": ("Clinical score", 15),
     "reason_1": ("First reason", 44),
     "reason_2": ("Second reason", 44),
     "reason_3": ("Third reason", 44),
     "missing_inputs": ("Missing inputs", 28),
+    "unusual_inputs": ("Unusual inputs", 28),
     "file_name": ("File", 28),
     "row_number": ("Row", 9),
     "model_id": ("Model", 20),
@@ -44,23 +51,31 @@ _QUARANTINE = {
 def write_worklist(
     scores: pl.DataFrame, quarantine: pl.DataFrame, path: Path, heading: str
 ) -> None:
-    """Takes judged scores and quarantined rows; `heading` says whose and when they are.
+    """Takes the call list, in order, and quarantined rows; `heading` says whose and when they are.
 
     Each sheet shows `MAX_ROWS` and says when there were more, so a caller need fetch only one
-    more than that: the highest risks, and the first quarantined rows.
+    more than that.
     """
     content = io.BytesIO()
     # In memory, or patients would pass through the system's temporary folder.
     with xlsxwriter.Workbook(content, {"in_memory": True}) as workbook:
-        by_risk = scores.sort("risk", descending=True, nulls_last=True, maintain_order=True)
-        by_risk = by_risk.with_columns(pl.col("verdict").replace(WORDS))
-        _add_sheet(
-            workbook, "Worklist", by_risk, _SCORES, f"{heading}: highest risk first", "scores"
-        )
+        title = f"{heading}: those new to the top band first, then by risk"
+        _add_sheet(workbook, "Worklist", _in_words(scores), _SCORES, title, "latest_scores")
         by_row = quarantine.sort("file_name", "row_number", maintain_order=True)
         title = f"{heading}: rows set aside, one line for each broken rule"
         _add_sheet(workbook, "Quarantined", by_row, _QUARANTINE, title, "quarantine")
     write_file(path, content.getvalue())
+
+
+def _in_words(scores: pl.DataFrame) -> pl.DataFrame:
+    stale = pl.when("is_stale").then(pl.lit("a newer row of theirs could not be scored"))
+    return scores.with_columns(
+        pl.col("verdict").replace(WORDS),
+        is_new_to_top=pl.when("is_new_to_top").then(pl.lit("yes")),
+        caution=pl.concat_str("caution", stale, separator="; ", ignore_nulls=True).replace(
+            "", None
+        ),
+    )
 
 
 def _add_sheet(
@@ -81,7 +96,7 @@ def _add_sheet(
     shown = rows.head(MAX_ROWS).select(*columns)
     heading = workbook.add_format({"bold": True, "bottom": 1})
     for place, (values, (label, width)) in enumerate(zip(shown, columns.values(), strict=True)):
-        number_format = _number_format(values.dtype)
+        number_format = _number_format(values)
         style = workbook.add_format({"num_format": number_format, "align": "left"})
         sheet.set_column(place, place, width, style)
         sheet.write_string(2, place, label, heading)
@@ -94,7 +109,10 @@ def _add_sheet(
     sheet.freeze_panes(3, 1)
 
 
-def _number_format(dtype: pl.DataType) -> str:
+def _number_format(values: pl.Series) -> str:
+    dtype = values.dtype
+    if values.name == "change":
+        return "+0.0%;-0.0%;0.0%"
     if dtype.is_float():
         return "0.0%"
     if dtype.is_integer():

@@ -7,14 +7,14 @@ STUDY/models/model-ID.{html,pdf}
 """
 
 import contextlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from markupsafe import escape
 
 from cad_tasks.monitor.verdict import Verdict
 from cad_tasks.report.facts import Champion, Facts, Night
-from cad_tasks.report.pages import card_page, index_page, night_page
+from cad_tasks.report.pages import card_page, edition, index_page, night_page
 from cad_tasks.report.render import (
     FORMATS,
     NoPdfError,
@@ -40,7 +40,7 @@ def write_report(facts: Facts, verdict: Verdict, reports: Path) -> None:
     own = report_path(reports, facts.study_name, facts.run_id)
     latest = reports / facts.study_name / "latest"
     try:
-        write_document("night.html", night_page(facts, verdict), [own, latest])
+        write_document("night.html", night_page(facts, verdict), [own, latest], reports)
     finally:
         # Whatever went wrong, an earlier night must not stand in for this one.
         for suffix in FORMATS:
@@ -49,14 +49,22 @@ def write_report(facts: Facts, verdict: Verdict, reports: Path) -> None:
 
 
 def write_model_card(champion: Champion, reports: Path) -> None:
-    """Call it every night: a model never changes, so a card that is whole is left alone."""
+    """Call it every night: a whole card is left alone until the study words it otherwise."""
     stem = card_path(reports, champion.study.name, champion.model_id)
-    if not all(stem.with_suffix(suffix).exists() for suffix in FORMATS):
+    is_whole = all(stem.with_suffix(suffix).exists() for suffix in FORMATS)
+    if not (is_whole and edition(champion) in stem.with_suffix(".html").read_text("utf-8")):
         context = card_page(champion)
-        write_document("starting_card.html" if context["sheet"] else "card.html", context, [stem])
+        template = "starting_card.html" if context["sheet"] else "card.html"
+        write_document(template, context, [stem], reports)
 
 
-def write_index(nights: Sequence[Night], reports: Path, is_synthetic: bool = False) -> None:
+def write_index(
+    nights: Sequence[Night],
+    reports: Path,
+    champion_ids: Collection[int] = (),
+    retired: Collection[str] = (),
+    is_synthetic: bool = False,
+) -> None:
     """The page over all studies and nights, given in any order. Call it after the reports."""
 
     def links(stem: Path) -> dict[str, str]:
@@ -70,6 +78,7 @@ def write_index(nights: Sequence[Night], reports: Path, is_synthetic: bool = Fal
         return {number: links(card_path(reports, study, number)) for number in numbers}
 
     context = index_page(nights, is_synthetic)
+    context |= {"champion_ids": champion_ids, "retired": retired}
     context["cards"] = {study: cards(study) for study in context["studies"]}
     context["links"] = {
         (night.study, night.run_id): links(report_path(reports, night.study, night.run_id))

@@ -7,7 +7,7 @@ from typing import Literal
 
 from cad_tasks.core.workspace import Role
 from cad_tasks.ingest.file_names import feed_of
-from cad_tasks.warehouse.database import Database
+from cad_tasks.warehouse.database import Database, sql_file
 
 # How many of a feed's files show how it ends them.
 HABIT_FILES = 5
@@ -170,9 +170,10 @@ def files_not_typed_under(
     return select_files(db, condition, ids=file_ids, id=definition_id)
 
 
-def training_files(db: Database, suite_id: int) -> list[FileRecord]:
-    condition = "file_id IN (SELECT file_id FROM store.training_rows WHERE suite_id = $id)"
-    return select_files(db, condition, id=suite_id)
+def training_files(db: Database, suite_id: int, run_id: int) -> list[FileRecord]:
+    """Of the suite that was cross-validated in this run."""
+    condition = f"file_id IN ({sql_file('queries/training_files')})"
+    return select_files(db, condition, suite_id=suite_id, run_id=run_id)
 
 
 def save_file(db: Database, file: FileRecord) -> None:

@@ -3,7 +3,10 @@
 import polars as pl
 
 from cad_tasks.monitor.records import Observed
+from cad_tasks.study.definition import Study
+from cad_tasks.study.frames import input_schema
 from cad_tasks.warehouse.database import Database, sql_file
+from cad_tasks.warehouse.definitions import all_definitions
 from cad_tasks.warehouse.suites import TRAINING_ROW
 
 
@@ -18,6 +21,23 @@ def reported_outcomes(db: Database, study: str) -> pl.DataFrame:
 
 def scores_to_follow(db: Database, study: str) -> pl.DataFrame:
     return db.frame(sql_file("queries/scores_to_follow"), study=study)
+
+
+def inputs_of(db: Database, study: Study, scored: pl.DataFrame) -> pl.DataFrame:
+    """Each row's centre and inputs. One that was never typed as `study` has it is blank."""
+    key = ["file_id", "row_number"]
+    parts = [input_schema(study).to_frame().cast({pl.Enum: pl.String})]
+    with db.registered(scored=scored.select(key)):
+        for version in all_definitions(db)[study.name]:
+            old = version.study.columns
+            names = [n for n, c in study.columns.items() if n in old and old[n].type == c.type]
+            typed = db.frame(
+                f"""SELECT centre, inputs.* FROM scored
+                JOIN {version.inputs_table} AS inputs USING (file_id, row_number)
+                JOIN store.rows USING (file_id, row_number)"""
+            )
+            parts.append(typed.select(*key, "centre", *names))
+    return pl.concat(parts, how="diagonal_relaxed").unique(key, keep="last")
 
 
 def corrected_rows(db: Database, study: str, known: pl.DataFrame) -> pl.DataFrame:

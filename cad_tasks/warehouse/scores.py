@@ -132,7 +132,8 @@ def _stretches(db: Database, definition: Definition, file: FileRecord) -> list[d
 
 def scores_of_patient(db: Database, study: str, patient_id: str) -> pl.DataFrame:
     return db.frame(
-        """SELECT scores.* REPLACE ($id AS patient_id), files.status AS file_status
+        """SELECT scores.* REPLACE ($id AS patient_id), files.status AS file_status,
+            scores.patient_id AS patient_key
         FROM store.judged_scores AS scores JOIN files USING (file_id)
         WHERE scores.study = $study AND split_part(patient_id, chr(31), 1) = $id
         ORDER BY scores.patient_id, examined_on, file_id, scores.run_id""",

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from cad_tasks.core.escaping import printable
+from cad_tasks.core.formats import signed
 from cad_tasks.monitor.verdict import WORDS
 
 from .printing import print_table
@@ -73,6 +74,7 @@ def _heading(visit: Visit) -> list[str]:
         "Model": f"{score['model_id']} ({visit.learner})",
         "Scored": f"{score['scored_at']:%Y-%m-%d %H:%M} UTC",
         "Risk": f"{score['risk']:.1%} of {visit.study.outcome.label}{interval}, {score['band']}",
+        **_changes(visit),
         "Verdict": WORDS[score["verdict"]],
         "Caution": score["caution"],
         "Clinical score": clinical,
@@ -80,6 +82,26 @@ def _heading(visit: Visit) -> list[str]:
         "Unusual inputs": score["unusual_inputs"],
     }
     return [f"{label}: {text}" for label, text in lines.items() if text]
+
+
+def _changes(visit: Visit) -> dict[str, str]:
+    if (change := visit.change) is None:
+        return {}
+    before, columns = change.score, visit.study.columns
+    points = signed(100 * (visit.score["risk"] - before["risk"]), 1)
+    since = f"{points} points, from {before['risk']:.1%} ({before['band']})"
+    if before["examined_on"]:
+        since += f" on {before['examined_on']}"
+    if before["model_id"] != visit.score["model_id"]:
+        since += f". Model {before['model_id']} gave that score"
+    if change.risk_by_this_model is not None:
+        since += f", and this one would have given {change.risk_by_this_model:.1%}"
+    inputs = (
+        f"{columns[name].label} from {_value(old, columns[name].unit)} "
+        f"to {_value(visit.inputs[name], columns[name].unit)}"
+        for name, old in change.inputs.items()
+    )
+    return {"Since the last visit": since, "What changed": "; ".join(inputs) or "no input"}
 
 
 def _print_inputs(visit: Visit) -> None:
@@ -90,15 +112,18 @@ def _print_inputs(visit: Visit) -> None:
     ]
     rows.sort(key=lambda row: -abs(row[2] or 0))
     if effects:
-        rows.append(("base: the average patient", "", effects["effect_base"]))
+        whose = "reference" if visit.study.starts_from_score else "average"
+        rows.append((f"base: the {whose} patient", "", effects["effect_base"]))
     print_table(("input", "value", "effect in log-odds"), rows)
     if not effects:
         print(f"The effects cannot be worked out any more. {visit.effects}")
+    else:
+        print("An effect above 0 goes with higher risk. It is not what a treatment would do.")
 
 
 def _value(value: object, unit: str) -> str:
     if isinstance(value, float):
-        return f"{value:.12g} {unit}"
+        return f"{value:.12g} {unit}".rstrip()
     if isinstance(value, bool):
         return "yes" if value else "no"
     return "missing" if value is None else str(value)

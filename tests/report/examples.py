@@ -2,25 +2,30 @@
 
 import functools
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 import polars as pl
 
 from cad_tasks.core.settings import Training
 from cad_tasks.demo.patients import synthetic_patients
 from cad_tasks.evaluate.cohort.description import describe_cohort
+from cad_tasks.evaluate.performance import band_edges
 from cad_tasks.evaluate.records import (
+    BandMove,
     CalibrationBin,
     ClinicalComparison,
     Curves,
+    Dependence,
     Estimate,
     Evidence,
     Group,
     OperatingPoint,
     Performance,
     SampleSize,
+    Sensitivities,
     ThresholdRow,
 )
+from cad_tasks.models.learners.registry import LEARNERS
 from cad_tasks.monitor.file_findings import SentFile, drifted, overdue
 from cad_tasks.monitor.model_findings import ModelFacts, doubts_about, model_findings, no_champion
 from cad_tasks.monitor.night_findings import Failure, failed_stages
@@ -33,8 +38,10 @@ from cad_tasks.report.facts import (
     Counts,
     Driver,
     Facts,
+    FailedExpectation,
     File,
     Night,
+    TopOfList,
     TrainingFile,
 )
 from cad_tasks.study.catalogue import load_study
@@ -105,6 +112,39 @@ EVIDENCE = Evidence(
 )
 
 
+def with_decisions(study):
+    """`EVIDENCE` is as an older release stored it, without these."""
+    worse = [
+        point.model_copy(update={"net_benefit": 0.8 * point.net_benefit}) for point in CURVES.points
+    ]
+    row = ThresholdRow(threshold=0.2, flagged=400, found=125, missed=75, false_alarms=275)
+    moves = (
+        BandMove(name="up into the high band", n_rows=200, n_events=52.4),
+        BandMove(name="in the same band", n_rows=3695, n_events=None),
+    )
+    clinical = {
+        "champion_curves": CURVES,
+        "clinical_curves": Curves(points=worse, thresholds=[row]),
+    }
+    shares = {"Women": around(0.19), "Men": around(0.43), "Unrecorded": None}
+    curves = [
+        Dependence(column=name, values=(0, 1), risks=(0.1, 0.1 + place / 200))
+        for place, name in enumerate(study.predictors)
+    ]
+    return EVIDENCE.model_copy(
+        update={
+            "clinical": EVIDENCE.clinical.model_copy(update=clinical | {"moves": moves}),
+            "sensitivities": [
+                Sensitivities(
+                    grouping="Sex", threshold=edge, groups=shares, p_value=2e-4, differs=True
+                )
+                for edge in band_edges(study)
+            ],
+            "dependence": curves,
+        }
+    )
+
+
 def observed(**changes):
     band = BandFollowUp(
         band="high", n_due=600, n_known=570, share_known=0.95, mean_risk=0.3, observed=around(0.3)
@@ -121,6 +161,7 @@ def observed(**changes):
         bands=[band],
         is_selective=False,
         calibration_slip=None,
+        groups=[Group(grouping="Centre", name="North", performance=performance(300, 0.66))],
     ).model_copy(update=changes)
 
 
@@ -156,6 +197,14 @@ def leaderboard():
     )
 
 
+def whole_leaderboard():
+    """Every learner, without and with SMOTE."""
+    trials = pl.DataFrame({"learner": list(LEARNERS)}).join(
+        pl.DataFrame({"smote": [False, True]}), how="cross"
+    )
+    return trials.join(leaderboard().head(1).drop("learner", "smote"), how="cross")
+
+
 @functools.cache
 def description(study_name):
     return describe_cohort(load_study(study_name), synthetic_patients(study_name, 600, 0), seed=0)
@@ -172,7 +221,7 @@ def good_night(study_name="framingham", **changes):
         trained_at=YESTERDAY,
         n_rows=4000,
         n_events=800,
-        decision="Blend passed its checks, and is the first champion.",
+        decision="The standard method passed its checks.",
         evidence=EVIDENCE,
         sources=(TrainingFile("history.csv", "ab" * 32),),
         settings=Training(),
@@ -187,6 +236,9 @@ def good_night(study_name="framingham", **changes):
         histogram={1: 200, 2: 175, 44: 125},
         drivers=(Driver("age_years", True, 200), Driver("sex", False, 150)),
         drift=drift(),
+        newest_visit=date(2025, 11, 17),
+        top=TopOfList(40, around(17.2, 6), 6.1),
+        worklist=f"worklists/{study_name}/run-2.xlsx",
     )
     facts = Facts(
         study_name=study_name,
@@ -220,7 +272,7 @@ def with_cohort(facts, **changes):
 def quiet_night(facts):
     """The night after, when nothing came."""
     later = {"run_id": facts.run_id + 1, "started_at": facts.started_at + timedelta(days=1)}
-    return replace(facts, **later, counts=Counts(), files=(), results_reused=True)
+    return replace(facts, **later, counts=Counts(), files=(), results_reused=True, leaderboard=None)
 
 
 def first_night(study_name="framingham", **changes):
@@ -232,7 +284,12 @@ def full_night(study_name="framingham"):
     """Every section of the report."""
     facts = good_night(study_name, observed=observed(is_selective=True), is_synthetic=True)
     facts = with_cohort(facts, drift=drift("age_years"))
-    return with_champion(facts, description=description(study_name), is_synthetic=True)
+    return with_champion(
+        facts,
+        evidence=with_decisions(facts.study),
+        description=description(study_name),
+        is_synthetic=True,
+    )
 
 
 def awkward_night(text):
@@ -253,7 +310,8 @@ def awkward_night(text):
     facts = good_night(
         study=study,
         files=files,
-        broken_rules=(BrokenRule(text, text, 8),),
+        broken_rules=(BrokenRule(text, text, text, 8),),
+        failed_expectations=(FailedExpectation(text, "warning", text),),
         failures=(Failure("train", text),),
         gate=text,
         leaderboard=None,

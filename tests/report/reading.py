@@ -11,7 +11,7 @@ from tests.report.examples import verdict_on
 
 
 def night_html(facts):
-    return render_html("night.html", night_page(facts, verdict_on(facts)))
+    return render_html("night.html", night_page(facts, verdict_on(facts)) | {"root": "."})
 
 
 def words_of(page):

@@ -7,9 +7,10 @@ import pytest
 from cad_tasks.evaluate.cohort.description import CohortDescription
 from cad_tasks.evaluate.records import Curves, Performance
 from cad_tasks.monitor.night_findings import Failure
-from cad_tasks.report.facts import Counts, Facts, File
+from cad_tasks.report.facts import BrokenRule, Counts, Dated, Facts, FailedExpectation, File
 from cad_tasks.report.pages import card_page
 from cad_tasks.report.render import render_html
+from cad_tasks.study.card import CardAnswers
 from tests.report.examples import (
     EVIDENCE,
     TONIGHT,
@@ -21,6 +22,7 @@ from tests.report.examples import (
     quiet_night,
     with_champion,
     with_cohort,
+    with_decisions,
 )
 from tests.report.reading import night_html, words_of
 
@@ -39,14 +41,17 @@ def card_html(facts):
 def test_page_one_has_all_that_two_minutes_need():
     text = page_one(replace(PLAIN, observed=observed()))
     for expected in (
-        "Verdict Use No check found a reason for doubt.",
-        "Run 2 9 March 2026, 02:00 UTC Newest data 9 March 2026 Model 1 Blend",
+        "Verdict Use There is no open reason for doubt. The model learnt from 4,000 patients",
+        "Run 2 9 March 2026, 02:00 UTC Last file came 9 March 2026 Newest visit November 2025",
+        "Model 1 Trained 8 March 2026",
         "512 rows received = 500 scored + 8 quarantined + 4 duplicate + 0 waiting",
         "High 20% or more 125 25.0% +5.0",
-        "Champion Cross-validated 4,000 0.73 (0.71 to 0.75)",
+        "Among the 40 highest, expect about 17 with the outcome (95% range 11 to 23), against 6",
+        "worklists/framingham/run-2.xlsx",
+        "The model Cross-validated 4,000 0.73 (0.71 to 0.75)",
         "The published score Observed in training rows 3,900 0.69 (0.67 to 0.71)",
         "known outcome Observed 570 0.71 (0.69 to 0.73)",
-        "Blend passed its checks",
+        "The standard method passed its checks",
     ):
         assert expected in text
 
@@ -56,11 +61,14 @@ def test_page_one_has_all_that_two_minutes_need():
     [
         (quiet_night(PLAIN), "Nothing new arrived tonight. Nobody was scored; the newest scores"),
         (quiet_night(PLAIN), "Patients in each band, as scored on 9 March 2026"),
-        (quiet_night(PLAIN), "results were reused"),
+        (quiet_night(PLAIN), "no model was trained tonight"),
         (replace(quiet_night(PLAIN), is_overdue=True), "The feed is overdue"),
         (replace(quiet_night(PLAIN), failures=(Failure("score", "x"),)), "Tonight’s run failed."),
         (with_champion(PLAIN, was_rebuilt=True), "was rebuilt"),
-        (with_champion(PLAIN, is_pinned=True), "is pinned"),
+        (with_champion(PLAIN, is_pinned=True), "has fixed the choice of model"),
+        (with_champion(PLAIN, is_public=True), "patients who are not this hospital’s"),
+        (with_champion(PLAIN, sources=()), "patients who are not this hospital’s"),
+        (replace(PLAIN, counts=Counts(1, 1)), "1 row received"),
         (replace(PLAIN, observed=observed(is_selective=True)), "Observed, selective"),
         (first_night(counts=Counts(40, waiting=40), gate="Too few events"), "40 waiting"),
         (first_night(gate="too few events"), "Too few events."),
@@ -79,7 +87,15 @@ def test_a_tiny_batch_shows_no_band_risk_reason_or_drift():
     text = words_of(night_html(tiny))
     assert "1 patient was scored tonight" in text
     assert "not broken down" in text
-    for leak in ("87.3", "Patients in each band", "Histogram", "Main drivers", "moved most"):
+    for leak in (
+        "87.3",
+        "Patients in each band",
+        "Histogram",
+        "Main drivers",
+        "moved most",
+        "November",
+        "highest",
+    ):
         assert leak not in text
 
 
@@ -97,11 +113,66 @@ def test_undefined_figures_are_explained_and_never_printed_as_none():
         assert not re.search(r"\b(None|nan)\b", words_of(page))
 
 
-def test_a_hundred_files_make_a_short_table_that_says_so():
-    files = tuple(File(f"ward-{number}.csv", "scoring", 5, 5) for number in range(100))
-    text = words_of(night_html(replace(PLAIN, files=files)))
-    assert text.count("ward-") == 20
-    assert "The first 20 of 100" in text
+def test_among_a_hundred_files_those_with_faults_are_named_first_and_the_rest_add_up():
+    files = [File(f"ward-{n}.csv", "scoring", 50, 50, extra_columns=("bed",)) for n in range(100)]
+    files[70], files[90] = (
+        File("few.csv", "scoring", 50, 48, 2),
+        File("many.csv", "scoring", 50, 9, 41),
+    )
+    facts = replace(
+        PLAIN,
+        files=files,
+        broken_rules=[
+            BrokenRule(name, "sex", "no such code", n)
+            for name, n in (("few.csv", 2), ("many.csv", 41))
+        ],
+        failed_expectations=[FailedExpectation("ward-99.csv", "warning", "It is short.")],
+    )
+    text = words_of(night_html(facts))
+    assert "Excluded many.csv scoring 50 9 41 0 0 few.csv scoring 50 48 2 0 0 ward-99.csv" in text
+    assert "91 other files 4,550 4,550 0 0 0" in text
+    assert "many.csv No such code sex 41 few.csv No such code sex 2" in text
+    assert text.count("never used: bed") == 1
+
+
+def test_the_morning_report_has_none_of_the_programs_own_words():
+    text = words_of(night_html(quiet_night(full_night())))
+    assert not re.findall("champion|gate|blend|leaderboard", text, re.IGNORECASE)
+
+
+def test_decisions_are_shown_beside_the_clinical_score_and_by_group():
+    facts = with_champion(PLAIN, evidence=with_decisions(PLAIN.study))
+    night, card = words_of(night_html(facts)), words_of(card_html(facts))
+    for text in (night, card):
+        assert "20%, model 320 120 80 200 clinical score 400 125 75 275" in text
+        assert "Up into the high band 200 52 26.2%" in text
+        assert "differs beyond chance by sex: from 19% (Women) to 43% (Men)." in text
+    assert "Women 19% (17 to 21) 19% (17 to 21)" in card
+    assert "Clinical score Flag everyone" in card
+    assert "Predicted risk by measurements" in card
+
+
+def test_a_threshold_is_never_rounded():
+    own = EVIDENCE.performance.model_copy(update={"net_benefit_threshold": 0.075})
+    text = words_of(
+        card_html(with_champion(PLAIN, evidence=EVIDENCE.model_copy(update={"performance": own})))
+    )
+    assert "Net benefit at 7.5%" in text
+    assert "Study’s threshold, 7.5%" in text
+
+
+def test_the_card_dates_only_the_rows_that_have_dates():
+    dated = Dated(1000, date(2019, 4, 17), date(2024, 11, 23))
+    text = words_of(card_html(with_champion(PLAIN, evidence=None, dated=dated)))
+    assert "Only 1,000 of the 4,000 patients have a date. Those were examined from April" in text
+
+
+def test_every_question_for_the_hospital_has_its_answer_in_the_study():
+    answers = {key: f"<{key}>" for key in CardAnswers.model_fields}
+    text = words_of(card_html(with_champion(PLAIN, evidence=None, answers=CardAnswers(**answers))))
+    assert re.findall("The hospital says (<.*?>)", text) == list(answers.values())
+    assert "For the hospital" not in text
+    assert "yet to answer 25 items" in words_of(card_html(with_champion(PLAIN, evidence=None)))
 
 
 def test_a_learner_that_could_not_run_is_listed_with_its_cause():
@@ -145,7 +216,7 @@ def test_the_card_has_every_tripod_item_in_order():
     sub_items = {3: "abc", 5: "ab", 6: "abc", 8: "abc", 9: "abc", 12: "abcdefg", 18: "abcdef"}
     sub_items |= {20: "abc", 23: "ab", 27: "abc"}
     expected = [f"{item}{sub}" for item in range(1, 28) for sub in sub_items.get(item, [""])]
-    page = card_html(with_champion(PLAIN, examined=(date(2019, 4, 17), date(2024, 11, 23))))
+    page = card_html(with_champion(PLAIN, dated=Dated(4000, date(2019, 4, 17), date(2024, 11, 23))))
 
     assert re.findall(r'<dt><span class="number">(\w+)</span>', page) == expected
     assert len(expected) == 52
@@ -153,4 +224,4 @@ def test_the_card_has_every_tripod_item_in_order():
     assert "17 Ethics For the hospital" in text
     assert "from April 2019 to November 2024" in text
     assert "with 10 folds and seed 0. The libraries were scikit-learn 1.9.0." in text
-    assert "history.csv " + "ab" * 32 in text
+    assert "history.csv Training " + "ab" * 32 in text

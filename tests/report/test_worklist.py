@@ -21,6 +21,12 @@ def scores(ids, risks, file_name="monday.csv"):
         file_name=pl.lit(file_name),
         row_number=pl.int_range(2, pl.len() + 2),
         model_id=1,
+        **dict.fromkeys(("centre", "previous_band", "unusual_inputs"), pl.lit(None, pl.String)),
+        caution=pl.lit("it rests mostly on blanks"),
+        is_stale=True,
+        is_new_to_top=False,
+        rank=pl.int_range(1, pl.len() + 1),
+        change=-0.02,
         verdict=pl.lit("caution"),
     )
 
@@ -45,12 +51,15 @@ def records(sheet):
     return [dict(zip(headings, row, strict=True)) for row in rows]
 
 
-def test_the_highest_risk_comes_first_with_its_reasons(tmp_path):
-    book = written(tmp_path, scores(["007", "7", "12"], [0.1, 0.6, 0.3]), quarantine(["old"]))
+def test_a_row_has_the_score_with_its_doubts_and_reasons(tmp_path):
+    book = written(tmp_path, scores(["7", "12", "007"], [0.6, 0.3, 0.1]), quarantine(["old"]))
 
     first, *_ = rows = records(book["Worklist"])
     assert [row["Patient"] for row in rows] == ["7", "12", "007"]
     assert (first["Risk"], first["Verdict"]) == (0.6, "Use with caution")
+    assert (
+        first["Caution"] == "it rests mostly on blanks; a newer row of theirs could not be scored"
+    )
     assert first["Examined"] == datetime.fromisoformat("2026-03-09")
     assert first["First reason"] == "systolic pressure 178 mmHg raises risk"
     (set_aside,) = records(book["Quarantined"])
@@ -65,9 +74,9 @@ def test_text_from_a_file_stays_text(tmp_path, text):
     assert [(cell.data_type, cell.hyperlink) for cell in cells] == [("s", None)] * 3
 
 
-def test_a_sheet_that_is_cut_short_keeps_the_highest_and_says_so(tmp_path, monkeypatch):
+def test_a_sheet_that_is_cut_short_keeps_the_first_and_says_so(tmp_path, monkeypatch):
     monkeypatch.setattr(worklist, "MAX_ROWS", 2)
-    book = written(tmp_path, scores(["a", "b", "c"], [0.1, 0.2, 0.3]), quarantine([]))
+    book = written(tmp_path, scores(["c", "b", "a"], [0.3, 0.2, 0.1]), quarantine([]))
 
     assert [row["Patient"] for row in records(book["Worklist"])] == ["c", "b"]
     assert "Only the first 2 rows" in book["Worklist"]["A2"].value

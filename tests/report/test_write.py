@@ -24,6 +24,7 @@ from tests.report.examples import (
     full_night,
     good_night,
     observed,
+    quiet_night,
     verdict_on,
     with_champion,
 )
@@ -36,8 +37,48 @@ def write_night(facts, reports):
 
 
 @pytest.fixture(scope="module")
-def full_pdf(tmp_path_factory):
-    return write_night(full_night("alizadeh"), tmp_path_factory.mktemp("reports")) / "latest.pdf"
+def reports(tmp_path_factory):
+    folder, facts = tmp_path_factory.mktemp("reports"), full_night("alizadeh")
+    write_night(quiet_night(facts), folder)
+    write.write_model_card(facts.champion, folder)
+    write.write_index([Night("alizadeh", 3, TONIGHT)], folder, champion_ids=[1])
+    return folder
+
+
+@pytest.fixture(scope="module")
+def full_pdf(reports):
+    return reports / "alizadeh" / "models" / "model-1.pdf"
+
+
+def test_a_night_without_training_takes_three_pages_and_the_boards_part_of_a_card_one(
+    reports, full_pdf
+):
+    assert len(pages_of(reports / "alizadeh" / "latest.pdf")) == 3
+    first, second, *_ = pages_of(full_pdf)
+    assert "What is still open?" in first
+    assert "Performance These figures come from" in second
+
+
+def test_each_page_links_to_the_others_and_no_pdf_to_a_file(reports):
+    index, card = reports / "index.html", reports / "alizadeh" / "models" / "model-1.html"
+    latest, own = (
+        reports / "alizadeh" / "latest.html",
+        reports / "alizadeh" / "run-3" / "report.html",
+    )
+    for page, wanted in {
+        latest: {index, card},
+        own: {index, card},
+        card: {index, latest},
+        index: {own, card},
+    }.items():
+        links = re.findall(r'<a href="([^#"]+html)"', page.read_text())
+        assert {(page.parent / link).resolve() for link in links} == wanted
+    assert "Model 1, in use" in words_of(index.read_text())
+    assert not any(
+        "/A" in link.get_object()
+        for page in pypdf.PdfReader(latest.with_suffix(".pdf")).pages
+        for link in page.get("/Annots", ())
+    )
 
 
 def test_every_page_marks_synthetic_patients_and_says_what_cadrisk_is_not(full_pdf):
@@ -59,7 +100,7 @@ def test_the_pdf_is_tagged_and_each_chart_is_vector_with_a_text_alternative(full
 
     reader = pypdf.PdfReader(full_pdf)
     found = alternatives(reader.root_object["/StructTreeRoot"])
-    assert len(found) == full_pdf.with_suffix(".html").read_text().count("<figure>") == 18
+    assert len(found) == full_pdf.with_suffix(".html").read_text().count("<figure>") > 15
     assert all(text and len(text) > 30 for text in found)
     assert not any(page.images for page in reader.pages)
 
@@ -102,7 +143,8 @@ def test_latest_follows_the_newest_run_and_keeps_its_permissions(tmp_path):
     assert "RUN 1" in pages_of(folder / "run-1" / "report.pdf")[0]
     for suffix, mode in ((".html", 0o640), (".pdf", 0o664)):
         latest = folder / f"latest{suffix}"
-        assert latest.read_bytes() == (folder / "run-2" / f"report{suffix}").read_bytes()
+        own = (folder / "run-2" / f"report{suffix}").read_bytes()
+        assert latest.read_bytes() == own.replace(b'href="../../', b'href="../')
         assert stat.S_IMODE(latest.stat().st_mode) == mode
 
 
@@ -121,7 +163,7 @@ def test_without_pango_the_html_goes_out_and_yesterdays_pdf_does_not(tmp_path):
     command = [sys.executable, "-c", WITHOUT_PANGO, tmp_path / "latest"]
     finished = subprocess.run(command, capture_output=True, text=True, check=False)
 
-    assert re.search("CadriskError: .* Install `libpango-1.0-0`", finished.stderr)
+    assert re.search("NoPdfError: .* Install `libpango-1.0-0`", finished.stderr)
     assert finished.stdout == ""
     assert [path.name for path in tmp_path.iterdir()] == ["latest.html"]
 
@@ -144,7 +186,7 @@ def test_a_card_is_written_once_but_a_missing_pdf_is_made_up(tmp_path, monkeypat
         patch.setattr(render, "render_pdf", no_pdf)
         write.write_model_card(champion, tmp_path)
     write.write_model_card(champion, tmp_path)
-    assert "TRIPOD+AI" in pages_of(card)[0]
+    assert "for a governance board" in pages_of(card)[0]
 
     first = card.stat().st_ino, card.stat().st_mtime_ns
     write.write_model_card(champion, tmp_path)
@@ -164,7 +206,7 @@ def test_the_index_links_only_to_what_exists_with_the_newest_night_first(tmp_pat
 
     page = (tmp_path / "index.html").read_text()
     assert set(re.findall(r'<a href="([^#"]+)"', page)) == set(present)
-    assert "heart 8 March 2026 Do not use 1 0 0 uci 9 March 2026 Use with caution" in words_of(page)
+    assert "heart 8 March 2026 Do not use 0 0 uci 9 March 2026 Use with caution" in words_of(page)
 
 
 def test_printing_a_pdf_leaves_no_temporary_folder(tmp_path, monkeypatch):

@@ -1,18 +1,25 @@
 """Calibration, ROC, precision-recall and decision curves, from figures that are already binned."""
 
-import functools
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
 
-from cad_tasks.core.formats import capital, decimal, percent
-from cad_tasks.evaluate.records import CalibrationBin, Curves, OperatingPoint, Performance
+from cad_tasks.core.arrays import Floats
+from cad_tasks.core.formats import capital, decimal, percent, threshold
+from cad_tasks.evaluate.records import (
+    CalibrationBin,
+    ClinicalComparison,
+    Curves,
+    OperatingPoint,
+    Performance,
+)
 from cad_tasks.report.charts.canvas import (
     BLUE,
     GREY,
     HALF,
+    INK,
     ORANGE,
     Drawing,
     chart,
@@ -26,10 +33,11 @@ _HEIGHT = 60
 _DASHED = (0, (3, 2))
 
 
-# A new champion's card and its first report show the same curves.
-@functools.lru_cache(maxsize=8)
 def performance_charts(
-    curves: Curves, performance: Performance, words: Wording
+    curves: Curves,
+    performance: Performance,
+    words: Wording,
+    clinical: ClinicalComparison | None = None,
 ) -> Mapping[str, Markup]:
     """Those of `calibration`, `roc`, `precision_recall` and `decision` that can be drawn."""
     charts = {}
@@ -38,7 +46,16 @@ def performance_charts(
     if curves.points and performance.auc and (rate := performance.incidence):
         charts["roc"] = roc_curve(curves.points, performance.auc.value)
         charts["precision_recall"] = precision_recall_curve(curves.points, rate, words)
-        charts["decision"] = decision_curve(curves.points, rate, words)
+        charts["decision"] = (
+            decision_curve(
+                clinical.champion_curves.points,
+                clinical.champion,
+                words,
+                clinical.clinical_curves.points,
+            )
+            if clinical and clinical.has_curves
+            else decision_curve(curves.points, performance, words)
+        )
     return charts
 
 
@@ -67,7 +84,7 @@ def roc_curve(points: Sequence[OperatingPoint], auc: float) -> Drawing:
     _reference(axes, [0, 1], [0, 1], "Chance")
     false_alarms = [1, *(1 - point.specificity for point in points), 0]
     found = [1, *(point.recall for point in points), 0]
-    axes.plot(false_alarms, found, color=BLUE, label="Champion", clip_on=False)
+    axes.plot(false_alarms, found, color=BLUE, label="Model", clip_on=False)
     axes.set(xlim=(0, 1), ylim=(0, 1))
     _finish(axes, "1 − specificity", "Recall (sensitivity)")
     return Drawing(axes, f"ROC curve, with an area under it of {decimal(auc)}.")
@@ -80,7 +97,7 @@ def precision_recall_curve(
     axes = panel(HALF, _HEIGHT)
     _reference(axes, [0, 1], [rate, rate], capital(words.rate))
     recall, precision = [p.recall for p in points], [p.precision for p in points]
-    axes.plot([1, *recall], [rate, *precision], color=BLUE, label="Champion", clip_on=False)
+    axes.plot([1, *recall], [rate, *precision], color=BLUE, label="Model", clip_on=False)
     axes.set(xlim=(0, 1), ylim=(0, 1))
     _finish(axes, "Recall (sensitivity)", "Precision")
     middle = min(points, key=lambda point: abs(point.recall - 0.5))
@@ -92,35 +109,55 @@ def precision_recall_curve(
 
 
 @chart
-def decision_curve(points: Sequence[OperatingPoint], rate: float, words: Wording) -> Drawing:
-    axes = panel(HALF, _HEIGHT)
-    thresholds = np.array([point.threshold for point in points])
-    model = np.array([point.net_benefit for point in points])
+def decision_curve(
+    points: Sequence[OperatingPoint],
+    performance: Performance,
+    words: Wording,
+    of_clinical_score: Sequence[OperatingPoint] = (),
+) -> Drawing:
+    axes, rate = panel(HALF, _HEIGHT), performance.incidence or 0
+    thresholds, model = _net_benefits(points)
     everyone = np.array([point.net_benefit_of_flagging_all for point in points])
-    _reference(axes, [0, 1], [0, 0], "Flag nobody")
+    axes.plot(thresholds, model, color=BLUE, label="Model", zorder=3)
+    if of_clinical_score:
+        dashes = (0, (5, 1.5))
+        axes.plot(
+            *_net_benefits(of_clinical_score), color=ORANGE, ls=dashes, label="Clinical score"
+        )
     # A small cohort has few points, and straight lines between them would miss this curve.
     fine = np.linspace(0, thresholds[-1], 50, endpoint=False)
-    benefit = (rate - fine) / (1 - fine)
-    axes.plot(fine, benefit, color=ORANGE, linestyle=(0, (5, 1.5)), label="Flag everyone")
-    axes.plot(thresholds, model, color=BLUE, label="Champion")
+    axes.plot(fine, (rate - fine) / (1 - fine), color=GREY, linewidth=0.8, label="Flag everyone")
+    _reference(axes, [0, 1], [0, 0], "Flag nobody")
+    if (own := performance.net_benefit_threshold) and own <= thresholds[-1]:
+        axes.axvline(own, color=INK, linewidth=0.6, linestyle=":")
+        is_left = own < thresholds[-1] / 2
+        axes.text(
+            own, rate, f" Study’s threshold, {threshold(own)} ", ha="left" if is_left else "right"
+        )
     axes.set(xlim=(0, thresholds[-1]), ylim=(-0.15 * rate, 1.08 * rate))
-    _finish(axes, f"Threshold {words.risk}", "Net benefit")
+    _finish(
+        axes, f"Threshold {words.risk}", "Net benefit", legend_columns=2 if of_clinical_score else 3
+    )
     axes.yaxis.set_major_formatter(lambda value, _: f"{value:z.2g}".replace("-", "−"))
     ahead = int((model > np.maximum(everyone, 0)).sum())
     return Drawing(
         axes,
-        f"Decision curve. The champion beats flagging everyone and flagging nobody at {ahead} of "
-        f"{len(points)} thresholds from {percent(thresholds[0])} to {percent(thresholds[-1])}.",
+        f"Decision curve. The model beats flagging everyone and flagging nobody at {ahead} of "
+        f"{len(points)} thresholds from {threshold(thresholds[0])} to {threshold(thresholds[-1])}.",
     )
+
+
+def _net_benefits(points: Sequence[OperatingPoint]) -> Floats:
+    return np.transpose([(point.threshold, point.net_benefit) for point in points])
 
 
 def _reference(axes: Axes, x: list[float], y: list[float], label: str) -> None:
     axes.plot(x, y, color=GREY, linewidth=0.7, linestyle=_DASHED, label=label)
 
 
-def _finish(axes: Axes, across: str, up: str) -> None:
+def _finish(axes: Axes, across: str, up: str, legend_columns: int = 3) -> None:
     axes.set(xlabel=across, ylabel=up)
     axes.locator_params(nbins=5, steps=[1, 2, 2.5, 5, 10])
     in_percent(axes, "xy")
     axes.grid(axis="y")
-    legend_above(axes)
+    legend_above(axes, legend_columns)

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from cad_tasks.core.formats import capital, count, day, decimal, listed, percent
+from cad_tasks.core.formats import capital, count, counted, day, decimal, listed, percent
 from cad_tasks.evaluate.performance import band_edges
 from cad_tasks.report.charts.canvas import (
     BLUE,
@@ -65,8 +65,10 @@ def driver_bars(study: Study, drivers: Sequence[Driver], n_rows: int) -> Drawing
     row_height = min(7, (_HEIGHT - 19) / len(labels))
     axes = labelled_rows([capital(label) for label in labels], HALF, 19, row_height)
     rows, risk = range(len(columns)), wording(study).risk
-    axes.barh(rows, [-lowering[c] for c in columns], 0.62, color=BLUE, label=f"Lowers {risk}")
-    axes.barh(rows, [raising[c] for c in columns], 0.62, color=ORANGE, label=f"Raises {risk}")
+    axes.barh(
+        rows, [-lowering[c] for c in columns], 0.62, color=BLUE, label=f"Goes with lower {risk}"
+    )
+    axes.barh(rows, [raising[c] for c in columns], 0.62, color=ORANGE, label="With higher")
     axes.axvline(0, color=INK, linewidth=0.6)
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
     axes.xaxis.set_major_formatter(lambda value, _: f"{abs(100 * value):.3g}%")
@@ -116,7 +118,7 @@ def rows_by_night(nights: Sequence[Night]) -> Drawing:
     return Drawing(
         axes,
         f"Bar chart of {len(nights)} runs since {day(nights[0].started_at)}, which scored "
-        f"{count(scored.sum())} rows and quarantined {count(quarantined.sum())}.",
+        f"{counted(scored.sum(), 'row')} and quarantined {count(quarantined.sum())}.",
     )
 
 
