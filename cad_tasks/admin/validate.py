@@ -27,7 +27,7 @@ from cad_tasks.pipeline.training_rows import Cohort, cohort_of_file
 from cad_tasks.report.render import NoPdfError
 from cad_tasks.report.validation import Validation, validation_path, write_validation
 from cad_tasks.study.equations import clinical_risk
-from cad_tasks.warehouse import files, models, snapshot, summaries, validations
+from cad_tasks.warehouse import files, models, snapshot, validations
 from cad_tasks.warehouse.database import now
 from cad_tasks.warehouse.definitions import Definition
 from cad_tasks.warehouse.files import FileRecord
@@ -130,7 +130,7 @@ def _validation(run: Run, subject: Subject, file: FileRecord, cohort: Cohort) ->
     risks, timing = subject.risks(cohort.rows), event_timing_of(record)
     return Validation(
         validation_id=validations.next_validation_id(run.db),
-        validated_at=summaries.local(run.started_at),
+        validated_at=run.settings.schedule.local(run.started_at),
         study=study,
         model_id=record.model_id if record else None,
         learner=record.learner if record else EQUATION,

@@ -80,9 +80,11 @@ def write_validation(validation: Validation, reports: Path) -> None:
         "small_group": SMALL_GROUP,
         "conclusions": conclusions(validation),
         "doubts": doubts(validation),
-        "charts": performance_charts(assessment.curves, assessment.performance, words),
+        "charts": performance_charts(
+            assessment.curves, assessment.performance, words, assessment.clinical
+        ),
     }
-    write_document("validation.html", context, [validation_path(reports, validation)])
+    write_document("validation.html", context, [validation_path(reports, validation)], reports)
 
 
 def conclusions(validation: Validation) -> list[str]:
