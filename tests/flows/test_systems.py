@@ -55,6 +55,7 @@ def test_changed_rows_are_scored_and_sent_back_and_an_erased_patient_leaves(hosp
         assert ehr.execute(SENT).fetchall() == [("8", KHAN, "caution")]
 
 
+@pytest.mark.slow
 def test_a_source_that_fails_opens_a_finding_and_the_other_studies_go_on(trained):
     sqlite3.connect(trained.workspace.root / "ehr.db").close()
     trained.configure(settings("sqlite:///ehr.db"))
@@ -76,6 +77,7 @@ def test_a_nightly_cohort_in_which_nobody_has_a_condition_is_in_doubt(hospital, 
     assert "`diabetes`" not in message
 
 
+@pytest.mark.slow
 def test_an_extracted_cohort_is_a_file_that_the_inbox_takes(hospital, public_data):
     out = hospital.workspace.inbox / "prevent" / "training" / "2014.csv"
     options = ("--study", "prevent", "--on", "2014-01-01", "--role", "training", "--out", out)
