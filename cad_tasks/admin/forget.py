@@ -10,6 +10,7 @@ import polars as pl
 from cad_tasks.admin.identities import as_stored, find_patient
 from cad_tasks.admin.leftovers import search_inboxes, search_worklists
 from cad_tasks.core.atomic import replacing
+from cad_tasks.core.formats import counted
 from cad_tasks.ingest.file_names import possible_ids
 from cad_tasks.models.store import UnusableModelError, holds_extremes, load_model, save_model
 from cad_tasks.pipeline.reporting import write_worklist
@@ -50,7 +51,7 @@ def forget_patient(run: Run, typed_id: str, centre: str | None, reason: str) -> 
         erasure.erase_rows(db, patient.rows)
         for file in named_for_them:
             erasure.erase_file_name(db, file)
-        account = f"A patient's {patient.rows.height} row(s) were erased. {reason}"
+        account = f"A patient was erased from {counted(patient.rows.height, 'row')}. {reason}"
         runs.audit(db, "forget", None, account.strip())
     worklists = _remake_worklists(run, patient.ids)
     migrations.rewrite(db)

@@ -6,6 +6,7 @@ from itertools import product
 from pathlib import Path
 
 from cad_tasks.admin.snapshot import current_snapshot
+from cad_tasks.core.formats import counted
 from cad_tasks.core.workspace import ROLES, Workspace
 from cad_tasks.ingest.inbox import role_files, sha256_of, stamp_of, stray_files
 from cad_tasks.monitor.verdict import WORDS
@@ -65,7 +66,7 @@ def _study(study: status.StudyStatus) -> Iterator[str]:
         auc = f", cross-validated AUC {study.auc:.3f}" if study.auc else ""
         yield f"Champion: model {study.model_id} ({study.learner}{pinned}){fitted}{auc}"
     if study.rows_waiting:
-        yield f"Waiting for a score: {study.rows_waiting:,} rows"
+        yield f"Waiting for a score: {counted(study.rows_waiting, 'row')}"
     if study.is_overdue:
         yield f"Overdue: no file to score since {study.newest_data_at:%Y-%m-%d %H:%M} UTC"
     yield from (f"Refused: {refusal}" for refusal in study.refusals or [])

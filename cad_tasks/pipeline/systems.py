@@ -5,6 +5,7 @@ from datetime import datetime
 from pathlib import Path
 
 from cad_tasks.core.errors import CadriskError
+from cad_tasks.core.formats import counted
 from cad_tasks.core.systems import Destination, Source
 from cad_tasks.pipeline.run import Run
 from cad_tasks.sources.codes import read_codes
@@ -24,7 +25,8 @@ def extract(run: Run, source: Source, secret: str | None) -> int:
     path = _new_file(run, source)
     record = (_fetch if source.query else _build)(run, source, secret, path)
     extracts.add_extract(run.db, record)
-    run.progress(f"{source.study}: `{source.name}` gave {record.n_rows:,} {source.role} row(s)")
+    gave = counted(record.n_rows, f"{source.role} row")
+    run.progress(f"{source.study}: `{source.name}` gave {gave}")
     return record.n_rows
 
 
@@ -66,7 +68,7 @@ def send_scores(run: Run, destination: Destination, secret: str | None) -> int:
     address = destination.address(run.workspace.root, secret)
     schema, batches = extracts.scores_to_send(run.db, destination.study)
     n_rows = replace_rows(destination, address, schema, batches)
-    run.progress(f"`{destination.table}` now holds {n_rows:,} score(s)")
+    run.progress(f"`{destination.table}` now holds {counted(n_rows, 'score')}")
     return n_rows
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cad_tasks.core.errors import CadriskError, TransientError
+from cad_tasks.core.formats import counted
 from cad_tasks.core.systems import Address, Source
 from cad_tasks.sources import fhir, omop, recipe
 from cad_tasks.sources.codes import Codes
@@ -33,7 +34,7 @@ class Account:
         doubts = [
             f"No record matched the lists of `{n}`, so nobody has it." for n in self.unmatched
         ]
-        return [f"The cohort has {self.n_rows:,} patient(s){but}.", *self.notes, *doubts]
+        return [f"The cohort has {counted(self.n_rows, 'patient')}{but}.", *self.notes, *doubts]
 
 
 def write_cohort(
@@ -73,7 +74,7 @@ def _account(staging: Staging, request: Request, n_rows: int) -> Account:
         left_out["were not observed after the index date"] = n_unfollowed
     unmatched = [name for (name,) in staging.db.table("unmatched").fetchall()]
     notes = [
-        f"{count:,} record(s) for `{name}` {what}, and gave no value."
+        f"Records for `{name}` that {what} gave no value: {count:,}."
         for name, what, count in staging.db.table("unusable").fetchall()
     ]
     built = request.columns(staging.codes)

@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from cad_tasks.core.errors import CadriskError
+from cad_tasks.core.formats import counted
 from cad_tasks.sources.staging import Staging, as_pattern, reading
 
 _TEXT = "VARCHAR"
@@ -58,7 +59,7 @@ def load_export(staging: Staging, folder: Path, today: date) -> None:
     staging.run("fhir")
     staging.match_lists()
     if n_lost := staging.count("events WHERE person IS NULL"):
-        staging.notes.append(f"{n_lost:,} resource(s) name no patient of the export.")
+        staging.notes.append(f"{counted(n_lost, 'resource')} named no patient of the export.")
 
 
 def _exported_on(folder: Path) -> date | None:

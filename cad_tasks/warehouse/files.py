@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
+from cad_tasks.core.formats import counted
 from cad_tasks.core.workspace import Role
 from cad_tasks.ingest.file_names import feed_of
 from cad_tasks.warehouse.database import Database, sql_file
@@ -73,7 +74,7 @@ class FileRecord:
     @property
     def counts(self) -> str:
         return (
-            f"{self.rows_received:,} rows: {self.rows_accepted:,} accepted, "
+            f"{counted(self.rows_received, 'row')}: {self.rows_accepted:,} accepted, "
             f"{self.rows_quarantined:,} quarantined, {self.rows_duplicate:,} duplicate"
             + (f", {self.rows_excluded:,} excluded" if self.rows_excluded else "")
         )

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from cad_tasks.core.escaping import printable
+from cad_tasks.core.formats import counted
 from cad_tasks.core.progress import to_standard_error
 from cad_tasks.core.workspace import Workspace
 
@@ -110,7 +111,7 @@ def forget(
         erasure = forget_patient(run, patient_id, centre, reason)
         behind = update_destinations(run)
     print(
-        f"Erased {erasure.n_rows} row(s). The next run trains without them."
+        f"Erased {counted(erasure.n_rows, 'row')}. The next run trains without them."
         if erasure.n_rows
         else "No stored row has that id. Ids are text, so leading zeros and case count."
     )

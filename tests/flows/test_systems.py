@@ -82,7 +82,7 @@ def test_an_extracted_cohort_is_a_file_that_the_inbox_takes(hospital, public_dat
     out = hospital.workspace.inbox / "prevent" / "training" / "2014.csv"
     options = ("--study", "prevent", "--on", "2014-01-01", "--role", "training", "--out", out)
     done = hospital.cadrisk("extract", "omop", public_data / "omop" / "twin", *options)
-    assert "The cohort has 382 patient(s)" in done.out
+    assert "The cohort has 382 patients" in done.out
     hospital.night()
     status, n_accepted = hospital.one("SELECT status, rows_accepted FROM files")
     assert status == "loaded"

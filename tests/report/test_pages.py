@@ -146,9 +146,13 @@ def test_decisions_are_shown_beside_the_clinical_score_and_by_group():
     for text in (night, card):
         assert "20%, model 320 120 80 200 clinical score 400 125 75 275" in text
         assert "Up into the high band 200 52 26.2%" in text
-        assert "differs beyond chance by sex: from 19% (Women) to 43% (Men)." in text
+        assert "By sex, flagging from 20% finds between 19% (Women) and 43% (Men)." in text
     assert "Women 19% (17 to 21) 19% (17 to 21)" in card
     assert "Clinical score Flag everyone" in card
+    assert (
+        "flag 320, find 120 with the outcome and miss 80. The published score would flag 400"
+        in card
+    )
     assert "Predicted risk by measurements" in card
 
 

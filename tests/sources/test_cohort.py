@@ -88,7 +88,9 @@ def test_a_latest_result_in_an_unknown_unit_is_blank_and_counted(write, tmp_path
     ]
     rows, account = build(tmp_path, write(tmp_path, SEEN + results))
     assert rows[1]["total_cholesterol_mg_dl"] is None
-    assert "1 record(s) for `total_cholesterol_mg_dl` are in an unknown unit" in str(account.notes)
+    assert "`total_cholesterol_mg_dl` that are in an unknown unit gave no value: 1" in str(
+        account.notes
+    )
 
 
 @every_format

@@ -139,8 +139,8 @@ def test_those_who_cannot_be_placed_are_counted(tmp_path):
     rows, account = build(tmp_path, write_fhir(tmp_path, SEEN, [*more, diabetes()]))
     assert (list(rows), account.left_out) == ([1], {"had died": 1})
     assert account.notes == [
-        "1 resource(s) name no patient of the export.",
-        "1 record(s) for `diabetes` have no date, and gave no value.",
+        "1 resource named no patient of the export.",
+        "Records for `diabetes` that have no date gave no value: 1.",
     ]
 
 

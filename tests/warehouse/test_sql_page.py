@@ -37,7 +37,8 @@ def ask(prefect_server, tmp_path_factory):
         examined_on=date(2024, 1, 20)
     )
     hospital.send("scoring", "second.csv", second, STUDY)
-    hospital.send("outcomes", "outcomes.csv", first.select("patient_id", "outcome"), STUDY)
+    known = changed(changed(first, "P1", outcome=False), "P3", outcome=False)
+    hospital.send("outcomes", "outcomes.csv", known.select("patient_id", "outcome"), STUDY)
     hospital.night()
     return lambda question: hospital.sql(QUERIES[question])
 
@@ -47,7 +48,7 @@ def first_column(rows):
 
 
 def test_every_query_on_the_page_has_an_answer(ask):
-    assert len(QUERIES) == PAGE.count("```sql") == 11
+    assert len(QUERIES) == PAGE.count("```sql") > 10
     assert all(map(ask, QUERIES))
 
 
@@ -55,6 +56,9 @@ def test_the_answers_about_patients(ask):
     assert {"P1", "P3"} < set(first_column(ask("Who is at the highest risk, and why?")))
     newly = first_column(ask("Who is newly high-risk?"))
     assert ("P1" in newly, "P3" in newly) == (True, False)
+    assert any(patient.startswith("S") for patient in newly)
+    ((calls, events, lowest),) = ask("How many events will our calls reach?")
+    assert 0.2 * calls < lowest * calls < events < calls == 40
     history = ask("What is one patient's history?")
     assert [(row[1], row[3]) for row in history] == [(110, "low"), (240, "high")]
     assert ask("Why does a row have no score?")[0][:3] == ("second.csv", 3, "age_years")

@@ -130,10 +130,9 @@ def decision_curve(
     _reference(axes, [0, 1], [0, 0], "Flag nobody")
     if (own := performance.net_benefit_threshold) and own <= thresholds[-1]:
         axes.axvline(own, color=INK, linewidth=0.6, linestyle=":")
-        is_left = own < thresholds[-1] / 2
-        axes.text(
-            own, rate, f" Study’s threshold, {threshold(own)} ", ha="left" if is_left else "right"
-        )
+        side, gap = ("left", 2) if own < thresholds[-1] / 2 else ("right", -2)
+        label = f"Study’s threshold, {threshold(own)}"
+        axes.annotate(label, (own, 0.9 * rate), (gap, 0), textcoords="offset points", ha=side)
     axes.set(xlim=(0, thresholds[-1]), ylim=(-0.15 * rate, 1.08 * rate))
     _finish(
         axes, f"Threshold {words.risk}", "Net benefit", legend_columns=2 if of_clinical_score else 3
