@@ -10,7 +10,7 @@ import pytest
 
 from cad_tasks.admin import forget
 from cad_tasks.models.store import load_model
-from cad_tasks.pipeline import run
+from cad_tasks.pipeline import writer
 from cad_tasks.warehouse import models
 from tests.hospital import changed, patients
 from tests.models.test_migrations import HIGHEST, TABLES, released_blend, write_format_1
@@ -166,7 +166,7 @@ def test_a_first_release_model_loses_its_extremes_and_keeps_its_risks(
         monkeypatch.setattr(
             forget if crash_in == "sweep" else models, crash_in, Mock(side_effect=OSError)
         )
-        monkeypatch.setattr(run, "_finish", Mock())
+        monkeypatch.setattr(writer, "_finish", Mock())
         assert trained.cadrisk("forget", patient).status == 1
         monkeypatch.undo()
     assert trained.cadrisk("forget", patient).status == 0
