@@ -1,7 +1,7 @@
 """The tasks of a night. `after` names what a task waits for, which draws the graph in Prefect."""
 
 from cad_tasks.core.workspace import Role
-from cad_tasks.pipeline import drift, findings, monitoring, night, pruning, reporting
+from cad_tasks.pipeline import drift, findings, monitoring, night, pruning, reporting, shadow
 from cad_tasks.pipeline.night import Version
 from cad_tasks.pipeline.reporting import Report
 
@@ -33,6 +33,12 @@ def check_champion(study: str, after: object) -> Version | None:
 @study_step("score", "score")
 def score(study: str, after: object) -> list[int]:
     return night.score(current_run(), study)
+
+
+@as_task
+def score_in_shadow(study: str, after: object) -> int | None:
+    """Not a step of the study, since its failure casts no doubt on the champion's scores."""
+    return shadow.score_in_shadow(current_run(), study)
 
 
 @study_step("monitor", "run the expectations")

@@ -73,7 +73,8 @@ def _monitor(study: str, version: Version | None, scored: list[int] | None) -> l
     judged = version and tasks.run_expectations(study, after=scored)
     drift = version and tasks.measure_drift(study, after=scored)
     outcomes = version and tasks.join_outcomes(study, version, after=scored)
-    return tasks.update_findings(study, after=[judged, drift, outcomes])
+    shadow = version and tasks.score_in_shadow(study, after=scored)
+    return tasks.update_findings(study, after=[judged, drift, outcomes, shadow])
 
 
 def _report(study: str, findings: list[int] | None) -> Report | None:

@@ -236,7 +236,10 @@ CREATE TABLE store.models (
     settings VARCHAR NOT NULL,
     libraries VARCHAR NOT NULL,
     rows_digest VARCHAR NOT NULL,        -- of the training rows and the definition
-    replaced_model_id INTEGER            -- where a rollback leads
+    replaced_model_id INTEGER,           -- where a rollback leads
+    -- Its suite then has no rows, its figures are from elsewhere, and its digest is the export's.
+    imported_at TIMESTAMP,
+    start_model_id INTEGER               -- the imported model that it corrects
 );
 
 -- One row per study that has a champion. `gate_model_id` is the gate's own last choice, which
@@ -246,6 +249,24 @@ CREATE TABLE store.champions (
     model_id INTEGER NOT NULL,
     is_pinned BOOLEAN NOT NULL,
     gate_model_id INTEGER
+);
+
+-- One row per study whose default learner starts from an imported model.
+CREATE TABLE store.starts (study VARCHAR PRIMARY KEY, model_id INTEGER NOT NULL);
+
+-- One row per study with a model that scores beside its champion.
+CREATE TABLE store.shadows (
+    study VARCHAR PRIMARY KEY,
+    model_id INTEGER NOT NULL,
+    problem VARCHAR                      -- why it last failed to score
+);
+
+-- One row per scored row and shadow. `risk` is NULL where the shadow has none.
+CREATE TABLE store.shadow_scores (
+    file_id INTEGER NOT NULL,
+    row_number BIGINT NOT NULL,
+    model_id INTEGER NOT NULL,
+    risk DOUBLE USING COMPRESSION uncompressed
 );
 
 -- One row per wording. Scores repeat a few thousand sentences, so they hold only its id.

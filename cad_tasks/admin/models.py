@@ -5,6 +5,7 @@ import dataclasses
 from cad_tasks.core.errors import CadriskError
 from cad_tasks.evaluate.gate.checks import failed_check
 from cad_tasks.pipeline import loading
+from cad_tasks.pipeline.champions import imported_start
 from cad_tasks.pipeline.fitting import TrainingRun
 from cad_tasks.pipeline.run import Run
 from cad_tasks.pipeline.studies import define
@@ -29,10 +30,11 @@ def _promote_learner(run: Run, study: str, learner: str, smote: bool, reason: st
     definition = define(run, study)
     for file in files.files_to_retype(run.db, study, "training", definition.definition_id):
         loading.announce(run, loading.retype(run, definition, file))
-    training_run = TrainingRun(run, definition, training_cohort(run, definition), [learner])
+    cohort, start = training_cohort(run, definition), imported_start(run, definition)
+    training_run = TrainingRun(run, definition, cohort, [learner], start)
     risks = training_run.trial(learner, smote).calibrated
     assert risks is not None
-    if lacking := failed_check(definition.study, training_run.results.outcomes, risks):
+    if lacking := failed_check(training_run.study, training_run.results.outcomes, risks):
         raise CadriskError(f"`{learner}` cannot be champion, as {lacking}.")
     model = training_run.fit(learner, smote, f"{CHOSEN} {reason}".strip())
     with run.db.transaction():

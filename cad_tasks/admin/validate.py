@@ -135,6 +135,7 @@ def _validation(run: Run, subject: Subject, file: FileRecord, cohort: Cohort) ->
         model_id=record.model_id if record else None,
         learner=record.learner if record else EQUATION,
         smote=bool(record and record.smote),
+        is_imported=bool(record and record.imported_at),
         expected=_cross_validated(record),
         file_name=file.file_name if file.name_may_travel else None,
         sha256=file.sha256,

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from cad_tasks.core.arrays import Floats
 from cad_tasks.models.blend.tables import Blend
+from cad_tasks.models.calibration import Calibration
 from cad_tasks.models.fitted_pipeline import FittedPipeline
 from cad_tasks.models.starting_score import StartingScore
 from cad_tasks.models.stored import Stored
@@ -36,5 +37,27 @@ class Corrected(Stored):
         return self.slope * log_odds + added_log_odds, self.slope * effects + added_effects
 
 
-Scorer = Annotated[Blend | Corrected | FittedPipeline | StartingScore, Field(discriminator="kind")]
+class Calibrated(Stored):
+    """Another model's scorer with its calibration, as a starting point."""
+
+    kind: Literal["calibrated"] = "calibrated"
+    scorer: "Scorer"
+    calibration: Calibration
+
+    @property
+    def base(self) -> float:
+        return self.calibration.intercept + self.calibration.slope * self.scorer.base
+
+    def log_odds(self, matrix: Floats) -> Floats:
+        return self.calibration.log_odds(self.scorer.log_odds(matrix))
+
+    def explain(self, matrix: Floats) -> tuple[Floats, Floats]:
+        log_odds, effects = self.scorer.explain(matrix)
+        return self.calibration.log_odds(log_odds), self.calibration.slope * effects
+
+
+Scorer = Annotated[
+    Blend | Calibrated | Corrected | FittedPipeline | StartingScore, Field(discriminator="kind")
+]
+Calibrated.model_rebuild()
 Corrected.model_rebuild()

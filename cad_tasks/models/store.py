@@ -55,11 +55,22 @@ class ModelFile(Stored):
 
 def save_model(model: Model, path: Path) -> str:
     """Write the file whole or not at all, and return its SHA-256."""
-    probes = _invent_probes(model)
-    file = ModelFile(model=model, probes=probes, probe_risks=model.risks_of_matrix(probes))
+    file = with_probes(model)
     with replacing(path) as partial, zipfile.ZipFile(partial, "w") as archive:
         archive.writestr(zipfile.ZipInfo(MEMBER), file.model_dump_json(), zipfile.ZIP_DEFLATED)
     return sha256_of(path)
+
+
+def with_probes(model: Model) -> ModelFile:
+    probes = _invent_probes(model)
+    return ModelFile(model=model, probes=probes, probe_risks=model.risks_of_matrix(probes))
+
+
+def checked(file: ModelFile) -> Model:
+    risks = file.model.risks_of_matrix(file.probes)
+    if not np.allclose(risks, file.probe_risks, rtol=0, atol=TOLERANCE, equal_nan=True):
+        raise CadriskError("with the libraries now installed, it gives other risks than it did")
+    return file.model
 
 
 def sha256_of(path: Path) -> str:
@@ -94,11 +105,7 @@ def _load(content: bytes, sha256: str) -> Model:
     document = json.loads(archive.read(MEMBER))
     if "format" not in document:
         document = from_format_1(document, archive)
-    file = ModelFile.model_validate(document)
-    risks = file.model.risks_of_matrix(file.probes)
-    if not np.allclose(risks, file.probe_risks, rtol=0, atol=TOLERANCE, equal_nan=True):
-        raise CadriskError("with the libraries now installed, it gives other risks than it did")
-    return file.model
+    return checked(ModelFile.model_validate(document))
 
 
 def _invent_probes(model: Model) -> Floats:

@@ -28,6 +28,7 @@ class ModelFacts:
     is_pinned: bool = False
     # It is the study's starting score, which has learnt nothing.
     is_equation: bool = False
+    is_imported: bool = False
     is_public: bool = False
     is_synthetic: bool = False
     auc: float | None = None
@@ -121,6 +122,14 @@ def _unchecked(model: ModelFacts) -> Iterator[Doubt]:
                 if model.is_pinned
                 else advice,
             ),
+        )
+    elif model.is_imported:
+        check = f"cadrisk validate FILE --study {model.study.name} --model {model.model_id}"
+        yield (
+            "imported_model",
+            "caution",
+            f"{model.title} was imported, and is unchecked at this hospital.",
+            _advice(model, f"Run `{check}` on your own outcomes, then acknowledge this."),
         )
 
 

@@ -55,3 +55,37 @@ class Observed(Record):
     calibration_slip: str | None
     # The study's subgroups, and the centres.
     groups: tuple[Group, ...] = ()
+
+
+class Agreement(Record):
+    """How a shadow would band the patients whose scores are in force."""
+
+    n_rows: int
+    n_higher: int
+    n_lower: int
+    mean_risk: float
+    mean_shadow_risk: float
+
+
+class HeadToHead(Record):
+    """The scores that were used and a shadow's, on the same patients with known outcomes."""
+
+    used: Performance
+    shadow: Performance
+    # The shadow's less the others', paired. A lower log loss is better.
+    auc_difference: Estimate | None
+    log_loss_difference: Estimate | None
+    is_selective: bool
+
+
+class ShadowComparison(Record):
+    model_id: int
+    learner: str
+    smote: bool
+    # Why it failed to score, or could not be compared.
+    problem: str | None
+    # Each is None while its patients are too few to show.
+    agreement: Agreement | None = None
+    outcomes: HeadToHead | None = None
+    # Patients with known outcomes who are left out, as the shadow learnt from them.
+    n_trained_on: int = 0

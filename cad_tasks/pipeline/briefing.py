@@ -1,5 +1,6 @@
 """Gathers from the warehouse what one study's report is told."""
 
+import dataclasses
 import json
 from dataclasses import replace
 from itertools import starmap
@@ -15,6 +16,7 @@ from cad_tasks.monitor.records import Forecast, Observed
 from cad_tasks.pipeline.fitting import SYNTHETIC_ID_PREFIX
 from cad_tasks.pipeline.monitoring import event_timing_of
 from cad_tasks.pipeline.run import Run
+from cad_tasks.pipeline.shadow import shadow_comparison
 from cad_tasks.report import facts
 from cad_tasks.study.definition import Study
 from cad_tasks.warehouse import (
@@ -77,6 +79,7 @@ def gather_facts(
         if suite and suite.run_id > since
         else None,
         observed=observed,
+        shadow=shadow_comparison(run, study) if study else None,
     )
 
 
@@ -191,6 +194,16 @@ def _champion(run: Run, name: str, since: int, today: Study | None) -> facts.Cha
     model, current = models.champion_of(db, name), models.champion_record(db, name)
     if model is None or current is None:
         return None
+    return dataclasses.replace(
+        model_facts(run, model, today),
+        is_pinned=current.is_pinned,
+        was_rebuilt=model.is_rebuilt and model.run_id > since,
+    )
+
+
+def model_facts(run: Run, model: ModelRecord, today: Study | None = None) -> facts.Champion:
+    """For its card. `today` is the study as it now stands, which has the hospital's answers."""
+    db, local = run.db, run.settings.schedule.local
     study = definitions.definition_by_id(db, model.definition_id).study
     dated = summaries.dated_rows(db, model.suite_id)
     return facts.Champion(
@@ -198,7 +211,7 @@ def _champion(run: Run, name: str, since: int, today: Study | None) -> facts.Cha
         study=study,
         learner=model.learner,
         smote=model.smote,
-        trained_at=run.settings.schedule.local(model.fitted_at),
+        trained_at=local(model.fitted_at),
         n_rows=model.n_rows,
         n_events=model.n_events,
         decision=model.decision,
@@ -206,8 +219,8 @@ def _champion(run: Run, name: str, since: int, today: Study | None) -> facts.Cha
         description=CohortDescription.model_validate_json(model.description)
         if model.description
         else None,
-        is_pinned=current.is_pinned,
-        was_rebuilt=model.is_rebuilt and model.run_id > since,
+        imported_at=local(model.imported_at) if model.imported_at else None,
+        start_model_id=model.start_model_id,
         is_public=model.is_public,
         is_synthetic=model.is_synthetic,
         dated=facts.Dated(*dated) if dated else None,

@@ -1,4 +1,4 @@
-"""Makes a model champion: the gate's choice or, until it has one, the study's starting score."""
+"""Makes a model champion: the gate's choice or, until it has one, the study's starting point."""
 
 import json
 
@@ -6,12 +6,15 @@ from cad_tasks.models.model import Model
 from cad_tasks.models.starting_score import EQUATION
 from cad_tasks.models.store import library_versions, save_model
 from cad_tasks.pipeline.run import Run
+from cad_tasks.study.compatibility import incompatibility
 from cad_tasks.study.equations import score_label
-from cad_tasks.warehouse import models, runs, suites
+from cad_tasks.warehouse import definitions, models, runs, suites
 from cad_tasks.warehouse.database import Database, now
 from cad_tasks.warehouse.definitions import Definition
 from cad_tasks.warehouse.models import ChampionRecord, ModelRecord
 from cad_tasks.warehouse.suites import SuiteRecord
+
+AS_IT_IS = "scores as it is, until there are outcomes enough to correct it."
 
 
 def make_champion(run: Run, winner: ModelRecord, reason: str) -> None:
@@ -26,23 +29,49 @@ def make_champion(run: Run, winner: ModelRecord, reason: str) -> None:
 
 
 def start_from_score(run: Run, definition: Definition, replaces_fitted: bool = False) -> None:
-    """Where there is no champion, or only this score under an older definition. A pin holds."""
+    """Where no model has been fitted here, the study's starting point scores. A pin holds."""
     study = definition.study
     current = models.champion_record(run.db, study.name)
     champion = models.champion_of(run.db, study.name)
-    if not study.starts_from_score or (current and current.is_pinned):
+    imported = imported_start(run, definition)
+    if (current and current.is_pinned) or (
+        champion and champion.has_rows_here and not replaces_fitted
+    ):
         return
-    if champion and champion.learner == EQUATION:
-        if champion.definition_id == definition.definition_id:
-            return
-    elif champion and not replaces_fitted:
+    is_score = champion and champion.learner == EQUATION and not champion.imported_at
+    if imported and imported != champion:
+        reason = f"Imported model {imported.model_id} {AS_IT_IS}"
+        with run.db.transaction():
+            make_champion(run, imported, reason)
+    elif (
+        imported
+        or not study.starts_from_score
+        or (champion and is_score and champion.definition_id == definition.definition_id)
+    ):
         return
-    reason = f"{score_label(study)} scores as it is, until there are outcomes enough to correct it."
-    model = starting_model(run, definition, reason)
-    with run.db.transaction():
-        add_starting_model(run.db, model)
-        make_champion(run, model, reason)
+    else:
+        reason = f"{score_label(study)} {AS_IT_IS}"
+        model = starting_model(run, definition, reason)
+        with run.db.transaction():
+            add_rowless_model(run.db, model)
+            make_champion(run, model, reason)
     run.progress(f"{study.name}: {reason}")
+
+
+def imported_start(run: Run, definition: Definition) -> ModelRecord | None:
+    """The imported model that the study starts from, for as long as it fits the definition."""
+    name = definition.study.name
+    if (start := models.start_of(run.db, name)) is None:
+        return None
+    own = definitions.definition_by_id(run.db, start.definition_id)
+    if (why := incompatibility(own.study, definition.study)) is None:
+        return start
+    account = f"Model {start.model_id} is no longer the starting point, as {why}."
+    with run.db.transaction():
+        models.remove_start(run.db, name)
+        runs.audit(run.db, "start", name, account, by_gate=True)
+    run.progress(f"{name}: {account}")
+    return None
 
 
 def starting_model(run: Run, definition: Definition, reason: str) -> ModelRecord:
@@ -75,8 +104,8 @@ def starting_model(run: Run, definition: Definition, reason: str) -> ModelRecord
     )
 
 
-def add_starting_model(db: Database, model: ModelRecord) -> None:
-    """Its suite has no rows."""
+def add_rowless_model(db: Database, model: ModelRecord) -> None:
+    """An equation, or an imported model. Its suite has no rows."""
     suite = SuiteRecord(
         model.suite_id, model.study, model.run_id, model.definition_id, model.decision
     )

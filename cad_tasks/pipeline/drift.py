@@ -19,7 +19,7 @@ def record_drift(run: Run, study: str, leave_small_files: bool = False) -> list[
     for model_id, sizes in drift.unmeasured_files(run.db, study).items():
         model = models.model_by_id(run.db, model_id)
         sizes = {file: n for file, n in sizes.items() if n > SMALL_GROUP or not leave_small_files}
-        if model and model.n_rows and sizes:
+        if model and model.has_rows_here and sizes:
             drift.add_drift(run.db, study, run.run_id, model_id, _measure(run, model, sizes))
             measured += sizes
     return measured

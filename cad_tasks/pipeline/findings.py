@@ -160,7 +160,7 @@ def _about_models(db: Database, study: Study) -> Iterator[Finding]:
     if champion is None:
         lacking = suite.decision if suite and suite.ground == "failed_checks" else None
         yield model_findings.no_champion(study.name, lacking)
-    elif suite and suite.ground == "failed_checks" and not _is_equation(db, champion.model_id):
+    elif suite and suite.ground == "failed_checks" and _was_fitted_here(db, champion.model_id):
         yield model_findings.unsupported_champion(champion.model_id)
     # It reads every score, so it is asked only of an earlier model with a doubt.
     in_force = functools.cache(lambda: doubts.models_in_force(db, study.name))
@@ -173,9 +173,9 @@ def _about_models(db: Database, study: Study) -> Iterator[Finding]:
     yield from model_findings.model_findings(found)
 
 
-def _is_equation(db: Database, model_id: int) -> bool:
+def _was_fitted_here(db: Database, model_id: int) -> bool:
     model = models.model_by_id(db, model_id)
-    return model is not None and model.learner == EQUATION
+    return model is not None and model.has_rows_here
 
 
 def _models(db: Database, study: str) -> Iterator[ModelFacts]:
@@ -189,6 +189,7 @@ def _models(db: Database, study: str) -> Iterator[ModelFacts]:
             is_champion=is_champion,
             is_pinned=bool(is_champion and champion and champion.is_pinned),
             is_equation=model.learner == EQUATION,
+            is_imported=model.imported_at is not None,
             is_public=model.is_public,
             is_synthetic=model.is_synthetic,
             auc=model.auc,

@@ -16,11 +16,13 @@ from cad_tasks.evaluate.cross_validation.leaderboard import leaderboard
 from cad_tasks.evaluate.cross_validation.trials import Trial, cross_validate
 from cad_tasks.evaluate.evidence import gather_evidence
 from cad_tasks.models.fit import fit_model
-from cad_tasks.models.learners.registry import LEARNERS
-from cad_tasks.models.store import library_versions, save_model
+from cad_tasks.models.learners.registry import BLEND, LEARNERS
+from cad_tasks.models.starts import StartedStudy
+from cad_tasks.models.store import library_versions, load_model, save_model
 from cad_tasks.pipeline.predictions import predictions_frame
 from cad_tasks.pipeline.run import Run
 from cad_tasks.pipeline.training_rows import Cohort, digest_of
+from cad_tasks.study.definition import Study
 from cad_tasks.study.public import is_public_cohort
 from cad_tasks.warehouse import files, models, suites
 from cad_tasks.warehouse.database import now
@@ -36,16 +38,25 @@ class TrainingRun:
     """Some learners, cross-validated on one set of training rows."""
 
     def __init__(
-        self, run: Run, definition: Definition, cohort: Cohort, learners: Sequence[str]
+        self,
+        run: Run,
+        definition: Definition,
+        cohort: Cohort,
+        learners: Sequence[str],
+        start: ModelRecord | None,
     ) -> None:
+        """`start` is the imported model, if any, that the default learner corrects."""
         training, self._flow = _with_nights(run, cohort.rows), cohort.flow
         self._run, self._definition, self._training = run, definition, training
-        self._study, self._settings = definition.study, run.settings.training
+        self.study, self._settings = _started(run, definition.study, start), run.settings.training
+        self._start_id = start.model_id if start else None
         self._suite_id = suites.next_suite_id(run.db)
-        self.rows_digest = digest_of(definition, cohort.rows)
+        self.rows_digest = digest_of(definition, cohort.rows) + (
+            f"+{start.model_id}" if start else ""
+        )
         self._say(f"cross-validating {len(learners)} learner(s) on {training.height:,} patients")
         self.results = cross_validate(
-            self._study, training, learners, self._settings, run.workers, run.progress
+            self.study, training, learners, self._settings, run.workers, run.progress
         )
 
     def trial(self, learner: str, smote: bool) -> Trial:
@@ -60,12 +71,12 @@ class TrainingRun:
     def record(self, decision: str) -> SuiteRecord:
         definition_id = self._definition.definition_id
         return SuiteRecord(
-            self._suite_id, self._study.name, self._run.run_id, definition_id, decision
+            self._suite_id, self.study.name, self._run.run_id, definition_id, decision
         )
 
     def fit(self, learner: str, smote: bool, decision: str) -> ModelRecord:
         """Fit on all the rows. The model is on disk on return, before its row can commit."""
-        run, study, training = self._run, self._study, self._training
+        run, study, training = self._run, self.study, self._training
         trial, seed = self.trial(learner, smote), self._settings.seed
         self._say(f"fitting and evaluating `{learner}`")
         assert trial.risks is not None
@@ -102,6 +113,7 @@ class TrainingRun:
             settings=self._settings.model_dump_json(),
             libraries=json.dumps(library_versions()),
             rows_digest=self.rows_digest,
+            start_model_id=self._start_id if learner == BLEND else None,
         )
 
     def store(self, suite: SuiteRecord, model: ModelRecord | None) -> None:
@@ -124,7 +136,15 @@ class TrainingRun:
         return results
 
     def _say(self, message: str) -> None:
-        self._run.progress(f"{self._study.name}: {message}")
+        self._run.progress(f"{self.study.name}: {message}")
+
+
+def _started(run: Run, study: Study, start: ModelRecord | None) -> Study:
+    if start is None:
+        return study
+    return StartedStudy.of(
+        study, load_model(run.workspace.model_file(start.model_id), start.sha256)
+    )
 
 
 def is_synthetic(rows: pl.DataFrame) -> bool:

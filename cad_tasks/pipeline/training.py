@@ -15,7 +15,8 @@ from cad_tasks.monitor.periods import fair_sample
 from cad_tasks.monitor.time_at_risk import settle_outcomes
 from cad_tasks.pipeline import loading
 from cad_tasks.pipeline.champions import (
-    add_starting_model,
+    add_rowless_model,
+    imported_start,
     make_champion,
     start_from_score,
     starting_model,
@@ -63,13 +64,16 @@ def retrain(run: Run, definition: Definition, learners: Sequence[str], is_forced
     learners = learners_named(learners or settings.learners)
     is_forced |= _unpin_if_tainted(run, name)
     start_from_score(run, definition)
+    start = imported_start(run, definition)
     cohort = training_cohort(run, definition)
     previous = suites.latest_suite(run.db, name)
     if cohort.flow.is_empty() and previous is None:
         run.progress(f"{name}: there are no training rows yet")
         return
     ingredients = digest_of(definition, cohort.rows), learners, settings.folds, settings.seed
-    recipe = hashlib.sha256(repr(ingredients).encode()).hexdigest()
+    recipe = hashlib.sha256(
+        repr((*ingredients, start.model_id) if start else ingredients).encode()
+    ).hexdigest()
     if previous and previous.recipe == recipe and not is_forced:
         run.progress(
             f"{name}: nothing has changed, so the results of run {previous.run_id} are reused"
@@ -79,17 +83,17 @@ def retrain(run: Run, definition: Definition, learners: Sequence[str], is_forced
     current = models.champion_record(run.db, name)
     is_pinned = bool(current and current.is_pinned)
     incumbent = _incumbent(run, current)
-    if incumbent and incumbent.learner == EQUATION and not is_pinned:
+    if incumbent and not incumbent.has_rows_here and not is_pinned:
         incumbent = None  # It cannot be refitted, and gives way to any model that passes.
     if incumbent and not is_pinned:
         learners = learners_named([*learners, incumbent.learner])
-    training_run = TrainingRun(run, definition, cohort, learners)
+    training_run = TrainingRun(run, definition, cohort, learners, start)
     candidate = (incumbent.learner, incumbent.smote) if incumbent else None
-    decision = decide(definition.study, training_run.results, candidate, is_pinned)
+    decision = decide(training_run.study, training_run.results, candidate, is_pinned)
     run.progress(f"{name}: {decision.reason}")
     _carry_out(run, training_run, decision, recipe, None if is_forced else incumbent)
     if decision.ground == "failed_checks" and too_little_known(
-        definition.study, Outcomes.of(definition.study, cohort.rows)
+        training_run.study, Outcomes.of(definition.study, cohort.rows)
     ):
         start_from_score(run, definition, replaces_fitted=True)
 
@@ -155,15 +159,21 @@ def _winner(
 def rebuild(run: Run, broken: ModelRecord, fault: str) -> ModelRecord:
     """Fit the champion's learner again, on its own rows and version, as a new model."""
     db = run.db
+    if broken.imported_at:
+        raise CadriskError(
+            f"{fault} Model {broken.model_id} was imported, so there are no rows to rebuild it "
+            "from. Run `cadrisk models import` on its file again."
+        )
     reason = f"It stands in for model {broken.model_id}, and was rebuilt from its rows. {fault}"
     definition = definitions.definition_by_id(db, broken.definition_id)
     if broken.learner == EQUATION:
         model = starting_model(run, definition, reason)
-        store = partial(add_starting_model, db)
+        store = partial(add_rowless_model, db)
     else:
         rows = suites.training_rows_of(db, definition, broken.suite_id)
         cohort = Cohort(rows, suites.cohort_flow_of(db, broken.suite_id))
-        training_run = TrainingRun(run, definition, cohort, [broken.learner])
+        start = models.model_by_id(db, broken.start_model_id)
+        training_run = TrainingRun(run, definition, cohort, [broken.learner], start)
         model = training_run.fit(broken.learner, broken.smote, reason)
         store = partial(training_run.store, training_run.record(reason))
     model = dataclasses.replace(model, is_rebuilt=True, replaced_model_id=broken.replaced_model_id)

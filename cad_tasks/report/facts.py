@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from cad_tasks.evaluate.cohort.description import CohortDescription
     from cad_tasks.evaluate.records import Estimate, Evidence
     from cad_tasks.monitor.night_findings import Failure
-    from cad_tasks.monitor.records import Forecast, Observed
+    from cad_tasks.monitor.records import Forecast, Observed, ShadowComparison
     from cad_tasks.monitor.verdict import Level
     from cad_tasks.study.definition import Study
 
@@ -172,6 +172,10 @@ class Champion:
     evidence: Evidence | None = None
     description: CohortDescription | None = None
     is_pinned: bool = False
+    # Its figures are then from another workspace.
+    imported_at: datetime | None = None
+    # The imported model that it corrects.
+    start_model_id: int | None = None
     # Rebuilt tonight, because the stored model would not load or no longer scored as it did.
     was_rebuilt: bool = False
     # Trained on `study.public_cohort`, which has the cohort's name and any flaw.
@@ -231,6 +235,7 @@ class Facts:
     # `cross_validation.leaderboard.leaderboard`, if there was training tonight.
     leaderboard: pl.DataFrame | None = None
     observed: Observed | None = None
+    shadow: ShadowComparison | None = None
 
     @property
     def scored_tonight(self) -> bool:

@@ -96,14 +96,16 @@ def _sections(facts: Facts, charts: Mapping[str, Markup], has_study: bool) -> di
     """The templates after page one that have something to say, each with its heading."""
     champion, observed = facts.champion, facts.observed
     is_equation = champion and champion.learner == EQUATION
+    is_imported = champion and champion.imported_at
     candidates = (
         ("scores", "The scores", "histogram" in charts or "drivers" in charts),
         ("quality", "The files", True),
         ("drift", "Drift", has_study and facts.cohort and ("drift" in charts or not is_equation)),
         ("trends", "Over the nights", "rows" in charts),
         ("outcomes", "Outcomes", has_study and observed and observed.n_reported),
+        ("shadow", "A model on trial", has_study and facts.shadow),
         ("equation", "The model", is_equation),
-        ("model", "The model in brief", champion and champion.evidence),
+        ("model", "The model in brief", champion and champion.evidence and not is_imported),
         ("leaderboard", "Tonight’s training", facts.leaderboard is not None),
     )
     return {name: heading for name, heading, is_wanted in candidates if is_wanted}

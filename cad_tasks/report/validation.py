@@ -31,6 +31,7 @@ class Validation:
     model_id: int | None
     learner: str
     smote: bool
+    is_imported: bool
     # What cross-validation promised.
     expected: Performance | None
     # None where it may be a patient's name or id.
@@ -117,6 +118,11 @@ def doubts(validation: Validation) -> list[str]:
             is_other_outcome,
             "The score was made for another outcome than this study’s, so its calibration here "
             "says little of it.",
+        ),
+        (
+            validation.is_imported and validation.learner != EQUATION,
+            "The model was imported, so its training patients are unknown here. If any is in this "
+            "file, the figures flatter it.",
         ),
         (validation.objection, f"A night would have refused this file: {validation.objection}"),
     )

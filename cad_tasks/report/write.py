@@ -54,8 +54,10 @@ def write_model_card(champion: Champion, reports: Path) -> None:
     is_whole = all(stem.with_suffix(suffix).exists() for suffix in FORMATS)
     if not (is_whole and edition(champion) in stem.with_suffix(".html").read_text("utf-8")):
         context = card_page(champion)
-        template = "starting_card.html" if context["sheet"] else "card.html"
-        write_document(template, context, [stem], reports)
+        fitted = "imported_card.html" if champion.imported_at else "card.html"
+        write_document(
+            "starting_card.html" if context["sheet"] else fitted, context, [stem], reports
+        )
 
 
 def write_index(

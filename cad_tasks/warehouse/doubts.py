@@ -1,6 +1,7 @@
 """What the checks behind the findings read."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 from cad_tasks.warehouse.database import Database, sql_file
 
@@ -64,6 +65,7 @@ class ModelSummary:
     model_id: int
     definition_id: int
     learner: str
+    imported_at: datetime | None
     is_public: bool
     is_synthetic: bool
     auc: float | None

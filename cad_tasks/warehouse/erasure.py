@@ -93,6 +93,7 @@ def erase_rows(db: Database, rows: pl.DataFrame) -> None:
             "store.exclusions",
             "store.refused_rows",
             "store.scores",
+            "store.shadow_scores",
             "store.training_rows",
             *inputs,
         ):

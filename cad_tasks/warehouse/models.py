@@ -35,6 +35,13 @@ class ModelRecord:
     libraries: str
     rows_digest: str
     replaced_model_id: int | None = None
+    imported_at: datetime | None = None
+    start_model_id: int | None = None
+
+    @property
+    def has_rows_here(self) -> bool:
+        """Unlike an equation or an imported model, so it can be refitted, and drift measured."""
+        return self.n_rows > 0 and self.imported_at is None
 
 
 @dataclass(frozen=True)
@@ -68,6 +75,24 @@ def champion_record(db: Database, study: str) -> ChampionRecord | None:
 def champion_of(db: Database, study: str) -> ModelRecord | None:
     champion = champion_record(db, study)
     return model_by_id(db, champion.model_id) if champion else None
+
+
+def imported_as(db: Database, definition_id: int, digest: str) -> ModelRecord | None:
+    query = "FROM store.models WHERE definition_id = $id AND rows_digest = $digest"
+    return db.record(ModelRecord, query, id=definition_id, digest=digest)
+
+
+def start_of(db: Database, study: str) -> ModelRecord | None:
+    query = "SELECT model_id FROM store.starts WHERE study = $study"
+    return model_by_id(db, db.value(query, study=study))
+
+
+def save_start(db: Database, study: str, model_id: int) -> None:
+    db.upsert("store.starts", {"study": study, "model_id": model_id})
+
+
+def remove_start(db: Database, study: str) -> None:
+    db.run("DELETE FROM store.starts WHERE study = $study", study=study)
 
 
 def next_model_id(db: Database) -> int:

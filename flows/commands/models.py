@@ -1,5 +1,6 @@
 """`cadrisk models`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -9,10 +10,14 @@ from cad_tasks.core.progress import to_standard_error
 from .options import HERE, Folder, Reason, StudyName, workspace_with
 from .printing import print_table
 
-app = typer.Typer(help="Show the models, or pin a champion.", no_args_is_help=True)
+app = typer.Typer(help="Show, pin, shadow, export or import models.", no_args_is_help=True)
+
+ModelId = Annotated[int, typer.Argument(metavar="ID", help="As in `models list`.")]
+OfStudy = Annotated[str | None, typer.Option("--study", metavar="S", help="The model's study.")]
+Stop = Annotated[bool, typer.Option("--stop", help="End this.")]
 
 MODELS = """SELECT model_id, study, learner, smote, is_champion, is_pinned, n_rows, n_events, auc,
-    log_loss, fitted_at::DATE AS fitted_on, decision
+    log_loss, fitted_at::DATE AS fitted_on, is_shadow, is_start, decision
 FROM models WHERE study = coalesce($study, study) ORDER BY model_id"""
 
 
@@ -65,3 +70,76 @@ def release(study: StudyName, reason: Reason = "", workspace: Folder = HERE) -> 
 
     with open_run(workspace_with(workspace, study), "models release", to_standard_error) as run:
         print(models.release(run, study, reason))
+
+
+@app.command()
+def shadow(
+    model_id: ModelId,
+    stop: Stop = False,
+    study: OfStudy = None,
+    reason: Reason = "",
+    workspace: Folder = HERE,
+) -> None:
+    """Score with a model beside the champion, out of sight, and compare them in each report."""
+    from cad_tasks.admin.candidates import start_shadow, stop_shadow
+    from cad_tasks.pipeline.writer import open_run
+    from cad_tasks.warehouse.models import model_named
+
+    with open_run(workspace_with(workspace, study), "models shadow", to_standard_error) as run:
+        act = stop_shadow if stop else start_shadow
+        print(act(run, model_named(run.db, model_id, study), reason))
+    if run.ledger.problems:
+        raise typer.Exit(1)
+
+
+@app.command()
+def start(
+    model_id: ModelId,
+    stop: Stop = False,
+    study: OfStudy = None,
+    reason: Reason = "",
+    workspace: Folder = HERE,
+) -> None:
+    """Make an imported model the starting point that local outcomes correct."""
+    from cad_tasks.admin.candidates import start_from, stop_starting_from
+    from cad_tasks.pipeline.writer import open_run
+    from cad_tasks.warehouse.models import model_named
+
+    with open_run(workspace_with(workspace, study), "models start", to_standard_error) as run:
+        act = stop_starting_from if stop else start_from
+        print(act(run, model_named(run.db, model_id, study), reason))
+
+
+@app.command()
+def export(
+    model_id: ModelId,
+    out: Annotated[Path, typer.Option(metavar="FILE", dir_okay=False, help="A zip to write.")],
+    study: OfStudy = None,
+    workspace: Folder = HERE,
+) -> None:
+    """Write a model, with its definition and evidence and no patient, for another workspace."""
+    from cad_tasks.admin.exchange import export_model
+    from cad_tasks.pipeline.writer import open_run
+    from cad_tasks.warehouse.models import model_named
+
+    with open_run(workspace_with(workspace, study), "models export", to_standard_error) as run:
+        print(export_model(run, model_named(run.db, model_id, study), out))
+
+
+@app.command("import")
+def import_(
+    file: Annotated[
+        Path,
+        typer.Argument(exists=True, dir_okay=False, metavar="FILE", help="From `models export`."),
+    ],
+    study: Annotated[
+        str | None, typer.Option(metavar="S", help="The study to put it in. By default, its own.")
+    ] = None,
+    workspace: Folder = HERE,
+) -> None:
+    """Take in a model from another workspace. It scores nobody until you say so."""
+    from cad_tasks.admin.exchange import import_model
+    from cad_tasks.pipeline.writer import open_run
+
+    with open_run(workspace_with(workspace, None), "models import", to_standard_error) as run:
+        print(import_model(run, file, study))

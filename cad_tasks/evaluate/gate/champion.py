@@ -13,6 +13,7 @@ from cad_tasks.evaluate.gate.checks import failed_check, too_little_known
 from cad_tasks.evaluate.metrics import log_loss, log_losses
 from cad_tasks.evaluate.records import Record
 from cad_tasks.models.learners.registry import BLEND
+from cad_tasks.models.starts import start_of
 from cad_tasks.study.definition import Study
 
 # A learner's name, and whether it runs with SMOTE.
@@ -89,7 +90,7 @@ class _Comparison:
 
     def passes(self, candidate: Candidate, n_tried: int = 1) -> bool:
         risks = self.risks.get(candidate)
-        if candidate == DEFAULT and self._study.starts_from_score:
+        if candidate == DEFAULT and start_of(self._study):
             # It leaves the score only as far as the outcomes prove, and the score is what would
             # stand in its place. So a few outcomes need not show anew that the score works.
             return risks is not None

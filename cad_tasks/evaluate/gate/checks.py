@@ -7,6 +7,7 @@ from cad_tasks.core.small_groups import SMALL_GROUP
 from cad_tasks.evaluate.cross_validation.limits import FEWEST_OF_EACH_OUTCOME
 from cad_tasks.evaluate.follow_up import MIN_REACH
 from cad_tasks.evaluate.metrics import effective_size, log_loss, prevalence_log_loss
+from cad_tasks.models.starts import start_of
 from cad_tasks.study.definition import Study
 from cad_tasks.study.outcomes import Outcomes
 
@@ -40,7 +41,7 @@ def too_little_known(study: Study, outcomes: Outcomes) -> str | None:
             f"half of the study’s {horizon:g}: lower `horizon_years`, or send longer follow-up"
         )
     # A correction to a starting score is shrunken, so it needs no more than cross-validation does.
-    needed = FEWEST_OF_EACH_OUTCOME if study.starts_from_score else MIN_OF_EACH_OUTCOME
+    needed = FEWEST_OF_EACH_OUTCOME if start_of(study) else MIN_OF_EACH_OUTCOME
     for count, what in (
         (outcomes.n_events, "events (patients with the outcome)"),
         (len(outcomes) - outcomes.n_events, "patients without the outcome"),

@@ -15,9 +15,8 @@ from cad_tasks.models.learners.cox import CauseSpecificCox
 from cad_tasks.models.learners.preparation import Preparation, predictor_levels
 from cad_tasks.models.learners.sampling import OneHotSmote, Sample, rows_by_weight
 from cad_tasks.models.scorers import Scorer
-from cad_tasks.models.starting_score import StartingScore
+from cad_tasks.models.starts import start_of
 from cad_tasks.study.definition import Study
-from cad_tasks.study.equations import score_columns
 from cad_tasks.study.outcomes import Outcomes
 
 # The steps that are the same in every pipeline that has them, so a fold needs them only once.
@@ -60,9 +59,8 @@ class BlendLearner(Learner):
     ) -> Scorer:
         from cad_tasks.models.blend.fit import fit_blend, fit_correction
 
-        if study.starts_from_score:
-            start = StartingScore(study=study)
-            return fit_correction(study, matrix, outcomes, seed, start, score_columns(study))
+        if start := start_of(study):
+            return fit_correction(study, matrix, outcomes, seed, *start)
         return fit_blend(study, matrix, outcomes, seed)
 
 
