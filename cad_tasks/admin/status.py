@@ -62,7 +62,8 @@ def _study(study: status.StudyStatus) -> Iterator[str]:
         yield f"Champion: none. {study.decision or 'There are no training rows yet.'}"
     else:
         pinned = ", pinned" if study.is_pinned else ""
-        fitted = f", fitted on {study.n_rows:,} patients" if study.n_rows else ""
+        where = " elsewhere" if study.imported_at else ""
+        fitted = f", fitted{where} on {study.n_rows:,} patients" if study.n_rows else ""
         auc = f", cross-validated AUC {study.auc:.3f}" if study.auc else ""
         yield f"Champion: model {study.model_id} ({study.learner}{pinned}){fitted}{auc}"
     if study.rows_waiting:

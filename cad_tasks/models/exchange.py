@@ -26,7 +26,7 @@ ABOUT = "about.json"
 # Packed or unpacked. A blend takes about a megabyte.
 MAX_BYTES = 250_000_000
 # The fitted forms that keep training rows. A file's own word is not taken for it.
-KEEPERS_OF_ROWS = {"KNeighborsClassifier", "NearestNeighbors", "KDTree", "SVC", "OneHotSmote"}
+KEEPERS_OF_ROWS = {"KNeighborsClassifier", "NearestNeighbors", "KDTree", "SVC"}
 # Parts of a definition that are about one hospital's feeds and people, and bear on no score.
 LOCAL_KEYS = ("expectations", "card")
 HOLDS_PATIENTS = "it holds its training patients’ values"

@@ -25,6 +25,7 @@ class StudyStatus:
     is_pinned: bool | None
     n_rows: int | None
     auc: float | None
+    imported_at: datetime | None
     rows_waiting: int | None
     refusals: list[str] | None
     newest_data_at: datetime | None

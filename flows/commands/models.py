@@ -1,5 +1,6 @@
 """`cadrisk models`."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -82,14 +83,8 @@ def shadow(
 ) -> None:
     """Score with a model beside the champion, out of sight, and compare them in each report."""
     from cad_tasks.admin.candidates import start_shadow, stop_shadow
-    from cad_tasks.pipeline.writer import open_run
-    from cad_tasks.warehouse.models import model_named
 
-    with open_run(workspace_with(workspace, study), "models shadow", to_standard_error) as run:
-        act = stop_shadow if stop else start_shadow
-        print(act(run, model_named(run.db, model_id, study), reason))
-    if run.ledger.problems:
-        raise typer.Exit(1)
+    _act_on(workspace, study, model_id, "shadow", stop_shadow if stop else start_shadow, reason)
 
 
 @app.command()
@@ -102,12 +97,8 @@ def start(
 ) -> None:
     """Make an imported model the starting point that local outcomes correct."""
     from cad_tasks.admin.candidates import start_from, stop_starting_from
-    from cad_tasks.pipeline.writer import open_run
-    from cad_tasks.warehouse.models import model_named
 
-    with open_run(workspace_with(workspace, study), "models start", to_standard_error) as run:
-        act = stop_starting_from if stop else start_from
-        print(act(run, model_named(run.db, model_id, study), reason))
+    _act_on(workspace, study, model_id, "start", stop_starting_from if stop else start_from, reason)
 
 
 @app.command()
@@ -119,11 +110,8 @@ def export(
 ) -> None:
     """Write a model, with its definition and evidence and no patient, for another workspace."""
     from cad_tasks.admin.exchange import export_model
-    from cad_tasks.pipeline.writer import open_run
-    from cad_tasks.warehouse.models import model_named
 
-    with open_run(workspace_with(workspace, study), "models export", to_standard_error) as run:
-        print(export_model(run, model_named(run.db, model_id, study), out))
+    _act_on(workspace, study, model_id, "export", export_model, out)
 
 
 @app.command("import")
@@ -143,3 +131,20 @@ def import_(
 
     with open_run(workspace_with(workspace, None), "models import", to_standard_error) as run:
         print(import_model(run, file, study))
+
+
+def _act_on(
+    workspace: Path,
+    study: str | None,
+    model_id: int,
+    command: str,
+    act: Callable[..., str],
+    argument: object,
+) -> None:
+    from cad_tasks.pipeline.writer import open_run
+    from cad_tasks.warehouse.models import model_named
+
+    with open_run(workspace_with(workspace, study), f"models {command}", to_standard_error) as run:
+        print(act(run, model_named(run.db, model_id, study), argument))
+    if run.ledger.problems:
+        raise typer.Exit(1)

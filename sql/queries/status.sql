@@ -19,7 +19,7 @@ latest_decisions AS (
 ),
 
 champions AS (
-    SELECT champions.study, model_id, learner, is_pinned, n_rows, auc
+    SELECT champions.study, model_id, learner, is_pinned, n_rows, auc, imported_at
     FROM store.champions
     JOIN store.models USING (model_id)
 )

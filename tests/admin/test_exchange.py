@@ -50,6 +50,7 @@ def repacked(path, parts):
     return path
 
 
+@pytest.mark.slow
 def test_an_imported_model_scores_as_it_did_at_home_under_a_caution(trained, other):
     path = exported(trained)
     other.redefine("aliases = [", 'aliases = ["our own header", ')
@@ -75,6 +76,7 @@ def test_an_imported_model_scores_as_it_did_at_home_under_a_caution(trained, oth
     assert (other.champion, other.sql(OPEN)) == ((1, "blend"), [("imported_model",)])
 
 
+@pytest.mark.slow
 def test_the_file_holds_no_patient_file_name_or_reason(trained, other):
     rows = changed(patients(30, seed=3, prefix="SECRET"), "SECRET1", age_years=97.125)
     trained.send("training", "SECRET1.csv", rows)
@@ -100,6 +102,7 @@ def test_a_model_that_does_not_fit_comes_in_as_a_study_of_its_own(trained, other
     assert scored(other, "--model", 1, study="theirs")["risk"].equals(scored(trained)["risk"])
 
 
+@pytest.mark.slow
 def test_a_model_that_holds_patients_neither_leaves_nor_enters(trained, other):
     parts = members(path := exported(trained))
     done(trained, "models", "promote", "knn", "--study", STUDY)
@@ -137,6 +140,7 @@ def test_a_bad_file_is_refused_and_leaves_nothing(trained, other, monkeypatch):
     assert not list(other.workspace.studies.glob("*.toml"))
 
 
+@pytest.mark.slow
 def test_local_outcomes_correct_an_imported_start(trained, other):
     assert "only an imported" in trained.cadrisk("models", "start", 1).err
     done(other, "models", "import", exported(trained))
@@ -163,3 +167,28 @@ def test_local_outcomes_correct_an_imported_start(trained, other):
     done(other, "models", "start", 1, "--stop")
     other.night()
     assert other.one("SELECT start_model_id FROM models WHERE is_champion") is None
+
+
+@pytest.mark.slow
+def test_a_corrected_guideline_score_travels_and_takes_the_equation_s_place(hospital, other):
+    study, rows = "prevent", patients(1500, seed=4, study="prevent")
+    hospital.send("training", "cohort.csv", rows, study)
+    hospital.night()
+    assert hospital.champion == (2, "blend")
+    tonight = rows.head(80).drop("outcome")
+    published = scored(other, study=study, rows=tonight)["risk"]
+
+    done(other, "models", "import", exported(hospital, 2))
+    done(other, "models", "start", 2)
+    other.night()
+    assert other.champion == (2, "blend")
+    at_home = scored(hospital, study=study, rows=tonight)["risk"]
+    assert scored(other, study=study, rows=tonight)["risk"].equals(at_home)
+    assert scored(other, "--model", 1, study=study, rows=tonight)["risk"].equals(published)
+    assert "fitted elsewhere" in done(other, "status").out
+    judged = done(other, "validate", other.aside(rows), "--study", study)
+    assert "its training patients are unknown here" in judged.out
+
+    done(other, "models", "start", 2, "--stop")
+    other.night()
+    assert other.champion[1] == "equation"

@@ -60,6 +60,7 @@ def test_training_patients_and_the_erased_are_left_out(trained):
     assert "600: left out: the model was trained on this patient" in result.err
 
 
+@pytest.mark.slow
 def test_an_equation_is_judged_on_unfinished_follow_up_before_any_night(hospital):
     whole = patients(6000, seed=3, study="prevent")
     rows = followed_until(whole, date(2026, 1, 1), (3, 14), seed=3)

@@ -18,6 +18,7 @@ def shadowed(trained):
     return trained
 
 
+@pytest.mark.slow
 def test_the_report_compares_the_shadow_as_outcomes_come(shadowed):
     new, withdrawn = patients(300, seed=1), patients(100, seed=2, prefix="W")
     path = shadowed.send("scoring", "a.csv", new)

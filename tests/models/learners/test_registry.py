@@ -5,10 +5,12 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from cad_tasks.core.errors import CadriskError
 from cad_tasks.core.settings import Compute, Training
 from cad_tasks.core.workers.pool import open_workers
 from cad_tasks.evaluate.cross_validation.trials import cross_validate
 from cad_tasks.models.calibration import Calibration
+from cad_tasks.models.exchange import read_parcel, write_parcel
 from cad_tasks.models.fit import fit_model
 from cad_tasks.models.learners.learner import Classifier
 from cad_tasks.models.learners.registry import LEARNERS
@@ -85,6 +87,14 @@ def test_every_learner(name, smote, cohort, suite, shuffled, tmp_path):
     model, path = fit_model(study, training, name, smote, trial.risks, SEED), tmp_path / "model"
     loaded = load_model(path, save_model(model, path))
     np.testing.assert_array_equal(loaded.risks(training), model.risks(training))
+
+    # And after a journey to another workspace, unless it keeps patients, which its contents show.
+    if LEARNERS[name].holds_patients:
+        with pytest.raises(CadriskError, match="patients’ values"):
+            write_parcel(loaded, "{}", path)
+    else:
+        write_parcel(loaded, "{}", path)
+        np.testing.assert_allclose(read_parcel(path).model.risks(training), model.risks(training))
 
     # It finds nothing in shuffled outcomes: 0.09 is four standard errors.
     chance_outcomes, chance_trials = shuffled
