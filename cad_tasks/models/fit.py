@@ -18,6 +18,9 @@ from cad_tasks.study.outcomes import Outcomes
 
 # Enough for a steady covariance, and some learners' effects are slow to work out.
 COVARIANCE_ROWS = 500
+# The fit on all the rows is none of the folds' fits, and in simulation their band alone covers its
+# true rates 93% of the time.
+REFIT_WIDENING = 1.1
 
 
 def fit_model(
@@ -41,7 +44,7 @@ def fit_model(
         learner=learner,
         scorer=scorer,
         calibration=calibration,
-        interval=fit_interval(out_of_fold_risks, outcomes),
+        interval=fit_interval(out_of_fold_risks, outcomes, REFIT_WIDENING),
         ranges=tuple(map(Range.of, study.predictors.values(), matrix.T)),
         recent_shift=shift,
         recent_variance=variance,

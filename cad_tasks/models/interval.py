@@ -36,7 +36,7 @@ class Interval(Stored):
         return below, above
 
 
-def fit_interval(out_of_fold_risks: Floats, outcomes: Outcomes) -> Interval:
+def fit_interval(out_of_fold_risks: Floats, outcomes: Outcomes, widening: float = 1.0) -> Interval:
     log_odds = log_odds_of(out_of_fold_risks.clip(*risk_of(GRID[[0, -1]])))
     knots = _knots(log_odds, outcomes)
     precision = np.eye(len(knots)) / PRIOR_ERROR**2
@@ -53,7 +53,8 @@ def fit_interval(out_of_fold_risks: Floats, outcomes: Outcomes) -> Interval:
     variance = np.sum(basis @ np.linalg.inv(information + precision) * basis, axis=1)
     # Past the last patient the curve is a guess, and the more so the further out.
     beyond = np.abs(GRID - GRID.clip(knots[0], knots[-1]))
-    error, margin = basis @ errors, Z_95 * np.sqrt(variance + np.minimum(beyond, PRIOR_ERROR) ** 2)
+    error = basis @ errors
+    margin = widening * Z_95 * np.sqrt(variance + np.minimum(beyond, PRIOR_ERROR) ** 2)
     return Interval(below=np.maximum(margin - error, 0), above=np.maximum(margin + error, 0))
 
 
