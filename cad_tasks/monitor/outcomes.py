@@ -34,7 +34,7 @@ class FollowUp:
 def join_outcomes(
     study: Study, reports: pl.DataFrame, scores: pl.DataFrame, today: date
 ) -> FollowUp:
-    """Join each patient's outcome to the first score that was made before it was known.
+    """Join each patient's outcome to the first score of a visit that came before it.
 
     `reports` has one row for each patient_id: outcome, outcome_on, follow_up_days and died, the
     file that it was `sent_in`, the day that it was `received_on`, the run that it was last
@@ -43,7 +43,8 @@ def join_outcomes(
     and was_fitted_on: whether the patient was among that model's training rows.
     """
     scored = scores.drop_nulls("patient_id").join(reports, on="patient_id", how="left")
-    first = _first_scores(study, scored).with_columns(start=pl.coalesce("examined_on", "loaded_on"))
+    first = _first_scores(study, scored, _latest(reports, "reported_in"))
+    first = first.with_columns(start=pl.coalesce("examined_on", "loaded_on"))
     patients = settle_outcomes(
         study, first.with_columns(is_event=pl.col("outcome")), today, pl.col("start")
     )
@@ -84,11 +85,15 @@ def extend_follow_up(
     return visits.update(news, on=keys, include_nulls=True)
 
 
-def _first_scores(study: Study, scored: pl.DataFrame) -> pl.DataFrame:
+def _first_scores(study: Study, scored: pl.DataFrame, last_run: pl.Expr) -> pl.DataFrame:
     has_horizon = study.outcome.horizon_years is not None
     # An outcome dated before today's load may still follow the visit: hospitals back-load.
     days = days_between(pl.col("examined_on"), pl.col("outcome_on"))
-    came_first = (pl.col("run_id") >= pl.col("known_in")) | (days <= 0 if has_horizon else days < 0)
+    is_history = (days <= 0) | (pl.col("follow_up_days") <= 0) if has_horizon else days < 0
+    # Each file renews the news of the well. Were the events that came before the score dropped
+    # for good, only the survivors would be followed from the visit: immortal time bias.
+    news_in = pl.when(_is_timed_from_visit() & has_horizon).then(last_run).otherwise("known_in")
+    came_first = (pl.col("run_id") >= news_in) | is_history
     # A patient who was well before the score has yet to be followed, like one never reported.
     goes_on = ~pl.col("outcome") & ~pl.col("died").fill_null(False) & has_horizon
     is_stale = pl.col("is_stale")
@@ -100,6 +105,20 @@ def _first_scores(study: Study, scored: pl.DataFrame) -> pl.DataFrame:
         .unique("patient_id", keep="first", maintain_order=True)
         .with_columns(pl.when(~is_stale).then(name).alias(name) for name in report)
     )
+
+
+def _is_timed_from_visit() -> pl.Expr:
+    """Whether the report's own times place it after this visit, whichever was loaded first."""
+    examined_on, days = pl.col("examined_on"), pl.col("follow_up_days")
+    is_timed = days.is_not_null() | pl.col("outcome_on").is_not_null()
+    is_well_when_sent = ~pl.col("outcome") & is_timed.any().over("sent_in")
+    # A time that would end after it was reported counts from some earlier visit.
+    fits = days.fill_null(1) <= days_between(examined_on, pl.col("received_on"))
+    return (is_timed | is_well_when_sent) & fits
+
+
+def _latest(reports: pl.DataFrame, name: str) -> pl.Expr:
+    return pl.lit(reports[name].max(), reports.schema[name])
 
 
 def _event_days(study: Study) -> pl.Expr:
@@ -122,9 +141,7 @@ def _mark_due(
     start, end = pl.col("start"), end_of_horizon(study, pl.col("start"))
     is_within_horizon = (end > today) & (study.outcome.horizon_years is not None)
     gives_times = pl.col("follow_up_days").is_not_null().any()
-    last_run, last_day = (
-        pl.lit(reports[name].max(), reports.schema[name]) for name in ("reported_in", "received_on")
-    )
+    last_run, last_day = _latest(reports, "reported_in"), _latest(reports, "received_on")
     lag = timedelta(days=study.outcome.reporting_lag_days)
     return patients.with_columns(
         is_due=(pl.col("run_id") < last_run).fill_null(False) & (gives_times | ~is_within_horizon),

@@ -4,9 +4,10 @@ import polars as pl
 import pytest
 
 from cad_tasks.monitor.outcomes import extend_follow_up, join_outcomes
+from cad_tasks.monitor.periods import fair_sample
 from cad_tasks.monitor.time_at_risk import settle_outcomes
 from cad_tasks.study.catalogue import load_study
-from tests.monitor.scored import being_followed, reports
+from tests.monitor.scored import being_followed, follow_up, reports
 
 TEN_YEARS, NOW = load_study("framingham"), load_study("uci")
 TODAY = date(2027, 6, 1)
@@ -87,6 +88,32 @@ def test_a_patient_last_reported_well_before_the_score_is_still_to_be_followed()
         (None, True),
         (True, True),
     ]
+
+
+@pytest.mark.parametrize("timing", ["days", "dates", "dates of events"])
+def test_events_that_came_with_back_loaded_visits_count_as_their_survivors_do(timing):
+    """Visits and outcomes come on night 1. On night 2 the well are heard of again."""
+    patients = being_followed(1000, years=2)
+    end = pl.col("examined_on") + pl.duration(days=pl.col("follow_up_days"))
+    sent = reports(patients, run=2).with_columns(known_in=pl.when("outcome").then(1).otherwise(2))
+    if timing != "days":
+        sent = sent.with_columns(
+            outcome_on=patients.select(
+                pl.when(pl.col("outcome") | (timing == "dates")).then(end)
+            ).to_series(),
+            follow_up_days=pl.lit(None, pl.Float64),
+            known_in="known_in" if timing == "dates" else 1,
+        )
+    sample = fair_sample(follow_up(patients, sent=sent).patients)
+    assert (sample.height, sample["outcome"].sum()) == (1000, patients["outcome"].sum())
+
+
+def test_an_event_at_day_zero_is_history_and_no_sign_of_a_slip():
+    patients = being_followed(100, years=2)
+    history = patients.head(30).with_columns(outcome=True, follow_up_days=0.0)
+    followed = follow_up(patients, pl.concat([history, patients[30:]], how="vertical_relaxed"))
+    assert followed.patients["event_days"].count() == patients[30:]["outcome"].sum()
+    assert fair_sample(followed.patients).height == 70
 
 
 @pytest.mark.parametrize("is_dated", [True, False])
