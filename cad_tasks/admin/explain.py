@@ -45,8 +45,8 @@ def explain_patient(
     workspace: Workspace, study: str, patient_id: str
 ) -> tuple[list[Visit], pl.DataFrame]:
     """The scored visits, oldest first, and why any rows were quarantined or excluded."""
-    patient_id = as_stored(patient_id)
     with current_snapshot(workspace) as db:
+        patient_id = as_stored(db, patient_id)
         scored = scores.scores_of_patient(db, study, patient_id)
         set_aside = scores.set_aside_of_patient(db, study, patient_id)
         if scored.is_empty() and set_aside.is_empty():

@@ -36,7 +36,7 @@ class Erasure:
 
 def forget_patient(run: Run, typed_id: str, centre: str | None, reason: str) -> Erasure:
     """Files go before the rows that lead to them, so that after a crash it can be run again."""
-    db, workspace, patient_id = run.db, run.workspace, as_stored(typed_id)
+    db, workspace, patient_id = run.db, run.workspace, as_stored(run.db, typed_id)
     patient = find_patient(run, patient_id, centre)
     for each in patient.ids:
         erasure.Forgotten(workspace.forgotten).add(each, patient.centre)

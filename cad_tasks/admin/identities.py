@@ -11,6 +11,7 @@ from cad_tasks.ingest.validation.names import other_id_cells, other_ids_in
 from cad_tasks.pipeline.run import Run
 from cad_tasks.warehouse import definitions, erasure, files, patients
 from cad_tasks.warehouse.cells import kept_table
+from cad_tasks.warehouse.database import Database
 
 _ROWS = pl.Schema({"file_id": pl.Int32, "row_number": pl.Int64})
 
@@ -25,8 +26,10 @@ class Patient:
     rows: pl.DataFrame
 
 
-def as_stored(typed: str) -> str:
-    """Read as a file's cell is, so that an id copied from the file finds its patient."""
+def as_stored(db: Database, typed: str) -> str:
+    """As it is typed if anyone has that id, or else as a file's cell is read."""
+    if patients.rows_with_id(db, typed.strip()):
+        return typed.strip()
     patient_id: str | None = read_names(pl.Series([typed])).item()
     if patient_id is None:
         raise UsageError("That is blank, or a word for blank, and so nobody's id.")

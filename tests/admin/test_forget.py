@@ -109,6 +109,14 @@ def test_forgetting_a_short_id_leaves_other_patients_with_that_number_in_a_cell(
     assert trained.counts(2) == (61, 59, 2, 0)
 
 
+def test_an_id_that_is_stored_as_it_was_typed_is_not_taken_for_a_number(trained):
+    rows = changed(patients(30, seed=1), "P1", patient_id="12e3")
+    rows = changed(rows, "P2", patient_id="12000")
+    trained.cadrisk("score", trained.aside(rows), "--study", "heart")
+    trained.cadrisk("forget", "12e3")
+    assert trained.sql("SELECT patient_id FROM scores WHERE patient_id LIKE '12%'") == [("12000",)]
+
+
 def test_a_name_that_may_be_a_patients_never_travels_and_is_erased_with_them(trained, capsys):
     rows = changed(patients(30, seed=1), "P1", patient_id=MARKER)
     trained.send("scoring", "Jane Roe.csv", rows.head(1))

@@ -4,6 +4,7 @@ from pathlib import PurePath
 
 import polars as pl
 
+from cad_tasks.study.definition import Study
 from cad_tasks.study.spelling import PADDING, USUAL_MISSING
 
 SHORTENED_ID = "patient_id was shortened by a spreadsheet to a form like 1.23E+11"
@@ -13,6 +14,10 @@ BLANK_ID = "patient_id is blank"
 _GROUPED = r"^[1-9][0-9]{0,2}(([, '’][0-9]{3})+|(\.[0-9]{3}){2,})$"
 # As R writes a round number: 3e3, 25e3, 1e+05.
 _ROUND = r"^([1-9]e(\+0?)?[3-9]|[1-9]e\+?1[0-4]|[1-9][0-9]{1,2}e[3-9])$"
+# A hexadecimal id can look like that, but has no plus sign.
+_MAY_BE_HEXADECIMAL = r"^[0-9]+e[0-9]+$"
+# One word may head a row of totals. With a larger share of words, the ids are text.
+_MAX_SHARE_OF_WORDS = 0.2
 
 _CASES = (str, str.lower, str.upper, str.title, str.capitalize)
 _MISSING = sorted({case(spelling) for spelling in USUAL_MISSING for case in _CASES})
@@ -23,9 +28,19 @@ def read_names(cells: pl.Series) -> pl.Series:
     untidy = cells.str.contains(r"[^!-~]|^=|^[0-9]+[.,'eE]").arg_true()
     tidied = cells.gather(untidy).str.strip_chars(PADDING).str.normalize("NFKC")
     # An export writes ="007" to keep a spreadsheet from dropping the zeros.
-    tidied = _as_digits(tidied.str.replace(r'^="(.*)"$', "$1"))
+    tidied = tidied.str.replace(r'^="(.*)"$', "$1")
     text = cells.rechunk().scatter(untidy, tidied)
-    return text.scatter(text.is_in(_MISSING).arg_true(), None)
+    text = text.scatter(text.is_in(_MISSING).arg_true(), None)
+    tidied = text.gather(untidy)
+    digits, may_be_text = _as_digits(tidied), _holds(tidied, _MAY_BE_HEXADECIMAL)
+    if may_be_text.any() and _are_words(text):
+        digits = tidied.zip_with(may_be_text, digits)
+    return text.scatter(untidy, digits)
+
+
+def _are_words(names: pl.Series) -> bool:
+    is_word = names.str.contains(r"[\pL--[eE]]").drop_nulls()
+    return is_word.sum() > _MAX_SHARE_OF_WORDS * len(is_word)
 
 
 def _as_digits(text: pl.Series) -> pl.Series:
@@ -53,3 +68,9 @@ def is_intact(ids: pl.Series) -> pl.Series:
 
 def centre_of(file_name: str) -> str:
     return PurePath(file_name.removesuffix(".gz")).stem
+
+
+def with_centre(study: Study, rows: pl.DataFrame, file_name: str) -> pl.DataFrame:
+    """Where the study says so, a row with no centre is of the one that its file is named for."""
+    centre = centre_of(file_name) if study.identity.centre_from_file_name else ""
+    return rows.with_columns(pl.col("centre").fill_null(centre)) if centre else rows

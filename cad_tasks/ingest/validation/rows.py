@@ -165,10 +165,7 @@ class Validation:
         return rows
 
     def _with_centre(self, rows: pl.DataFrame) -> pl.DataFrame:
-        if self._study.identity.centre_from_file_name:
-            centre = identity.centre_of(self._file_name)
-            rows = rows.with_columns(pl.col("centre").fill_null(pl.lit(centre or None, pl.String)))
-        return rows
+        return identity.with_centre(self._study, rows, self._file_name)
 
 
 def _digests(columns: list[ParsedColumn]) -> pl.Series:

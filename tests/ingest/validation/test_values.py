@@ -159,6 +159,11 @@ def test_an_id_is_the_same_however_it_was_written_as_a_number(tmp_path):
     assert loaded["patient_id"] == list(saved.values())
 
 
+def test_among_ids_that_are_text_none_is_taken_for_a_round_number(tmp_path):
+    ids = ["9f2c", "12e3", "4711", "1e5", "b"]
+    assert load_column(tmp_path, "mrn", ids)["patient_id"] == ids
+
+
 def test_unrounded_numbers_are_read_as_a_few_would_be(tmp_path):
     cells = [f"{100 + n / 7:.9f}".replace(".", ",") for n in range(3_000)]
     odd = ["", "999", ">500", "NA", "200.5"]
