@@ -1,6 +1,6 @@
 """Doubts that come from files: what each says, which scores it touches, and when it is mended."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 
@@ -13,6 +13,8 @@ from cad_tasks.monitor.verdict import Finding
 MAX_BAD_SHARE = 0.10
 # One slip of the hand is no finding, however small its file.
 MIN_BAD_ROWS = 2
+# Some of a column's blanks are honest, and outlast the mending of its extract.
+MIN_REFILLED_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -90,9 +92,14 @@ def quarantined(faulty: FaultyFile, n_accepted: int) -> Iterator[Finding]:
         )
 
 
-def failed_expectations(faulty: FaultyFile, messages: Sequence[str]) -> Iterator[Finding]:
+def failed_expectations(
+    faulty: FaultyFile, messages: Sequence[str], refilled_share: Callable[[], float]
+) -> Iterator[Finding]:
+    """A later file is judged on its new rows, so it can pass while it repeats this one's blanks."""
     file = faulty.file
-    if not faulty.is_mended(faulty.n_rows):
+    if not faulty.is_mended(faulty.n_rows) or (
+        faulty.has_ids and refilled_share() < MIN_REFILLED_SHARE
+    ):
         more = f" The `expectation_results` view has {len(messages) - 1} more." * (
             len(messages) > 1
         )

@@ -10,6 +10,8 @@ Level = Literal["use", Severity]
 # From the best to the worst.
 WORDS: dict[Level, str] = {"use": "Use", "caution": "Use with caution", "do_not_use": "Do not use"}
 MAX_REASONS = 3
+# Other doubts about a model pass to its successor, and stay acknowledged from night to night.
+_OF_ONE_MODEL = ("drift", "imported_model")
 
 
 @dataclass(frozen=True)
@@ -28,9 +30,10 @@ class Finding:
     finding_id: int | None = None
 
     @property
-    def key(self) -> tuple[str, Severity, int | None, int]:
+    def key(self) -> tuple[str, Severity, int | None, int | None, int]:
         """While this stays the same it is the same finding, however its figures change."""
-        return self.kind, self.severity, self.file_id, self.occasion
+        model_id = self.model_id if self.kind in _OF_ONE_MODEL else None
+        return self.kind, self.severity, self.file_id, model_id, self.occasion
 
 
 @dataclass(frozen=True)

@@ -102,7 +102,8 @@ def _about_files(run: Run, study: Study) -> Iterator[Finding]:
 
     failed = doubts.failed_expectations(db, study.name)
     for faulty in _faulty(every, doubts.unmended_rows(db, study.name, list(failed))):
-        yield from file_findings.failed_expectations(faulty, failed[faulty.file.file_id])
+        refilled = functools.partial(doubts.refilled_share, db, every[faulty.file.file_id])
+        yield from file_findings.failed_expectations(faulty, failed[faulty.file.file_id], refilled)
 
     newest_data_at, is_overdue = summaries.feed(db, study.name)
     if newest_data_at and is_overdue:

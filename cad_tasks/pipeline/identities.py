@@ -6,10 +6,9 @@ import polars as pl
 
 from cad_tasks.core.errors import RefusalError
 from cad_tasks.core.small_groups import SMALL_GROUP
-from cad_tasks.core.workspace import Role
 from cad_tasks.ingest.file_names import possible_ids
 from cad_tasks.ingest.formats.table import Table
-from cad_tasks.ingest.validation.identity import centre_of
+from cad_tasks.ingest.validation.identity import centre_of, with_centre
 from cad_tasks.ingest.validation.names import NAMES_SCHEMA, names_in, other_ids_in
 from cad_tasks.ingest.validation.rows import Batch
 from cad_tasks.pipeline.run import Run
@@ -38,13 +37,14 @@ def name_as_centre(db: Database, study: Study, file: FileRecord) -> str:
     return file.file_name * (centre_of(file.file_name) in patients.centres_of(db, study.name))
 
 
-def names_of_refused(run: Run, study: Study, role: Role, table: Table) -> pl.DataFrame:
+def names_of_refused(run: Run, study: Study, file: FileRecord, table: Table) -> pl.DataFrame:
     """As many of its rows' ids and centres as can be read, but for erased patients'."""
     names = NAMES_SCHEMA.to_frame()
     with contextlib.suppress(RefusalError):
-        for batch in names_in(study, role, table):
+        for batch in names_in(study, file.role, table):
             if (names := pl.concat([names, batch])).height >= MAX_REFUSED_ROWS:
                 break
+    names = with_centre(study, names, name_as_centre(run.db, study, file))
     forgotten = Forgotten(run.workspace.forgotten)
     return names.filter(~pl.col("row_number").is_in(forgotten.among(run.db, names)))
 

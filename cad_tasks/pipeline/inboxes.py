@@ -24,6 +24,8 @@ class Arrival:
     sha256: str
     # A digest of its path in the inbox, which may hold a name. None for a file given to a command.
     place: str | None = None
+    # It was left in the inbox, and is read again only because its study has changed.
+    is_retried: bool = False
 
     @classmethod
     def at(cls, path: Path) -> "Arrival":
@@ -54,10 +56,11 @@ def new_arrivals(run: Run, definition: Definition, role: Role) -> list[Arrival]:
         if file.cells or file.definition_id == definition.definition_id
     }
     history = _History(before, arrivals)
-    old = {each for each in arrivals if each.sha256 in settled and history.accounts_for(each)}
+    left = {each for each in arrivals if history.accounts_for(each)}
+    old = {each for each in left if each.sha256 in settled}
     if (seen := history.with_present(old)) != set(before):
         sightings.replace_sightings(run.db, study, role, seen)
-    return [arrival for arrival in arrivals if arrival not in old]
+    return [dataclasses.replace(a, is_retried=a in left) for a in arrivals if a not in old]
 
 
 def note_received(run: Run, study: str, role: Role, arrival: Arrival) -> None:

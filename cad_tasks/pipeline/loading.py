@@ -33,7 +33,12 @@ def receive(run: Run, definition: Definition, role: Role, arrival: Arrival) -> F
     known = files.file_by_content(run.db, definition.study.name, role, arrival.sha256)
     if known is None or (known.status == "loaded" and files.has_been_superseded(run.db, known)):
         return load_arrival(run, definition, role, arrival)
-    known = dataclasses.replace(known, delivery_id=files.next_delivery_id(run.db))
+    if not arrival.is_retried:
+        known = dataclasses.replace(
+            known,
+            delivery_id=files.next_delivery_id(run.db),
+            is_from_inbox=known.is_from_inbox or arrival.place is not None,
+        )
     if known.status != "refused":
         files.save_file(run.db, known)
         return None
@@ -173,7 +178,7 @@ def _load(
 def _keep_names(run: Run, definition: Definition, file: FileRecord, table: Table) -> None:
     """So that it can be told when a refused file's patients have come again."""
     staging = Staging(run.db, definition, file, from_cells=False)
-    staging.store_refused(identities.names_of_refused(run, definition.study, file.role, table))
+    staging.store_refused(identities.names_of_refused(run, definition.study, file, table))
 
 
 def _judge_if_decisive(run: Run, definition: Definition, file: FileRecord) -> "list[Result]":

@@ -4,8 +4,12 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from cad_tasks.warehouse.database import Database, sql_file
+from cad_tasks.warehouse.definitions import definition_by_id
+from cad_tasks.warehouse.files import FileRecord
 
-_EVERY_ROW = "SELECT DISTINCT file_id, row_number, patient_id FROM store.patients_sent"
+_EVERY_ROW = """SELECT DISTINCT file_id, row_number, patient_id, centre,
+    NULL::DATE AS examined_on, false AS is_bad FROM store.patients_sent"""
+_FILLED_SHARE = "expect_column_proportion_of_non_null_values_to_be_between"
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,23 @@ def failed_expectations(db: Database, study: str) -> dict[int, list[str]]:
         WHERE study = $study AND status = 'loaded' AND NOT success AND severity = 'warning'
         GROUP BY file_id"""
     return dict(db.rows(query, study=study))
+
+
+def refilled_share(db: Database, file: FileRecord) -> float:
+    """Of the columns that it had too often bad or blank, how much of the least mended one is."""
+    definition = definition_by_id(db, file.definition_id)
+    failed = """SELECT column_name FROM store.expectation_results
+        WHERE file_id = $id AND expectation = $type AND NOT success AND severity = 'warning'"""
+    query, shares = sql_file("queries/refilled_share"), []
+    for column in db.column(failed, id=file.file_id, type=_FILLED_SHARE):
+        if column in definition.study.columns:
+            of_column = query.format(inputs_table=definition.inputs_table, column=column)
+            shares.append(
+                db.value(
+                    of_column, id=file.file_id, study=file.study, role=file.role, column=column
+                )
+            )
+    return min(shares, default=1.0)
 
 
 def models_in_force(db: Database, study: str) -> set[int]:

@@ -13,7 +13,7 @@ from cad_tasks.warehouse.database import Database, sql_file
 from cad_tasks.warehouse.definitions import all_definitions
 from cad_tasks.warehouse.files import FileRecord, save_file, select_files
 from cad_tasks.warehouse.models import ModelRecord
-from cad_tasks.warehouse.patients import KEY_SEPARATOR
+from cad_tasks.warehouse.patients import AMBIGUOUS_ID, KEY_SEPARATOR
 from cad_tasks.warehouse.rows import recounted
 
 ERASED = "the patient was erased on request"
@@ -51,13 +51,17 @@ class Forgotten:
 
 
 def rows_of_patient(db: Database, study: str, key: str) -> pl.DataFrame:
+    """With those that may be theirs or another centre's patient's."""
     return db.frame(
         """SELECT file_id, row_number FROM (
             SELECT file_id, row_number FROM store.patients_sent WHERE patient_id = $key
+            UNION SELECT file_id, row_number FROM store.quarantine
+                WHERE patient_id = split_part($key, chr(31), 1) AND message = $ambiguous
             UNION SELECT file_id, row_number FROM store.scores WHERE patient_id = $key)
         JOIN store.files USING (file_id) WHERE study = $study""",
         study=study,
         key=key,
+        ambiguous=AMBIGUOUS_ID,
     )
 
 

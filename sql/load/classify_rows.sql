@@ -17,14 +17,14 @@ HAVING count(*) > 1;
 
 -- One row per staged row of such a visit.
 CREATE OR REPLACE TEMP TABLE repeated_rows AS
-SELECT staged.row_number, visit.*
+SELECT staged.row_number, staged.centre, visit.*
 FROM staged
 JOIN repeated_visits AS visit
     ON visit.patient_id = staged.patient_id
     AND visit.examined_on IS NOT DISTINCT FROM staged.examined_on;
 
 CREATE OR REPLACE TEMP TABLE conflicting AS
-SELECT row_number, patient_id, examined_on FROM repeated_rows WHERE is_conflicting;
+SELECT row_number, patient_id, examined_on, centre FROM repeated_rows WHERE is_conflicting;
 
 -- One row per duplicate, with the accepted row that it repeats.
 CREATE OR REPLACE TEMP TABLE duplicates AS

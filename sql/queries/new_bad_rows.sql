@@ -1,6 +1,7 @@
 -- One row per quarantined row of the files $ids, but for those that an earlier file had too, as a
 -- cumulative feed's have, and those of erased patients.
-SELECT DISTINCT bad.file_id, bad.row_number, bad.patient_id
+SELECT DISTINCT bad.file_id, bad.row_number, bad.patient_id, bad.centre, bad.examined_on,
+    true AS is_bad
 FROM store.quarantine AS bad
 JOIN store.files USING (file_id)
 ANTI JOIN (

@@ -97,3 +97,12 @@ def test_only_three_reasons_are_given_and_the_gravest_comes_first():
     verdict = Verdict.of([*[mild] * 4, replace(mild, severity="do_not_use", message="Grave.")])
     assert (verdict.level, len(verdict.lesser_reasons)) == ("do_not_use", 2)
     assert verdict.summary.startswith("Grave. Look. Mild. Look. Mild. Look. `cadrisk findings")
+
+
+def test_what_was_acknowledged_of_one_import_does_not_cover_the_next():
+    def key(model_id, **facts):
+        doubts = doubts_about(ModelFacts(model_id, HEART, **facts), HEART)
+        return model_findings({model_id: doubts})[0].key
+
+    assert key(1, is_imported=True) != key(2, is_imported=True)
+    assert key(1, is_synthetic=True) == key(2, is_synthetic=True)

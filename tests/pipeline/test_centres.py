@@ -66,3 +66,42 @@ def test_forgetting_an_id_that_fits_two_patients_asks_for_the_centre(trained):
     trained.send("scoring", "c.csv", changed(pl.concat([NORTH, SOUTH]), "P1", age_years=88))
     trained.night()
     assert trained.sql(OF_P1) == [("South", 4)]
+
+
+def test_rows_that_fit_two_patients_are_a_doubt_until_they_come_with_their_centre(trained):
+    score_both(trained)
+    older = SOUTH.head(20).with_columns(pl.col("age_years") + 1)
+    trained.send("scoring", "c.csv", older.drop("centre"))
+    trained.night()
+    assert (4,) in trained.sql("SELECT file_id FROM findings WHERE is_open")
+
+    trained.send("scoring", "d.csv", older)
+    trained.night()
+    assert trained.sql("SELECT file_id FROM findings WHERE is_open") == []
+
+    trained.cadrisk("forget", "P1", "--centre", "south")
+    assert trained.sql("FROM quarantine WHERE patient_id = 'P1'") == []
+
+
+def test_a_refused_file_that_is_named_for_its_centre_is_not_mended_by_another_centre(hospital):
+    hospital.redefine("[identity]", "[identity]\ncentre_from_file_name = true")
+    north, south = NORTH.drop("centre"), SOUTH.drop("centre")
+    hospital.send("training", "north.csv", north)
+    hospital.send("training", "south.csv", south)
+    hospital.night()
+    hospital.send("scoring", "south.csv", south.drop("chest_pain"))
+    hospital.send("scoring", "north.csv", north)
+    hospital.failing_night()
+    refusals = "SELECT is_open FROM findings WHERE kind = 'refused_file'"
+    assert hospital.sql(refusals) == [(True,)]
+
+    hospital.send("scoring", "south.csv", south)
+    hospital.night()
+    assert hospital.sql(refusals) == [(False,)]
+
+
+def test_forgetting_one_centres_patient_leaves_the_conflicting_rows_of_anothers(trained):
+    twice = pl.concat([SOUTH, changed(SOUTH, "P1", age_years=88).head(1)])
+    trained.cadrisk("score", trained.aside(pl.concat([NORTH, twice])), "--study", "heart")
+    trained.cadrisk("forget", "P1", "--centre", "north")
+    assert trained.sql("SELECT centre FROM quarantine WHERE patient_id = 'P1'") == [("South",)] * 2

@@ -1,5 +1,6 @@
 """A doubt lowers the verdict until its cause is gone, and on the scores that it touches."""
 
+from datetime import date
 from unittest import mock
 
 import polars as pl
@@ -136,6 +137,44 @@ def test_a_cumulative_feed_that_repeats_its_old_bad_rows_earns_use(trained):
         trained.night()
         assert trained.verdict == ("use", "")
     assert trained.counts(3) == (2050, 50, 20, 1980)
+
+
+def test_an_old_visit_that_comes_again_does_not_mend_a_new_one_that_is_still_bad(trained):
+    old, new = (TONIGHT.with_columns(examined_on=date(2024, month, 1)) for month in (1, 6))
+    trained.send("scoring", "feed-1.csv", old)
+    trained.send("scoring", "feed-2.csv", pl.concat([old, spoilt(new, 15)]))
+    trained.send("scoring", "feed-3.csv", pl.concat([spoilt(new, 15), old]))
+    trained.night()
+    assert "quarantined_rows" in open_kinds(trained)
+
+    trained.send("scoring", "feed-4.csv", pl.concat([old, new]))
+    trained.night()
+    assert open_kinds(trained) == []
+
+
+def test_a_blank_column_is_mended_by_values_and_not_by_the_same_blanks_again(trained):
+    rows, column = patients(200, seed=7), "total_cholesterol_mg_dl"
+    blanked = rows.with_columns(pl.when(pl.int_range(200) >= 140).then(column).name.keep())
+    trained.send("scoring", "feed-1.csv", blanked.head(190))
+    trained.send("scoring", "feed-2.csv", blanked)
+    trained.night()
+    assert "failed_expectation" in open_kinds(trained)
+
+    trained.send("scoring", "feed-3.csv", rows)
+    trained.night()
+    assert "failed_expectation" not in open_kinds(trained)
+
+
+def test_a_mended_refusal_that_lies_in_the_inbox_stays_mended_under_a_new_definition(trained):
+    trained.send("scoring", "a.csv", TONIGHT.drop("chest_pain"))
+    trained.send("scoring", "b.csv", TONIGHT)
+    trained.failing_night()
+    assert open_kinds(trained) == []
+
+    trained.redefine("range = [18, 110]", "range = [18, 105]")
+    trained.night()
+    assert trained.one("SELECT count(DISTINCT definition_id) FROM store.models") == 2
+    assert (open_kinds(trained), row_verdicts(trained)) == ([], {"P": "use"})
 
 
 def test_a_file_that_no_night_reads_lowers_the_verdict(trained):

@@ -1,9 +1,13 @@
 """Drift, outcomes and overdue feeds, as nights see them."""
 
+from datetime import timedelta
+
 import polars as pl
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from cad_tasks.pipeline import loading
+from cad_tasks.warehouse.database import now
 from tests.hospital import changed, patients
 
 TONIGHT = patients(500, seed=1)
@@ -143,3 +147,12 @@ def test_a_feed_that_has_stopped_is_overdue(trained):
     trained.night()
     assert "overdue" in trained.verdict[1]
     assert "Overdue" in trained.cadrisk("status").out
+
+
+def test_a_patient_scored_on_demand_is_no_sign_of_life_from_the_feed(trained, monkeypatch):
+    with monkeypatch.context() as past:
+        past.setattr(loading, "now", lambda: now() - timedelta(days=30))
+        trained.send("scoring", "a.csv", TONIGHT)
+        trained.night()
+    one = trained.aside(patients(1, seed=9, prefix="D"))
+    assert "overdue" in trained.cadrisk("score", one, "--study", "heart").err
