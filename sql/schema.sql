@@ -178,7 +178,9 @@ CREATE TABLE store.training_rows (
     row_number BIGINT NOT NULL,
     outcome BOOLEAN NOT NULL,
     follow_up_days DOUBLE,
-    died BOOLEAN
+    died BOOLEAN,
+    fold INTEGER,
+    risk DOUBLE                          -- out of fold and calibrated, by the suite's model if any
 );
 
 -- One row per cross-validation and reason: what became of the rows received for training.

@@ -144,6 +144,33 @@ ORDER BY role = 'outcomes' DESC;
 CREATE VIEW store.open_findings AS
 FROM store.findings WHERE resolved_at IS NULL AND acknowledged_at IS NULL;
 
+-- One row per study and patient with a row newer than their latest score, which could not be scored.
+CREATE VIEW store.stale_patients AS
+WITH unscored AS (
+    SELECT study, patient_id, examined_on, file_id, row_number
+    FROM store.quarantine
+    JOIN store.files USING (file_id)
+    WHERE status = 'loaded' AND role = 'scoring'
+    UNION ALL BY NAME
+    SELECT files.study, patient_id, delivery_id AS refused_in
+    FROM store.open_findings
+    JOIN store.files USING (file_id)
+    JOIN store.patients_sent USING (file_id)
+    WHERE kind = 'refused_file' AND role = 'scoring'
+)
+
+SELECT DISTINCT visits.study, visits.patient_id
+FROM store.latest_visits AS visits
+JOIN unscored ON unscored.study = visits.study AND unscored.patient_id = visits.patient_id
+JOIN store.files AS scored ON scored.file_id = latest.file_id
+WHERE if(
+    unscored.file_id IS NULL,
+    refused_in > scored.delivery_id,
+    -- Newer is a later visit or, where the dates are equal or unknown, a row sent later.
+    (coalesce(examined_on, latest.day), unscored.file_id, unscored.row_number)
+        >= (latest.day, latest.file_id, latest.row_number)
+);
+
 -- `worded_scores`, each with its verdict. Of the two severities, the graver sorts last.
 CREATE VIEW store.judged_scores AS
 WITH by_study AS (

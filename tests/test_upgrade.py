@@ -17,6 +17,7 @@ import duckdb
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from sklearn.metrics import roc_auc_score
 
 from cad_tasks.evaluate.cohort.description import CohortDescription
 from cad_tasks.evaluate.records import Evidence
@@ -160,6 +161,16 @@ def test_stored_evidence_gains_a_version_and_keeps_its_figures(released, upgrade
         for before, after in zip(*texts, strict=True):
             found = record.model_validate_json(after).model_dump(mode="json", exclude_unset=True)
             assert found == json.loads(before) | {"version": 2}
+
+
+def test_the_champions_predictions_move_from_their_files_into_the_view(upgraded):
+    upgraded.cadrisk("models", "release", "--study", "own")
+    outcomes, risks = zip(
+        *upgraded.sql("SELECT outcome, risk FROM predictions WHERE study = 'own'"), strict=True
+    )
+    auc = upgraded.one("SELECT auc FROM models WHERE study = 'own' AND is_champion")
+    assert roc_auc_score(outcomes, risks) == pytest.approx(auc)
+    assert not any((upgraded.workspace.private / "predictions").iterdir())
 
 
 def test_readers_work_before_any_writer_has_run(upgraded):

@@ -9,7 +9,6 @@ import polars as pl
 
 from cad_tasks.admin.identities import as_stored, find_patient
 from cad_tasks.admin.leftovers import search_inboxes, search_worklists
-from cad_tasks.core.atomic import replacing
 from cad_tasks.core.formats import counted
 from cad_tasks.ingest.file_names import possible_ids
 from cad_tasks.models.store import UnusableModelError, holds_extremes, load_model, save_model
@@ -82,10 +81,6 @@ def _erase_from_private_files(run: Run, rows: pl.DataFrame) -> None:
     for file in files.select_files(run.db, "file_id IN $ids", ids=rows["file_id"].to_list()):
         numbers = rows.filter(file_id=file.file_id)["row_number"].to_list()
         cells.erase_cells(workspace.cells / str(file.cells), numbers)
-    for path in list(workspace.predictions.iterdir()):
-        kept = pl.read_parquet(path, glob=False).join(rows, on=rows.columns, how="anti")
-        with replacing(path) as partial:
-            kept.write_parquet(partial)
     for model in erasure.models_fitted_on(run.db, rows):
         _erase_from_model(run, model)
     sweep(run)

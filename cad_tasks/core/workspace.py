@@ -27,7 +27,6 @@ class Workspace:
         self.night_marker = self.private / "night.running"
         self.cells = self.private / "cells"
         self.models = self.private / "models"
-        self.predictions = self.private / "predictions"
         self.backups = self.private / "backups"
         self.scratch = self.private / "scratch"
         self.reruns = self.private / "reruns"
@@ -48,7 +47,7 @@ class Workspace:
         """Make what is missing. Each folder is closed to others until its owner opens it."""
         self.root.parent.mkdir(parents=True, exist_ok=True)
         shared = (self.root, self.studies, self.inbox, self.reports, self.worklists)
-        private = (self.cells, self.models, self.predictions, self.scratch, self.prefect_home)
+        private = (self.cells, self.models, self.scratch, self.prefect_home)
         for folder in (*shared, self.private, *private):
             folder.mkdir(OWNER_ONLY, exist_ok=True)
 
@@ -61,6 +60,3 @@ class Workspace:
 
     def worklist_file(self, study: str, run_id: int) -> Path:
         return self.worklists / study / f"run-{run_id}.xlsx"
-
-    def predictions_file(self, suite_id: int) -> Path:
-        return self.predictions / f"{suite_id}.parquet"

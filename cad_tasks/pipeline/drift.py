@@ -6,7 +6,6 @@ from cad_tasks.core.small_groups import SMALL_GROUP
 from cad_tasks.evaluate.records import Evidence
 from cad_tasks.models.store import load_model
 from cad_tasks.monitor.drift import Reference
-from cad_tasks.pipeline.predictions import predictions_column
 from cad_tasks.pipeline.run import Run
 from cad_tasks.warehouse import definitions, drift, models, suites
 from cad_tasks.warehouse.definitions import Definition
@@ -43,15 +42,12 @@ def _measure(run: Run, model: ModelRecord, sizes: dict[int, int]) -> pl.DataFram
 
 
 def _training_risks(run: Run, definition: Definition, model: ModelRecord) -> pl.DataFrame:
-    """Out-of-fold risks, as those of new patients are. A model brought back may have none left."""
+    """Out-of-fold risks, as those of new patients are. An old model may have none left."""
     training = suites.training_rows_of(run.db, definition, model.suite_id)
-    path = run.workspace.predictions_file(model.suite_id)
-    if not path.exists():
+    risks = suites.predictions_of(run.db, model.suite_id)
+    if risks.is_empty():
         fitted = load_model(run.workspace.model_file(model.model_id), model.sha256)
         return training.with_columns(risk=fitted.risks(training))
-    risks = pl.read_parquet(path, glob=False).select(
-        "file_id", "row_number", risk=predictions_column(model.learner, model.smote)
-    )
     assert model.evidence is not None
     # That the model follows the newest patients' rate is no drift in who is being scored.
     ratio, risk = Evidence.model_validate_json(model.evidence).recent_odds_ratio, pl.col("risk")

@@ -8,8 +8,8 @@ from typing import Any
 
 import polars as pl
 
-from cad_tasks.core.atomic import replacing
 from cad_tasks.core.errors import CadriskError
+from cad_tasks.core.formats import counted
 from cad_tasks.core.workers.jobs import Failure
 from cad_tasks.evaluate.cohort.description import describe_cohort
 from cad_tasks.evaluate.cross_validation.leaderboard import leaderboard
@@ -19,7 +19,6 @@ from cad_tasks.models.fit import fit_model
 from cad_tasks.models.learners.registry import BLEND, LEARNERS
 from cad_tasks.models.starts import StartedStudy
 from cad_tasks.models.store import library_versions, load_model, save_model
-from cad_tasks.pipeline.predictions import predictions_frame
 from cad_tasks.pipeline.run import Run
 from cad_tasks.pipeline.training_rows import Cohort, digest_of
 from cad_tasks.study.definition import Study
@@ -54,7 +53,8 @@ class TrainingRun:
         self.rows_digest = digest_of(definition, cohort.rows) + (
             f"+{start.model_id}" if start else ""
         )
-        self._say(f"cross-validating {len(learners)} learner(s) on {training.height:,} patients")
+        suite, size = counted(len(learners), "learner"), counted(training.height, "patient")
+        self._say(f"cross-validating {suite} on {size}")
         self.results = cross_validate(
             self.study, training, learners, self._settings, run.workers, run.progress
         )
@@ -118,10 +118,12 @@ class TrainingRun:
 
     def store(self, suite: SuiteRecord, model: ModelRecord | None) -> None:
         """Call it inside the transaction that acts on the result."""
-        with replacing(self._run.workspace.predictions_file(suite.suite_id)) as partial_file:
-            predictions_frame(self.results, self._training).write_parquet(partial_file)
+        risks = self.trial(model.learner, model.smote).calibrated if model else None
+        rows = self._training.select(suites.TRAINING_ROW).with_columns(
+            fold=pl.lit(self.results.folds), risk=pl.lit(risks)
+        )
         board = leaderboard(self.results)
-        suites.add_suite(self._run.db, suite, self._training, self._flow, board)
+        suites.add_suite(self._run.db, suite, rows, self._flow, board)
         if model:
             models.add_model(self._run.db, model)
 

@@ -7,6 +7,8 @@ from collections.abc import Container, Iterator
 from pathlib import Path
 from uuid import UUID
 
+import polars as pl
+
 from cad_tasks.core.errors import CadriskError, describe
 from cad_tasks.core.progress import Progress, silent
 from cad_tasks.core.settings import Settings, read_settings
@@ -61,8 +63,10 @@ def open_run(
             run.ledger.failures.append((None, Failure("run", problem)))
             raise
         finally:
-            _conclude(run, was_stopped)
-            _finish(run)
+            try:
+                _conclude(run, was_stopped)
+            finally:
+                _finish(run)
 
 
 def _start(
@@ -74,6 +78,7 @@ def _start(
     progress: Progress,
     flow_run_id: UUID | None,
 ) -> Run:
+    _adopt_old_predictions(workspace, db)
     with db.transaction():
         refresh_views(db)
         dead_flow_runs = runs.fail_dead_runs(db)
@@ -140,8 +145,16 @@ def sweep(run: Run) -> None:
             workspace.model_file(int(mark.stem)).unlink(missing_ok=True)
     _delete(workspace.models, rf"\d+({NEXT}|{PENDING})", but=())
     _delete(workspace.cells, "[0-9a-f]{32}", but=files.cells_in_use(db))
-    in_use = {workspace.predictions_file(suite_id).name for suite_id in suites.suites_in_use(db)}
-    _delete(workspace.predictions, r"\d+\.parquet", but=in_use)
+
+
+def _adopt_old_predictions(workspace: Workspace, db: Database) -> None:
+    """The first release kept them in files, which erasure does not visit."""
+    folder = workspace.private / "predictions"
+    if folder.is_dir():
+        for path in folder.glob("*.parquet"):
+            if path.stem.isdecimal():
+                suites.adopt_predictions(db, int(path.stem), pl.read_parquet(path, glob=False))
+        _delete(folder, r"\d+\.parquet", but=())
 
 
 def _delete(folder: Path, pattern: str, but: Container[str]) -> None:

@@ -10,17 +10,22 @@ def first_to_call(
 ) -> pl.DataFrame:
     """Those new to the top band, then the others, each by falling risk."""
     with db.registered(scorings=scored):
-        return db.frame(
+        listed = db.frame(
             f"""SELECT *,
                 row_number() OVER (ORDER BY risk DESC, file_id, row_number) AS rank,
-                band = $top_band AND previous_band IS DISTINCT FROM band AS is_new_to_top,
-                risk - previous_risk AS change
+                band = $top_band AND previous_band IS DISTINCT FROM band AS is_new_to_top
             FROM ({sql_file("queries/call_list")})
             ORDER BY is_new_to_top DESC, rank LIMIT $limit""",
             study=study,
             top_band=top_band,
             limit=limit,
         )
+    # A query of its own: with a million patients, two such at once would pass the memory limit.
+    stale = db.frame(
+        "SELECT patient_id FROM store.stale_patients WHERE study = $study", study=study
+    )
+    with db.registered(listed=listed, stale=stale):
+        return db.frame(sql_file("queries/worklist"))
 
 
 def highest_risks(

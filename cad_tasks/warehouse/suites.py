@@ -92,7 +92,7 @@ def add_suite(
     leaderboard: pl.DataFrame,
 ) -> None:
     add_empty_suite(db, suite)
-    db.append("store.training_rows", training.select(TRAINING_ROW), suite_id=suite.suite_id)
+    db.append("store.training_rows", training, suite_id=suite.suite_id)
     db.append("store.cohort_flow", flow, suite_id=suite.suite_id)
     if suite.is_nightly:
         db.append("store.leaderboard", leaderboard, suite_id=suite.suite_id)
@@ -115,13 +115,25 @@ def leaderboard_of(db: Database, suite_id: int) -> pl.DataFrame:
     )
 
 
-def suites_in_use(db: Database) -> list[int]:
-    """Each study's latest suite, and those that its champion and the gate's choice came from."""
-    return db.column(
-        """SELECT max(suite_id) FROM store.suites WHERE is_nightly GROUP BY study
-        UNION SELECT suite_id FROM store.models WHERE model_id IN (
-            SELECT unnest([model_id, gate_model_id]) FROM store.champions)"""
-    )
+def predictions_of(db: Database, suite_id: int) -> pl.DataFrame:
+    query = """SELECT file_id, row_number, risk FROM store.training_rows
+        WHERE suite_id = $id AND risk IS NOT NULL"""
+    return db.frame(query, id=suite_id)
+
+
+def adopt_predictions(db: Database, suite_id: int, frame: pl.DataFrame) -> None:
+    """From a file of the first release, which has a column of risks for each trial."""
+    for (column,) in db.rows(
+        "SELECT learner || if(smote, '_smote', '') FROM store.models WHERE suite_id = $id",
+        id=suite_id,
+    ):
+        with db.registered(kept=frame.select("file_id", "row_number", "fold", risk=column)):
+            db.run(
+                """UPDATE store.training_rows AS rows SET fold = kept.fold, risk = kept.risk
+                FROM kept WHERE suite_id = $id
+                    AND rows.file_id = kept.file_id AND rows.row_number = kept.row_number""",
+                id=suite_id,
+            )
 
 
 def replace_replications(db: Database, figures: pl.DataFrame) -> None:

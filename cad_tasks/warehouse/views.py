@@ -13,7 +13,7 @@ from cad_tasks.warehouse.definitions import Definition, all_definitions
 VIEWS = (
     *("runs", "verdicts", "audit", "files", "quarantine", "scores", "latest_scores", "models"),
     *("leaderboard", "drift", "observed_performance", "expectation_results", "replications"),
-    *("findings", "exclusions", "outcomes", "cohort_flow", "validations"),
+    *("findings", "exclusions", "outcomes", "predictions", "cohort_flow", "validations"),
 )
 
 

@@ -1,26 +1,4 @@
 -- One row per study and patient: the score of the latest visit, then of the latest load.
-WITH stale AS (
-    -- Newer is a later visit or, where the dates are equal or unknown, a row sent later.
-    SELECT visits.study, visits.patient_id
-    FROM store.quarantine AS bad
-    JOIN store.files USING (file_id)
-    JOIN store.latest_visits AS visits
-        ON visits.study = files.study AND visits.patient_id = bad.patient_id
-    WHERE files.status = 'loaded'
-        AND files.role = 'scoring'
-        AND (coalesce(bad.examined_on, latest.day), bad.file_id, bad.row_number)
-            >= (latest.day, latest.file_id, latest.row_number)
-    UNION
-    SELECT visits.study, visits.patient_id
-    FROM store.open_findings
-    JOIN store.files USING (file_id)
-    JOIN store.patients_sent AS refused USING (file_id)
-    JOIN store.latest_visits AS visits
-        ON visits.study = files.study AND visits.patient_id = refused.patient_id
-    JOIN store.files AS scored ON scored.file_id = latest.file_id
-    WHERE kind = 'refused_file' AND files.role = 'scoring' AND scored.delivery_id < files.delivery_id
-)
-
 SELECT
     scores.* REPLACE (
         split_part(scores.patient_id, chr(31), 1) AS patient_id,
@@ -44,6 +22,7 @@ JOIN store.judged_scores AS scores
     AND scores.patient_id = visits.patient_id
 JOIN store.files AS source ON source.file_id = scores.file_id
 JOIN store.files AS resent ON resent.file_id = latest.file_id
-LEFT JOIN stale ON stale.study = visits.study AND stale.patient_id = visits.patient_id
+LEFT JOIN store.stale_patients AS stale
+    ON stale.study = visits.study AND stale.patient_id = visits.patient_id
 LEFT JOIN store.outcomes
     ON outcomes.study = visits.study AND outcomes.patient_id = visits.patient_id

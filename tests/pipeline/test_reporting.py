@@ -6,6 +6,7 @@ from unittest import mock
 
 import polars as pl
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from cad_tasks.pipeline import reporting, writer
 from cad_tasks.pipeline.run import Run
@@ -137,3 +138,12 @@ def test_the_card_names_the_outcomes_files_that_it_learnt_from(trained):
     card = words_of((trained.workspace.reports / "heart" / "models" / "model-2.html").read_text())
     assert "angiography.csv Outcomes" in card.partition("The files that it learnt from")[2]
     assert "Women" in words_of(trained.report()).partition("Performance of past scores")[2][:600]
+
+
+def test_the_predictions_view_gives_the_champions_auc_and_loses_an_erased_patient(trained):
+    outcomes, risks = zip(*trained.sql("SELECT outcome, risk FROM predictions"), strict=True)
+    assert roc_auc_score(outcomes, risks) == pytest.approx(trained.one("SELECT auc FROM models"))
+
+    trained.cadrisk("forget", "T7")
+    counts = "SELECT count(*), count_if(patient_id = 'T7'), count(DISTINCT fold) FROM predictions"
+    assert trained.one(counts) == (599, 0, 3)

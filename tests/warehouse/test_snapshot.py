@@ -26,6 +26,7 @@ PROMISED = {
     "findings": "finding_id study kind severity message advice file_id model_id is_open",
     "cohort_flow": "study model_id reason n_rows",
     "outcomes": "study patient_id",
+    "predictions": "study model_id patient_id fold risk outcome",
     "heart_scores": f"{SCORES} age_years chest_pain",
     "heart_training": "patient_id age_years chest_pain outcome",
     "models": "model_id study learner is_champion decision n_rows n_events auc log_loss",

@@ -1,5 +1,6 @@
 """Each predictor's curve, with one scale of risk for all, so that their sizes compare."""
 
+import textwrap
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
@@ -56,13 +57,13 @@ def _levels(study: Study, curve: Dependence) -> Iterator[Level]:
 @chart
 def _lines(study: Study, curves: Sequence[Dependence], top: float) -> Drawing:
     n_rows = (len(curves) + 1) // 2
-    panels = sheet(HALF, 29 * n_rows).subplots(n_rows, 2, sharey=True, squeeze=False).ravel()
+    panels = sheet(HALF, 31 * n_rows).subplots(n_rows, 2, sharey=True, squeeze=False).ravel()
     told = []
     for axes, curve in zip(panels, curves, strict=False):
         column = study.columns[curve.column]
         axes.plot(curve.values, curve.risks, color=BLUE)
         label = f"{column.label}, {column.unit}" if column.unit else column.label
-        axes.set(xlabel=shortened(capital(label), 28), ylim=(0, top))
+        axes.set(xlabel=textwrap.fill(shortened(capital(label), 48), 26), ylim=(0, top))
         axes.locator_params(nbins=4, steps=[1, 2, 2.5, 5, 10])
         axes.grid(axis="y")
         in_percent(axes, "y")
