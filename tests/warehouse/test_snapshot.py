@@ -27,6 +27,8 @@ PROMISED = {
     "cohort_flow": "study model_id reason n_rows",
     "outcomes": "study patient_id",
     "predictions": "study model_id patient_id fold risk outcome",
+    "validations": "study model_id file_name n_rows n_events auc observed_over_expected "
+    "calibration_slope",
     "heart_scores": f"{SCORES} age_years chest_pain",
     "heart_training": "patient_id age_years chest_pain outcome",
     "models": "model_id study learner is_champion decision n_rows n_events auc log_loss",
