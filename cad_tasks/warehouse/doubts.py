@@ -72,7 +72,9 @@ def models_in_force(db: Database, study: str) -> set[int]:
 
 
 def uncorrected_scores(db: Database, study: str, file_ids: list[int]) -> set[tuple[int, int]]:
-    return set(db.rows(sql_file("queries/uncorrected_scores"), study=study, ids=file_ids))
+    repeated = sql_file("queries/left_as_they_were")
+    query = sql_file("queries/uncorrected_scores").format(left_as_they_were=repeated)
+    return set(db.rows(query, study=study, ids=file_ids))
 
 
 def files_without_ids(db: Database, file_ids: list[int]) -> list[int]:

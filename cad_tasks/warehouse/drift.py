@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from cad_tasks.warehouse.database import Database
+from cad_tasks.warehouse.database import Database, sql_file
 from cad_tasks.warehouse.definitions import Definition
 
 # Enough to see any shift that matters.
@@ -43,16 +43,13 @@ def scored_samples(
 ) -> pl.DataFrame:
     """The inputs and risks of these files' scored rows, or of an even sample of each."""
     wanted = pl.DataFrame({"file_id": sizes.keys(), "n_scored": sizes.values()})
+    doubted = db.column("SELECT file_id FROM store.open_findings WHERE file_id IS NOT NULL")
+    query = sql_file("queries/drift_sample").format(
+        inputs_table=definition.inputs_table,
+        left_as_they_were=sql_file("queries/left_as_they_were"),
+    )
     with db.registered(wanted=wanted):
-        rows = db.frame(
-            f"""SELECT risk, inputs.*
-            FROM (
-                SELECT file_id, row_number, risk FROM store.scores JOIN wanted USING (file_id)
-                WHERE model_id = $model_id AND hash(file_id, row_number) % n_scored < $n_wanted)
-            JOIN {definition.inputs_table} AS inputs USING (file_id, row_number)""",
-            model_id=model_id,
-            n_wanted=MAX_DRIFT_ROWS,
-        )
+        rows = db.frame(query, ids=doubted or [0], model_id=model_id, n_wanted=MAX_DRIFT_ROWS)
     return definition.typed(rows)
 
 

@@ -162,7 +162,22 @@ def test_a_blank_column_is_mended_by_values_and_not_by_the_same_blanks_again(tra
 
     trained.send("scoring", "feed-3.csv", rows)
     trained.night()
-    assert "failed_expectation" not in open_kinds(trained)
+    assert open_kinds(trained) == []
+
+
+def test_mending_the_rows_of_one_sex_ends_the_drift_and_starts_no_other(trained):
+    rows = patients(300, seed=8)
+    is_man = pl.col("sex") == "male"
+    lost = rows.with_columns(
+        age_years=pl.when(is_man & (pl.int_range(300) < 180)).then(400).otherwise("age_years")
+    )
+    trained.send("scoring", "a.csv", lost)
+    trained.night()
+    assert {"drift", "quarantined_rows"} <= set(open_kinds(trained))
+
+    trained.send("scoring", "b.csv", rows)
+    trained.night()
+    assert open_kinds(trained) == []
 
 
 def test_a_mended_refusal_that_lies_in_the_inbox_stays_mended_under_a_new_definition(trained):
