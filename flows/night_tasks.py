@@ -1,5 +1,7 @@
 """The tasks of a night. `after` names what a task waits for, which draws the graph in Prefect."""
 
+from functools import partial
+
 from cad_tasks.core.workspace import Role
 from cad_tasks.pipeline import drift, findings, monitoring, night, pruning, reporting, shadow
 from cad_tasks.pipeline.night import Version
@@ -35,7 +37,7 @@ def score(study: str, after: object) -> list[int]:
     return night.score(current_run(), study)
 
 
-@as_task
+@partial(as_task, run_name="{study}: score with any shadow")
 def score_in_shadow(study: str, after: object) -> int | None:
     """Not a step of the study, since its failure casts no doubt on the champion's scores."""
     return shadow.score_in_shadow(current_run(), study)

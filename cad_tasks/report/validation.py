@@ -143,7 +143,7 @@ def _ranking(found: Performance, expected: Performance | None, words: Wording) -
 def _level(found: Performance, words: Wording) -> str | None:
     if (ratio := found.observed_over_expected) is None:
         return None
-    judgement = "are in line with its estimates"
+    judgement = "are within chance of its estimates"
     if ratio.low > 1:
         judgement = f"are more than it estimates, so it understates the {words.risk}"
     elif ratio.high < 1:
@@ -157,7 +157,7 @@ def _level(found: Performance, words: Wording) -> str | None:
 def _spread(found: Performance, words: Wording) -> str | None:
     if (slope := found.calibration_slope) is None:
         return None
-    judgement = "is as the outcomes bear out"
+    judgement = "is within chance of what the outcomes show"
     if slope.high < 1:
         judgement = "is wider than the outcomes bear out"
     elif slope.low > 1:
@@ -172,7 +172,11 @@ def _beside_score(assessment: Assessment) -> str | None:
     if not (clinical := assessment.clinical) or not (gap := clinical.auc_difference):
         return None
     judgement = (
-        "better than" if gap.low > 0 else "worse than" if gap.high < 0 else "about as well as"
+        "better than"
+        if gap.low > 0
+        else "worse than"
+        if gap.high < 0
+        else "neither clearly better nor worse than"
     )
     return (
         f"It ranks patients {judgement} {clinical.label}: on the "
