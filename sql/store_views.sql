@@ -147,12 +147,12 @@ FROM store.findings WHERE resolved_at IS NULL AND acknowledged_at IS NULL;
 -- One row per study and patient with a row newer than their latest score, which could not be scored.
 CREATE VIEW store.stale_patients AS
 WITH unscored AS (
-    SELECT study, patient_id, examined_on, file_id, row_number
+    SELECT study, patient_id, centre, examined_on, file_id, row_number
     FROM store.quarantine
     JOIN store.files USING (file_id)
     WHERE status = 'loaded' AND role = 'scoring'
     UNION ALL BY NAME
-    SELECT files.study, patient_id, delivery_id AS refused_in
+    SELECT files.study, patient_id, centre, delivery_id AS refused_in
     FROM store.open_findings
     JOIN store.files USING (file_id)
     JOIN store.patients_sent USING (file_id)
@@ -161,7 +161,11 @@ WITH unscored AS (
 
 SELECT DISTINCT visits.study, visits.patient_id
 FROM store.latest_visits AS visits
-JOIN unscored ON unscored.study = visits.study AND unscored.patient_id = visits.patient_id
+JOIN unscored ON unscored.study = visits.study
+    AND split_part(unscored.patient_id, chr(31), 1) = split_part(visits.patient_id, chr(31), 1)
+    -- A row with no centre may be of any centre's patient with its id.
+    AND (unscored.patient_id = visits.patient_id
+        OR centre IS NULL AND NOT contains(unscored.patient_id, chr(31)))
 JOIN store.files AS scored ON scored.file_id = latest.file_id
 WHERE if(
     unscored.file_id IS NULL,

@@ -73,6 +73,7 @@ def test_rows_that_fit_two_patients_are_a_doubt_until_they_come_with_their_centr
     older = SOUTH.head(20).with_columns(pl.col("age_years") + 1)
     trained.send("scoring", "c.csv", older.drop("centre"))
     trained.night()
+    assert trained.one("SELECT count(*) FROM latest_scores WHERE is_stale") == 40
     assert (4,) in trained.sql("SELECT file_id FROM findings WHERE is_open")
 
     trained.send("scoring", "d.csv", older)

@@ -130,7 +130,7 @@ def test_a_withdrawn_file_stays_out_but_patients_sent_again_keep_their_scores(tr
 
 def test_a_refusal_fails_its_first_night_only_and_stops_no_other_file(trained):
     trained.send("scoring", "a.csv", TONIGHT.drop("chest_pain"))
-    trained.send("scoring", "b.csv", TONIGHT)
+    trained.send("scoring", "b.csv", patients(40, seed=2, prefix="Q"))
     assert "chest_pain" in trained.failing_night()
     assert trained.one("SELECT count(*) FROM scores") == 40
 
