@@ -10,7 +10,7 @@ import polars as pl
 from cad_tasks.admin.identities import as_stored, find_patient
 from cad_tasks.admin.leftovers import search_inboxes, search_worklists
 from cad_tasks.core.formats import counted
-from cad_tasks.ingest.file_names import possible_ids
+from cad_tasks.ingest.file_names import TELLING_LENGTH, possible_ids
 from cad_tasks.models.store import UnusableModelError, holds_extremes, load_model, save_model
 from cad_tasks.pipeline.reporting import write_worklist
 from cad_tasks.pipeline.run import Run
@@ -21,6 +21,7 @@ from cad_tasks.warehouse.files import FileRecord
 from cad_tasks.warehouse.models import ModelRecord
 
 _OUR_WORKLIST = re.compile(r"run-([0-9]+)\.xlsx")
+_IN_THEIR_PLACE = "(the patient)"
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ def forget_patient(run: Run, typed_id: str, centre: str | None, reason: str) -> 
     patient = find_patient(run, patient_id, centre)
     for each in patient.ids:
         erasure.Forgotten(workspace.forgotten).add(each, patient.centre)
-        reason = reason.replace(each, "(the patient)")
+        reason = reason.replace(each, _IN_THEIR_PLACE)
     shutil.rmtree(workspace.scratch, ignore_errors=True)
     named_for_them = _files_named_for(run, patient.ids, patient.rows)
     _erase_from_private_files(run, patient.rows)
@@ -50,6 +51,9 @@ def forget_patient(run: Run, typed_id: str, centre: str | None, reason: str) -> 
         erasure.erase_rows(db, patient.rows)
         for file in named_for_them:
             erasure.erase_file_name(db, file)
+        # A shorter id could not be told from a count, or from a file's number.
+        for each in (each for each in patient.ids if len(each) >= TELLING_LENGTH):
+            erasure.erase_from_reasons(db, each, _IN_THEIR_PLACE)
         account = f"A patient was erased from {counted(patient.rows.height, 'row')}. {reason}"
         runs.audit(db, "forget", None, account.strip())
     worklists = _remake_worklists(run, patient.ids)
@@ -71,7 +75,7 @@ def _files_named_for(run: Run, ids: set[str], rows: pl.DataFrame) -> list[FileRe
     return [
         file
         for file in files.select_files(run.db, suspects, ids=list(theirs))
-        if lowered & set(possible_ids(file.file_name))
+        if lowered & set(possible_ids(file.file_name.lower()))
         or (file.file_id in theirs and not file.name_may_travel)
     ]
 

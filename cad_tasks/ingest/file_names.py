@@ -8,7 +8,7 @@ _CALENDAR_WORDS = re.compile(
     r"|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|nov(ember)?|dec(ember)?"
 )
 # An id this long is not in a name by chance, even inside a longer word or number.
-_TELLING_LENGTH = 5
+TELLING_LENGTH = 5
 
 
 def feed_of(name: str) -> str:
@@ -18,12 +18,11 @@ def feed_of(name: str) -> str:
 
 
 def possible_ids(name: str) -> list[str]:
-    """Every part of a name, in lower case, that would be read as an id if a patient had it."""
-    name = name.lower()
+    """Every part of a name that would be read as an id if a patient had it."""
     edges = {edge for run in re.finditer(r"\d+|[^\W\d_]+", name) for edge in run.span()}
     parts = {
         name[start:end]
         for start, end in combinations(range(len(name) + 1), 2)
-        if end - start >= _TELLING_LENGTH or {start, end} <= edges
+        if end - start >= TELLING_LENGTH or {start, end} <= edges
     }
     return sorted(parts | {part.lstrip("0") for part in parts if part.isdecimal()})

@@ -22,12 +22,22 @@ from cad_tasks.warehouse.files import FileRecord
 MAX_REFUSED_ROWS = 200_000
 
 
-def name_may_travel(db: Database, file: FileRecord) -> bool:
+def name_may_travel(run: Run, file: FileRecord) -> bool:
     """A file about a few patients is often named for them."""
-    is_small = patients.count_patients(db, file.file_id) <= SMALL_GROUP
-    return not is_small and not patients.has_id_among(
-        db, file.file_id, possible_ids(file.file_name)
+    return (
+        patients.count_patients(run.db, file.file_id) > SMALL_GROUP
+        and not patients.has_id_among(run.db, file.file_id, possible_ids(file.file_name.lower()))
+        and not _has_forgotten_id(run, file.file_name)
     )
+
+
+def _has_forgotten_id(run: Run, name: str) -> bool:
+    """Such a patient's rows are not stored, so their file cannot show that it is named for them."""
+    if not (forgotten := Forgotten(run.workspace.forgotten)):
+        return False
+    ids = [each for case in (name, name.lower(), name.upper()) for each in possible_ids(case)]
+    names = pl.DataFrame([(0, each, None) for each in ids], NAMES_SCHEMA, orient="row")
+    return bool(forgotten.among(run.db, names))
 
 
 def name_as_centre(db: Database, study: Study, file: FileRecord) -> str:

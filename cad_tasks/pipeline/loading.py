@@ -212,7 +212,7 @@ def _refused(definition: Definition, file: FileRecord, refusal: RefusalError) ->
 
 def _record(run: Run, before: FileRecord | None, file: FileRecord) -> FileRecord:
     """A change of status is news: it is audited, and belongs in this run's report."""
-    file = dataclasses.replace(file, name_may_travel=identities.name_may_travel(run.db, file))
+    file = dataclasses.replace(file, name_may_travel=identities.name_may_travel(run, file))
     if before is None or before.status != file.status:
         file = dataclasses.replace(file, run_id=run.run_id)
         if file.status == "refused":

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import secrets
 from pathlib import Path
 from typing import Any
@@ -78,6 +79,16 @@ def patients_in_rows(db: Database, rows: pl.DataFrame) -> list[tuple[str, str, s
 def erase_file_name(db: Database, file: FileRecord) -> None:
     """The first release wrote every name into its messages."""
     db.run(sql_file("queries/erase_file_name"), id=file.file_id, name=file.file_name)
+
+
+def erase_from_reasons(db: Database, patient_id: str, stand_in: str) -> None:
+    """An analyst may have named the patient when they said why they did something."""
+    for table, column in (("audit", "reason"), ("findings", "acknowledgement")):
+        db.run(
+            f"UPDATE store.{table} SET {column} = regexp_replace({column}, $word, $stand_in, 'g')",
+            word=rf"\b{re.escape(patient_id)}\b",
+            stand_in=stand_in,
+        )
 
 
 def models_fitted_on(db: Database, rows: pl.DataFrame) -> list[ModelRecord]:

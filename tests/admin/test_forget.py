@@ -133,6 +133,17 @@ def test_a_name_that_may_be_a_patients_never_travels_and_is_erased_with_them(tra
     )
 
 
+def test_a_forgotten_id_stays_neither_in_a_reason_nor_travels_in_a_later_files_name(trained):
+    rows = changed(patients(30, seed=1), "P1", patient_id=MARKER)
+    trained.cadrisk("score", trained.aside(rows.drop("age_years")), "--study", "heart")
+    assert trained.cadrisk("findings", "acknowledge", 1, "--reason", f"{MARKER} left").status == 0
+    trained.cadrisk("forget", MARKER)
+    assert holders(trained.workspace, MARKER) == []
+
+    again = trained.cadrisk("score", trained.aside(rows, f"{MARKER}.csv"), "--study", "heart")
+    assert ("file 3" in again.err, MARKER in again.err) == (True, False)
+
+
 def test_an_analysts_copy_of_a_worklist_is_named_and_the_real_one_is_mended(trained):
     trained.send("scoring", "a.csv", changed(patients(30, seed=1), "P1", patient_id=MARKER))
     trained.night()
