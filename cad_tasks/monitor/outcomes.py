@@ -114,7 +114,7 @@ def _is_timed_from_visit() -> pl.Expr:
     is_well_when_sent = ~pl.col("outcome") & is_timed.any().over("sent_in")
     # A time that would end after it was reported counts from some earlier visit.
     fits = days.fill_null(1) <= days_between(examined_on, pl.col("received_on"))
-    return (is_timed | is_well_when_sent) & fits
+    return (is_timed | is_well_when_sent) & fits.fill_null(days.is_not_null())
 
 
 def _latest(reports: pl.DataFrame, name: str) -> pl.Expr:

@@ -90,13 +90,15 @@ def test_a_patient_last_reported_well_before_the_score_is_still_to_be_followed()
     ]
 
 
-@pytest.mark.parametrize("timing", ["days", "dates", "dates of events"])
+@pytest.mark.parametrize("timing", ["days", "days alone", "dates", "dates of events"])
 def test_events_that_came_with_back_loaded_visits_count_as_their_survivors_do(timing):
     """Visits and outcomes come on night 1. On night 2 the well are heard of again."""
     patients = being_followed(1000, years=2)
     end = pl.col("examined_on") + pl.duration(days=pl.col("follow_up_days"))
     sent = reports(patients, run=2).with_columns(known_in=pl.when("outcome").then(1).otherwise(2))
-    if timing != "days":
+    if timing == "days alone":
+        patients = patients.with_columns(examined_on=pl.lit(None, pl.Date))
+    elif timing != "days":
         sent = sent.with_columns(
             outcome_on=patients.select(
                 pl.when(pl.col("outcome") | (timing == "dates")).then(end)
