@@ -65,6 +65,8 @@ def extend_follow_up(
 
     As for scored patients, only a period that is reported completely is carried on.
     """
+    if not study.has_follow_up:
+        return visits
     censored = Outcomes.of(study, visits.with_columns(pl.col("outcome").fill_null(False))).censored
     is_unfinished = pl.lit(censored) | pl.col("unusable").is_in([NO_TIME, NOT_DUE])
     keys, days = ["file_id", "row_number"], pl.col("follow_up_days")

@@ -26,12 +26,8 @@ def settle_outcomes(
     file that it was `sent_in`, and the day that it was `received_on`. Follow-up runs from `start`,
     which is `examined_on` unless given.
     """
-    if study.outcome.horizon_years is None:
-        return rows.with_columns(
-            follow_up_days=pl.lit(None, pl.Float64),
-            died=pl.lit(None, pl.Boolean),
-            unusable=pl.lit(None, pl.String),
-        )
+    if not study.has_follow_up:
+        return rows.with_columns(unusable=pl.lit(None, pl.String))
     start = pl.col("examined_on") if start is None else start
     limit = math.ceil(horizon_days(study))
     in_time, is_usable = (limit >= _DAYS).fill_null(True), pl.col("unusable").is_null()

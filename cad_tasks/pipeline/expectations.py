@@ -75,7 +75,8 @@ class _History:
     def _absent(self, rows: pl.DataFrame) -> list[str]:
         """The columns that the file may lack, and that it lacks or leaves empty."""
         optional = {name for name, column in self._study.columns.items() if column.may_be_absent}
-        optional |= ROW_SCHEMA.keys() - {"patient_id", "examined_on", "centre"}
+        others = {"patient_id", "examined_on", "centre", *self._study.columns}
+        optional |= ROW_SCHEMA.keys() - others
         return [each.name for each in rows if each.name in optional and not each.count()]
 
     def _column_bounds(
@@ -141,9 +142,10 @@ class _History:
         )
 
     def _outcomes_of(self, rows: pl.DataFrame) -> Outcomes:
-        days = days_between(pl.col("examined_on"), pl.col("outcome_on"))
-        timed = rows.with_columns(pl.col("follow_up_days").fill_null(days).clip(lower_bound=0))
-        return Outcomes.of(self._study, timed)
+        if self._study.has_follow_up:
+            days = days_between(pl.col("examined_on"), pl.col("outcome_on"))
+            rows = rows.with_columns(pl.col("follow_up_days").fill_null(days).clip(lower_bound=0))
+        return Outcomes.of(self._study, rows)
 
     def _expected_of_listed(self, file: FileRecord, rows: pl.DataFrame) -> tuple[int, int, str]:
         """The same of an outcomes file, by its patients' risks. It may list the events alone."""

@@ -119,7 +119,7 @@ class TrainingRun:
     def store(self, suite: SuiteRecord, model: ModelRecord | None) -> None:
         """Call it inside the transaction that acts on the result."""
         risks = self.trial(model.learner, model.smote).calibrated if model else None
-        rows = self._training.select(suites.TRAINING_ROW).with_columns(
+        rows = suites.outcomes_to_store(self._definition, self._training).with_columns(
             fold=pl.lit(self.results.folds), risk=pl.lit(risks)
         )
         board = leaderboard(self.results)

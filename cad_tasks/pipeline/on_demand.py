@@ -125,6 +125,6 @@ def export_results(scored: Scored, workspace: Workspace, explain: bool, out: Pat
 
 
 def _explained(champion: Champion, results: pl.DataFrame) -> pl.DataFrame:
-    effects = champion.model.effects(champion.definition.typed(results))
+    effects = champion.model.effects(champion.definition.typed(results["_inputs"].struct.unnest()))
     of_scored_rows = effects.select(pl.when(results["risk"].is_not_null()).then(pl.all()))
-    return results.drop(*champion.definition.study.columns).hstack(of_scored_rows)
+    return results.drop("_inputs").hstack(of_scored_rows)

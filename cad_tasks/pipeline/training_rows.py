@@ -60,7 +60,8 @@ def choose_cohort(
     set aside, or else under "valid". `followed` are scored rows. Both have settled outcomes.
     """
     roles = {"training": visits, "outcomes": followed}
-    parts = [rows.with_columns(role=pl.lit(role)) for role, rows in roles.items()]
+    # An input may be called `role`, but none starts with an underscore.
+    parts = [rows.with_columns(_role=pl.lit(role)) for role, rows in roles.items()]
     rows = pl.concat(parts, how="diagonal_relaxed").sort("examined_on", maintain_order=True)
     rows = rows.with_columns(unusable=pl.coalesce("unusable", _repetition(study)))
     used = rows.filter(pl.col("unusable").is_null()).sort("file_id", "row_number")
@@ -69,7 +70,7 @@ def choose_cohort(
     set_aside[f"left out: {REPEATED}"] = set_aside.pop("valid") - visits.height
     unused = (
         rows.drop_nulls("unusable")
-        .group_by("role", reason="left out: " + pl.col("unusable"))
+        .group_by(role="_role", reason="left out: " + pl.col("unusable"))
         .agg(n_rows=pl.len())
     )
     counts = [
@@ -77,7 +78,8 @@ def choose_cohort(
         unused,
         pl.DataFrame({"role": "training", "reason": list(set_aside), "n_rows": set_aside.values()}),
     ]
-    return Cohort(used.drop("role", "unusable", "sent_in", "received_on"), _flow(counts))
+    sending = ("sent_in", "received_on") if study.has_follow_up else ()
+    return Cohort(used.drop("_role", "unusable", *sending), _flow(counts))
 
 
 def cohort_of_file(
@@ -89,7 +91,9 @@ def cohort_of_file(
     """Of one training file, were it the only one. `why_unfit` gives more reasons to leave rows."""
     study, on = definition.study, today(run)
     visits = suites.rows_of_file(run.db, definition, file_id)
-    visits = settle_outcomes(study, visits.with_columns(sent_in=file_id, received_on=on), on)
+    if study.has_follow_up:
+        visits = visits.with_columns(sent_in=file_id, received_on=on)
+    visits = settle_outcomes(study, visits, on)
     if why_unfit:
         visits = visits.with_columns(unusable=pl.coalesce(why_unfit(visits), "unusable"))
     received = suites.rows_received(run.db, study.name, file_id)
@@ -121,7 +125,9 @@ def _endings(study: Study, used: pl.DataFrame) -> pl.DataFrame:
         .otherwise(pl.lit("no event by the horizon" if has_horizon else "without the outcome"))
     )
     days = pl.col("follow_up_days")
-    return used.group_by("role", reason=ending).agg(
+    if not study.has_follow_up:
+        used = used.with_columns(follow_up_days=pl.lit(None, pl.Float64))
+    return used.group_by(role="_role", reason=ending).agg(
         is_used=True,
         n_rows=pl.len(),
         person_years=pl.when(days.count() > 0).then(days.sum() / DAYS_IN_A_YEAR),
@@ -140,7 +146,8 @@ def _flow(counts: list[pl.DataFrame]) -> pl.DataFrame:
 
 def digest_of(definition: Definition, training: pl.DataFrame) -> str:
     """Changes when the rows, or the way in which they are read, would give another model."""
-    times = ["follow_up_days", "died"] if training["follow_up_days"].count() else []
+    is_timed = definition.study.has_follow_up and training["follow_up_days"].count()
+    times = ["follow_up_days", "died"] if is_timed else []
     rows = training.select("patient_id", "digest", "outcome", "centre", "examined_on", *times)
     return hashlib.sha256(
         (definition.digest + rows.sort(pl.all()).write_csv()).encode()

@@ -7,7 +7,7 @@ from itertools import pairwise
 import polars as pl
 
 from cad_tasks.core.errors import nearest
-from cad_tasks.study.definition import ClinicalScore, Column, Study
+from cad_tasks.study.definition import FOLLOW_UP_COLUMNS, ClinicalScore, Column, Study
 from cad_tasks.study.equations import (
     CERTAINTY,
     reference_patient,
@@ -25,12 +25,12 @@ Mistakes = Iterator[tuple[str, str]]
 # A study's columns stand beside these in its views and in the output of `cadrisk score`.
 RESERVED_COLUMNS = frozenset(
     {
-        *ROW_SCHEMA,
+        *(ROW_SCHEMA.keys() - FOLLOW_UP_COLUMNS),
         *("study", "file_id", "file_name", "run_id", "model_id", "definition_id", "scored_at"),
         *("source_file_id", "source_row_number", "risk", "risk_low", "risk_high", "band"),
         *("clinical_risk", "clinical_note", "missing_inputs", "unusual_inputs", "is_stale"),
         *(f"reason_{k}{part}" for k in (1, 2, 3) for part in ("", "_code", "_value")),
-        *("problem", "base", "verdict", "caution"),
+        *("problem", "base"),
     }
 )
 # `latest_scores` is a view, and `reports/replication` a folder, already.
@@ -79,7 +79,7 @@ def _names(study: Study) -> Mistakes:
     if study.name in RESERVED_STUDIES:
         yield "name", f"cadrisk uses `{study.name}` itself; rename the file."
     for name in study.columns:
-        if name in RESERVED_COLUMNS:
+        if name in RESERVED_COLUMNS or (name in FOLLOW_UP_COLUMNS and study.outcome.horizon_years):
             advice = f"rename it, and put its header in `aliases`, as in `columns.{name}_input`."
             yield f"columns.{name}", f"cadrisk uses this name itself; {advice}"
     if not study.identity.patient_id:

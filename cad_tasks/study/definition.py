@@ -24,6 +24,8 @@ _WORDING: dict[str, Any] = {
 }
 # What bears on no score at all.
 _ASIDE = {"expectations": True, "card": True}
+# What rows carry of follow-up. A study with no horizon may have columns of these names.
+FOLLOW_UP_COLUMNS = frozenset({"follow_up_days", "died", "sent_in", "received_on"})
 _TREATMENT = re.compile(
     r"treat|therap|medicat|medicine|drug|prescri|(?<!cy)statin|aspirin|blocker|inhibitor|diuretic"
     r"|metformin|anti-?(hypertens|platelet|coagul)|lowering|stent|bypass|meds\b"
@@ -217,6 +219,11 @@ class Study(Declared):
             for name, column in self.columns.items()
             if column.predictor and column.type != "date"
         }
+
+    @property
+    def has_follow_up(self) -> bool:
+        """Whether outcomes have times. A stored version may use their names for its own columns."""
+        return bool(self.outcome.horizon_years) and FOLLOW_UP_COLUMNS.isdisjoint(self.columns)
 
     @property
     def starts_from_score(self) -> bool:

@@ -21,7 +21,7 @@ def data_dictionary(study: Study) -> pl.DataFrame:
     entries = [
         *(_entry(field) for field in inputs),
         _entry(fields["outcome"]) | {"required": "for training"},
-        *(_entry(fields[name]) for name in FOLLOW_UP if name in fields),
+        *(_entry(fields[name]) for name in FOLLOW_UP if name in fields.keys() - study.columns),
         *(
             _entry(fields[name]) | {"label": label, "type": kind}
             for name, (label, kind) in _IDENTITY.items()

@@ -123,7 +123,7 @@ def fields_of(study: Study, role: Role) -> list[Field]:
         Field("outcome_on", _DATE, outcome_dates, headers_are_ranked=True),
         *(column_field(name, column) for name, column in inputs.items() if not column.derive),
     ]
-    return fields + _follow_up_fields(study) if outcome.horizon_years else fields
+    return fields + _follow_up_fields(study) if study.has_follow_up else fields
 
 
 def _follow_up_fields(study: Study) -> list[Field]:
@@ -135,6 +135,7 @@ def _follow_up_fields(study: Study) -> list[Field]:
     return [
         replace(column_field(name, column), headers=own + (name,) * (header_key(name) not in taken))
         for (name, column), own in zip(FOLLOW_UP.items(), aliases, strict=True)
+        if name not in study.columns
     ]
 
 
@@ -143,6 +144,7 @@ class Vocabulary:
 
     def __init__(self, study: Study, role: Role) -> None:
         self.fields = fields_of(study, role)
+        self.outcome_names = {"outcome", "outcome_on", *FOLLOW_UP} - study.columns.keys()
         self.required = [
             field
             for field in self.fields

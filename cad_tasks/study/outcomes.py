@@ -46,7 +46,7 @@ class Outcomes:
     def of(cls, study: Study, rows: pl.DataFrame) -> Self:
         """From `outcome`, which must be known, and any `follow_up_days` and `died`."""
         event = rows["outcome"].to_numpy()
-        if study.outcome.horizon_years is None or "follow_up_days" not in rows:
+        if not study.has_follow_up or "follow_up_days" not in rows:
             return cls.yes_or_no(event)
         days = rows["follow_up_days"].cast(pl.Float64).to_numpy()
         died = rows["died"].fill_null(False).to_numpy() if "died" in rows else np.zeros_like(event)

@@ -26,6 +26,11 @@ class Definition:
     def inputs_table(self) -> str:
         return f"inputs.definition_{self.definition_id}"
 
+    def follow_up_in(self, table: str, *more: str) -> str:
+        """For a SELECT list that has the inputs too: any columns of follow-up, with commas."""
+        names = ("follow_up_days", "died", *more) if self.study.has_follow_up else ()
+        return "".join(f"{table}.{name}, " for name in names)
+
     def typed(self, stored: pl.DataFrame) -> pl.DataFrame:
         """Rows from the warehouse, where a category is plain text, as typed rows."""
         return stored.cast(input_schema(self.study))

@@ -40,7 +40,8 @@ def typed_rows(
     db: Database, definition: Definition, file: FileRecord, sampling: int
 ) -> pl.DataFrame:
     """Its accepted and duplicate rows. An outcomes file's have no inputs."""
-    own = ", ".join(f"rows.{name}" for name in ROW_SCHEMA if name not in ("patient_id", "digest"))
+    others = ("patient_id", "digest", *definition.study.columns)
+    own = ", ".join(f"rows.{name}" for name in ROW_SCHEMA if name not in others)
     rows = db.frame(
         f"""SELECT split_part(patient_id, chr(31), 1) AS patient_id, {own},
             inputs.* EXCLUDE (file_id, row_number)

@@ -4,6 +4,7 @@ import dataclasses
 
 import polars as pl
 
+from cad_tasks.study.definition import FOLLOW_UP_COLUMNS
 from cad_tasks.study.frames import ROW_SCHEMA
 from cad_tasks.warehouse.database import Database, sql_file
 from cad_tasks.warehouse.definitions import Definition, all_definitions
@@ -36,7 +37,10 @@ class Staging:
             # Each day of follow-up is a visit of its own, so two of them do not conflict.
             day = pl.col("follow_up_days").cast(pl.Int32).cast(pl.Date)
             rows = rows.with_columns(examined_on=pl.coalesce("outcome_on", day))
-        self._db.append("staged", rows.select(*ROW_SCHEMA, *self._inputs))
+        staged = rows.select(*(ROW_SCHEMA.keys() - FOLLOW_UP_COLUMNS), *self._inputs)
+        if self._definition.study.has_follow_up:
+            staged = staged.with_columns(_follow_up_days=rows["follow_up_days"], _died=rows["died"])
+        self._db.append("staged", staged)
         for table, set_aside in (("store.quarantine", problems), ("store.exclusions", exclusions)):
             if not set_aside.is_empty():
                 self._db.append(table, set_aside, file_id=self._file.file_id)

@@ -93,13 +93,17 @@ def add_scores(
 def file_results(
     db: Database, definition: Definition, file: FileRecord, model_id: int, with_inputs: bool
 ) -> Iterator[pl.DataFrame]:
-    """Every row of the file in order, in batches: the `scores` columns, and `problem`."""
+    """Every row of the file in order, in batches: the `scores` columns, and `problem`.
+
+    Any inputs come together in `_inputs`, as one of them may share a name with those.
+    """
     join = (
         f"JOIN {definition.inputs_table} AS inputs "
         "ON inputs.file_id = scores.file_id AND inputs.row_number = scores.row_number"
     )
+    names = ", ".join(f'inputs."{name}"' for name in definition.study.columns)
     query = sql_file("queries/file_results").format(
-        inputs=", inputs.* EXCLUDE (file_id, row_number)" if with_inputs else "",
+        inputs=f", struct_pack({names}) AS _inputs" if with_inputs else "",
         join_inputs=join if with_inputs else "",
     )
     for stretch in _stretches(db, definition, file):

@@ -8,6 +8,7 @@ import polars as pl
 if TYPE_CHECKING:
     from cad_tasks.evaluate.gate.champion import Ground
 
+from cad_tasks.study.definition import FOLLOW_UP_COLUMNS
 from cad_tasks.warehouse.database import Database, sql_file
 from cad_tasks.warehouse.definitions import Definition
 
@@ -29,15 +30,24 @@ class SuiteRecord:
     ground: "Ground | None" = None
 
 
+def outcomes_to_store(definition: Definition, training: pl.DataFrame) -> pl.DataFrame:
+    inputs = () if definition.study.has_follow_up else FOLLOW_UP_COLUMNS
+    return training.select(name for name in TRAINING_ROW if name not in inputs)
+
+
 def current_visits(db: Database, definition: Definition, without_file: int = 0) -> pl.DataFrame:
-    query = sql_file("queries/current_visits").format(inputs_table=definition.inputs_table)
+    query = sql_file("queries/current_visits").format(
+        inputs_table=definition.inputs_table,
+        follow_up=definition.follow_up_in("sent", "sent_in", "received_on"),
+    )
     return definition.typed(db.frame(query, study=definition.study.name, without_file=without_file))
 
 
 def rows_of_file(db: Database, definition: Definition, file_id: int) -> pl.DataFrame:
     """The typed rows of one file, but for those that repeat another of its rows."""
     rows = db.frame(
-        f"""SELECT rows.* EXCLUDE (file_id, row_number, source_file_id, source_row_number), inputs.*
+        f"""SELECT patient_id, examined_on, centre, outcome, outcome_on, at_limit, digest,
+            {definition.follow_up_in("rows")} inputs.*
         FROM store.rows JOIN {definition.inputs_table} AS inputs
             ON inputs.file_id = source_file_id AND inputs.row_number = source_row_number
         WHERE rows.file_id = $id ORDER BY rows.row_number""",
@@ -51,7 +61,7 @@ def rows_with_outcomes(db: Database, definition: Definition, known: pl.DataFrame
     with db.registered(known=known.select(TRAINING_ROW)):
         rows = db.frame(
             f"""SELECT rows.patient_id, rows.examined_on, rows.centre, known.outcome,
-                known.follow_up_days, known.died, NULL::DATE AS outcome_on, rows.digest, inputs.*
+                {definition.follow_up_in("known")} NULL::DATE AS outcome_on, rows.digest, inputs.*
             FROM known
             JOIN store.rows USING (file_id, row_number)
             JOIN {definition.inputs_table} AS inputs USING (file_id, row_number)

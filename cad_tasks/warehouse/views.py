@@ -15,6 +15,8 @@ VIEWS = (
     *("leaderboard", "drift", "observed_performance", "expectation_results", "replications"),
     *("findings", "exclusions", "outcomes", "predictions", "cohort_flow", "validations"),
 )
+# The columns of a study's views that give way to an input of the same name.
+_YIELDING = ("caution", "follow_up_days", "died")
 
 
 @dataclass(frozen=True)
@@ -40,23 +42,32 @@ def refresh_views(db: Database) -> None:
 
 def _study_views(versions: list[Definition]) -> list[_View]:
     """Each row shows its inputs as typed under the version that scored it or trained on it."""
-    study = versions[-1].study.name
-    inputs = " UNION ALL BY NAME ".join(
-        f"SELECT {version.definition_id} AS definition_id, * FROM {version.inputs_table}"
-        for version in reversed(versions)
-    )
-    comments = {
-        name: _describe(column)
-        for version in versions
-        for name, column in version.study.columns.items()
+    study = versions[-1].study
+    # An input of today's keeps such a name, and one that has since been renamed gives it up.
+    ours = [name for name in _YIELDING if name not in study.columns]
+    selects = []
+    comments: dict[str, str] = {}
+    for version in versions:
+        names = {name: f"{name}_input" if name in ours else name for name in version.study.columns}
+        comments |= {names[name]: _describe(each) for name, each in version.study.columns.items()}
+        columns = ", ".join(f'"{name}" AS "{shown}"' for name, shown in names.items())
+        selects.append(
+            f"SELECT {version.definition_id} AS definition_id, file_id, row_number, {columns} "
+            f"FROM {version.inputs_table}"
+        )
+    ending = [name for name in ("outcome", "follow_up_days", "died") if name not in study.columns]
+    own = {
+        "scores": "scores.*" if "caution" in ours else "scores.* EXCLUDE (caution)",
+        "training": ", ".join(f"training_rows.{name}" for name in ending),
     }
+    parts = {"inputs": " UNION ALL BY NAME ".join(selects[::-1]), "study": literal(study.name)}
     return [
         _View(
-            f"{study}_{kind}",
-            sql_file(f"views/study_{kind}").format(inputs=inputs, study=literal(study)),
+            f"{study.name}_{kind}",
+            sql_file(f"views/study_{kind}").format(own=own[kind], **parts),
             comments,
         )
-        for kind in ("scores", "training")
+        for kind in own
     ]
 
 

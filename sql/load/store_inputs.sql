@@ -4,7 +4,7 @@ INSERT INTO {inputs_table} BY NAME
 SELECT
     $file_id AS file_id,
     staged.* EXCLUDE (
-        patient_id, examined_on, centre, outcome, outcome_on, follow_up_days, died,
+        patient_id, examined_on, centre, outcome, outcome_on, _follow_up_days, _died,
         at_limit, digest
     )
 FROM staged
@@ -27,7 +27,7 @@ SELECT
     source_file_id AS file_id,
     source_row_number AS row_number,
     staged.* EXCLUDE (
-        row_number, patient_id, examined_on, centre, outcome, outcome_on, follow_up_days, died,
+        row_number, patient_id, examined_on, centre, outcome, outcome_on, _follow_up_days, _died,
         at_limit, digest
     )
 FROM staged

@@ -19,8 +19,8 @@ SELECT
     staged.centre,
     staged.outcome,
     staged.outcome_on,
-    staged.follow_up_days,
-    staged.died,
+    staged._follow_up_days AS follow_up_days,
+    staged._died AS died,
     staged.at_limit,
     staged.digest
 FROM staged

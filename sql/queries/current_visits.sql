@@ -18,8 +18,8 @@ ineligible AS (
 )
 
 SELECT DISTINCT ON (inputs.file_id, inputs.row_number)
-    sent.* EXCLUDE (file_id, row_number, source_file_id, source_row_number),
-    inputs.*
+    sent.patient_id, sent.examined_on, sent.centre, sent.outcome, sent.outcome_on,
+    sent.at_limit, sent.digest, {follow_up} inputs.*
 FROM sent
 JOIN {inputs_table} AS inputs
     ON inputs.file_id = sent.source_file_id AND inputs.row_number = sent.source_row_number

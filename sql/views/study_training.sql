@@ -7,9 +7,7 @@ SELECT
     rows.examined_on,
     rows.centre,
     inputs.* EXCLUDE (definition_id, file_id, row_number),
-    training_rows.outcome,
-    training_rows.follow_up_days,
-    training_rows.died
+    {own}
 FROM store.training_rows
 JOIN (SELECT suite_id, definition_id FROM store.suites) AS suites USING (suite_id)
 JOIN ({inputs}) AS inputs USING (definition_id, file_id, row_number)

@@ -17,7 +17,7 @@ from cad_tasks.ingest.drafting.profiling import Profile, profile_file
 from cad_tasks.ingest.drafting.screening import MIN_GROUP, why_left_out
 from cad_tasks.ingest.drafting.toml_text import column_table, comment, literal, pairs, table
 from cad_tasks.study.checks import RESERVED_COLUMNS, RESERVED_STUDIES
-from cad_tasks.study.definition import NAME_PATTERN, Column, Outcome
+from cad_tasks.study.definition import FOLLOW_UP_COLUMNS, NAME_PATTERN, Column, Outcome
 from cad_tasks.study.spelling import header_key, outcomes_by_key
 
 _BIRTH = "dob|dateofbirth|birthdate|born(on)?"
@@ -149,7 +149,7 @@ def _named(
         name = "_".join(profile.words)
         if profile.pressures:
             name = draft.familiar_as or draft.column.label
-        if name in RESERVED_COLUMNS:
+        if name in RESERVED_COLUMNS | FOLLOW_UP_COLUMNS:
             name += "_input"
         if not re.fullmatch(NAME_PATTERN, name) or name in named or name in taken:
             name = f"{'column' if draft.column.predictor else 'criterion'}_{place}"

@@ -10,7 +10,7 @@ from cad_tasks.core.errors import RefusalError
 from cad_tasks.core.workspace import Role
 from cad_tasks.ingest.formats.table import cell_name
 from cad_tasks.study.equations import columns_read
-from cad_tasks.study.fields import FOLLOW_UP, Field, HeaderMatch, Vocabulary
+from cad_tasks.study.fields import Field, HeaderMatch, Vocabulary
 from cad_tasks.study.spelling import code_key, code_keys, header_key
 
 # How many different rows of words, in one batch, are looked at as possible headers.
@@ -63,7 +63,7 @@ def match_columns(
     for position, label in enumerate(labels):
         for match in vocabulary.matches(label):
             candidates.setdefault(match.field.name, []).append(FileColumn(position, label, match))
-    unread = ("outcome", "outcome_on", *FOLLOW_UP) if role == "scoring" else ()
+    unread = vocabulary.outcome_names if role == "scoring" else ()
     known = {column.position for name in unread for column in candidates.pop(name, [])}
 
     found, reasons = {}, []
