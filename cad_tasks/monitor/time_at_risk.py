@@ -80,4 +80,10 @@ def _days_of_undated_health(start: pl.Expr, limit: int) -> pl.Expr:
 
 
 def _file_gives_times() -> pl.Expr:
-    return _DAYS.is_not_null().any().over("sent_in")
+    """One with no event has none to date, so it goes by the others.
+
+    Otherwise, of many small files, only those that had an event would be counted.
+    """
+    has_times = _DAYS.is_not_null().any().over("sent_in")
+    times_the_well = (_DAYS.is_not_null() & ~_EVENT & ~_DIED).any().over("sent_in")
+    return has_times | (~_EVENT.any().over("sent_in") & (has_times & ~times_the_well).any())

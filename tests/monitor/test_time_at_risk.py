@@ -11,8 +11,8 @@ TEN_YEARS, NOW = load_study("framingham"), load_study("uci")
 TODAY = date(2027, 6, 1)
 
 
-def settled(*patients, study=TEN_YEARS, died=None):
-    """One file. Each patient is examined_on, outcome, and an end date or days of follow-up."""
+def settled(*patients, study=TEN_YEARS, died=None, files=None):
+    """Each patient is examined_on, outcome, and an end date or days of follow-up."""
     rows = pl.DataFrame(
         [
             (start, outcome, *((end, None) if isinstance(end, str) else (None, end)))
@@ -23,7 +23,7 @@ def settled(*patients, study=TEN_YEARS, died=None):
     ).with_columns(
         pl.col("examined_on", "outcome_on").str.to_date("%F"),
         died=pl.lit(died, pl.Boolean),
-        sent_in=1,
+        sent_in=pl.Series(files) if files else 1,
         received_on=TODAY,
     )
     found = settle_outcomes(study, rows, TODAY)
@@ -77,6 +77,14 @@ def test_where_only_events_are_dated_the_rest_were_well_when_the_file_came():
     patients = ("2024-06-01", True, "2025-01-01"), ("2024-06-01", False, None)
     old = "2010-01-01", False, None
     assert settled(*patients, old) == ["event", "censored at 0.3", "well"]
+
+
+def test_a_file_with_no_event_to_date_counts_as_the_others_do():
+    well = "2024-06-01", False, None
+    dated, undated = (("2024-06-01", True, end) for end in ("2025-01-01", None))
+    assert settled(dated, well, well, files=(1, 1, 2))[1:] == ["censored at 0.3"] * 2
+    assert settled(undated, well, well, files=(1, 1, 2)) == [NOT_DUE] * 3
+    assert settled(dated, well, undated, well, files=(1, 1, 2, 2))[2:] == [NOT_DUE] * 2
 
 
 def test_where_the_well_have_times_a_blank_one_is_unknown():
