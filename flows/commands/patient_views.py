@@ -71,7 +71,7 @@ def _heading(visit: Visit) -> list[str]:
         "Centre": score["centre"],
         "Examined": score["examined_on"],
         "Source": f"{source}, row {score['row_number']}",
-        "Model": f"{score['model_id']} ({visit.learner})",
+        "Model": f"{score['model_id']} ({visit.learner.replace('blend', 'the standard method')})",
         "Scored": f"{score['scored_at']:%Y-%m-%d %H:%M} UTC",
         "Risk": f"{score['risk']:.1%} of {visit.study.outcome.label}{interval}, {score['band']}",
         **_changes(visit),

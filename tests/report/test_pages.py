@@ -153,7 +153,7 @@ def test_decisions_are_shown_beside_the_clinical_score_and_by_group():
         "flag 320, find 120 with the outcome and miss 80. The published score would flag 400"
         in card
     )
-    assert "Predicted risk by measurements" in card
+    assert "Measurements and predicted risk" in card
 
 
 def test_a_threshold_is_never_rounded():
