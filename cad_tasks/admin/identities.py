@@ -33,7 +33,11 @@ def as_stored(db: Database, typed: str) -> str:
     patient_id: str | None = read_names(pl.Series([typed])).item()
     if patient_id is None:
         raise UsageError("That is blank, or a word for blank, and so nobody's id.")
-    return patient_id
+    if patients.rows_with_id(db, patient_id):
+        return patient_id
+    # Version 0.1 may have stored `1002` as `1002.000`.
+    stored = pl.Series(patients.ids_like_numbers(db), dtype=pl.String).sort()
+    return next(iter(stored.filter(read_names(stored) == patient_id)), patient_id)
 
 
 def find_patient(run: Run, patient_id: str, centre: str | None) -> Patient:

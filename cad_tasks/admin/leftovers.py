@@ -42,7 +42,7 @@ def _file_holds(study: Study, role: Role, path: Path, ids: set[str], centre: str
     )
     return any(
         names.filter(has_id, ~is_elsewhere.fill_null(False)).height
-        for names in names_in(study, role, table)
+        for names in names_in(study, role, table, lambda typed: typed.is_in(list(ids)))
     ) or any(
         other_ids_in(study, role, table.layout, cells).filter(has_id).height
         for cells in table.batches()

@@ -8,7 +8,7 @@ from cad_tasks.core.errors import RefusalError
 from cad_tasks.core.small_groups import SMALL_GROUP
 from cad_tasks.ingest.file_names import possible_ids
 from cad_tasks.ingest.formats.table import Table
-from cad_tasks.ingest.validation.identity import centre_of, with_centre
+from cad_tasks.ingest.validation.identity import IsKnown, centre_of, with_centre
 from cad_tasks.ingest.validation.names import NAMES_SCHEMA, names_in, other_ids_in
 from cad_tasks.ingest.validation.rows import Batch
 from cad_tasks.pipeline.run import Run
@@ -40,6 +40,20 @@ def _has_forgotten_id(run: Run, name: str) -> bool:
     return bool(forgotten.among(run.db, names))
 
 
+def known_spellings(run: Run, study: Study) -> IsKnown:
+    """Stored or erased. Take it before a file is staged, which drops that file's own rows."""
+    stored = pl.Series(patients.ids_like_numbers(run.db, study.name), dtype=pl.String).implode()
+    forgotten = Forgotten(run.workspace.forgotten)
+
+    def is_known(ids: pl.Series) -> pl.Series:
+        names = pl.DataFrame({"patient_id": ids}).with_row_index("row_number")
+        names = names.with_columns(centre=pl.lit(None, pl.String))
+        erased = forgotten.among(run.db, names) if forgotten and len(ids) else []
+        return ids.is_in(stored) | names["row_number"].is_in(erased)
+
+    return is_known
+
+
 def name_as_centre(db: Database, study: Study, file: FileRecord) -> str:
     """Training files name the centres. Or Tuesday's patients would be strangers to Monday's."""
     if not study.identity.centre_from_file_name or file.role == "training":
@@ -51,7 +65,7 @@ def names_of_refused(run: Run, study: Study, file: FileRecord, table: Table) -> 
     """As many of its rows' ids and centres as can be read, but for erased patients'."""
     names = NAMES_SCHEMA.to_frame()
     with contextlib.suppress(RefusalError):
-        for batch in names_in(study, file.role, table):
+        for batch in names_in(study, file.role, table, known_spellings(run, study)):
             if (names := pl.concat([names, batch])).height >= MAX_REFUSED_ROWS:
                 break
     names = with_centre(study, names, name_as_centre(run.db, study, file))

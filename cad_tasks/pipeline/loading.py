@@ -144,7 +144,8 @@ def _load(
 ) -> FileRecord:
     """With no `writer`, the cells are kept already, or are not to be."""
     named_for = identities.name_as_centre(run.db, definition.study, file)
-    validation = Validation(definition.study, file.role, table, named_for)
+    is_known = identities.known_spellings(run, definition.study)
+    validation = Validation(definition.study, file.role, table, named_for, is_known)
     staging = Staging(run.db, definition, file, from_cells=writer is None)
     n_read = 0
     for batch in validation:
@@ -177,8 +178,8 @@ def _load(
 
 def _keep_names(run: Run, definition: Definition, file: FileRecord, table: Table) -> None:
     """So that it can be told when a refused file's patients have come again."""
-    staging = Staging(run.db, definition, file, from_cells=False)
-    staging.store_refused(identities.names_of_refused(run, definition.study, file, table))
+    names = identities.names_of_refused(run, definition.study, file, table)
+    Staging(run.db, definition, file, from_cells=False).store_refused(names)
 
 
 def _judge_if_decisive(run: Run, definition: Definition, file: FileRecord) -> "list[Result]":

@@ -66,6 +66,17 @@ def rows_with_id(db: Database, patient_id: str) -> list[tuple[str, str, str | No
     )
 
 
+def ids_like_numbers(db: Database, study: str | None = None) -> list[str]:
+    """Those stored with a decimal point, a thousands separator or an exponent."""
+    return db.column(
+        """SELECT DISTINCT split_part(patient_id, chr(31), 1) AS id
+        FROM store.patients_sent JOIN store.files USING (file_id)
+        WHERE study = coalesce($study, study) AND regexp_matches(patient_id, $pattern)""",
+        study=study,
+        pattern=rf"^[0-9]+[., '’eE][0-9., '’eE+]+($|{KEY_SEPARATOR})",
+    )
+
+
 def count_patients(db: Database, file_id: int) -> int:
     """A row with no id counts as a patient of its own, unless its file has ids."""
     query = """SELECT coalesce(nullif(count(DISTINCT patient_id), 0), count(DISTINCT row_number))

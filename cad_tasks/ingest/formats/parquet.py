@@ -18,6 +18,7 @@ from cad_tasks.ingest.formats.table import ERROR, Layout, Table, as_batch, batch
 def read_parquet(path: Path, finder: HeaderFinder) -> Table:
     with _open(path) as file:
         labels, facts = tuple(file.schema_arrow.names), file.metadata
+        scales = [getattr(each, "scale", None) for each in file.schema_arrow.types]
     limits.check_shape(facts.num_rows, len(labels))
     unpacked = sum(facts.row_group(group).total_byte_size for group in range(facts.num_row_groups))
     limits.check_size(path.stat().st_size, unpacked)
@@ -31,7 +32,8 @@ def read_parquet(path: Path, finder: HeaderFinder) -> Table:
                 yield as_batch(pl.DataFrame(cells), first_row)
                 first_row += values.num_rows
 
-    return Table(Layout(labels=labels), batches)
+    three_decimals_at = tuple(at for at, scale in enumerate(scales) if scale == 3)
+    return Table(Layout(labels=labels, three_decimals_at=three_decimals_at), batches)
 
 
 @contextmanager

@@ -38,6 +38,8 @@ class Layout(BaseModel):
     ends_with_line_end: bool | None = None
     # What the codes stand for, by column position, where the file says so as SPSS and Stata do.
     value_labels: dict[int, dict[str, str]] = {}
+    # The positions of Parquet's DECIMAL(n, 3), whose whole numbers version 0.1 read as 1002.000.
+    three_decimals_at: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)

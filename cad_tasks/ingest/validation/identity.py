@@ -1,9 +1,11 @@
 """Whose row it is, and where it came from. Both are text: `007` is not `7`."""
 
+from collections.abc import Callable
 from pathlib import PurePath
 
 import polars as pl
 
+from cad_tasks.ingest.formats.table import Layout
 from cad_tasks.study.definition import Study
 from cad_tasks.study.spelling import PADDING, USUAL_MISSING
 
@@ -22,20 +24,41 @@ _MAX_SHARE_OF_WORDS = 0.2
 _CASES = (str, str.lower, str.upper, str.title, str.capitalize)
 _MISSING = sorted({case(spelling) for spelling in USUAL_MISSING for case in _CASES})
 
+# Says of each spelling whether a patient is already known by it.
+IsKnown = Callable[[pl.Series], pl.Series]
+
+
+def read_ids(
+    cells: pl.Series, layout: Layout, position: int, is_known: IsKnown | None
+) -> pl.Series:
+    """A patient who is known as `1002.000`, as 0.1 stored it, must not become a second, `1002`."""
+    ids = read_names(cells)
+    if is_known is None:
+        return ids
+    if position in layout.three_decimals_at:
+        cells = cells.str.replace("^[0-9]+$", "${0}.000")
+    respelt = (cells != ids).arg_true()
+    typed = _tidied(cells.gather(respelt))
+    # In exponent form it was quarantined, and so is no patient's.
+    stays = is_known(typed) & is_intact(typed)
+    return ids.scatter(respelt.filter(stays), typed.filter(stays))
+
 
 def read_names(cells: pl.Series) -> pl.Series:
     """Ids or centres. Left as text, `NULL` would make one patient of all who have no id."""
     untidy = cells.str.contains(r"[^!-~]|^=|^[0-9]+[.,'eE]").arg_true()
-    tidied = cells.gather(untidy).str.strip_chars(PADDING).str.normalize("NFKC")
-    # An export writes ="007" to keep a spreadsheet from dropping the zeros.
-    tidied = tidied.str.replace(r'^="(.*)"$', "$1")
-    text = cells.rechunk().scatter(untidy, tidied)
+    text = cells.rechunk().scatter(untidy, _tidied(cells.gather(untidy)))
     text = text.scatter(text.is_in(_MISSING).arg_true(), None)
     tidied = text.gather(untidy)
     digits, may_be_text = _as_digits(tidied), _holds(tidied, _MAY_BE_HEXADECIMAL)
     if may_be_text.any() and _are_words(text):
         digits = tidied.zip_with(may_be_text, digits)
     return text.scatter(untidy, digits)
+
+
+def _tidied(cells: pl.Series) -> pl.Series:
+    # An export writes ="007" to keep a spreadsheet from dropping the zeros.
+    return cells.str.strip_chars(PADDING).str.normalize("NFKC").str.replace(r'^="(.*)"$', "$1")
 
 
 def _are_words(names: pl.Series) -> bool:

@@ -6,7 +6,7 @@ import polars as pl
 
 from cad_tasks.core.workspace import Role
 from cad_tasks.ingest.formats.table import Layout, Table, cell_name
-from cad_tasks.ingest.validation.identity import read_names
+from cad_tasks.ingest.validation.identity import IsKnown, read_ids, read_names
 from cad_tasks.study.definition import Study
 from cad_tasks.study.fields import Vocabulary
 from cad_tasks.study.spelling import header_key
@@ -14,16 +14,19 @@ from cad_tasks.study.spelling import header_key
 NAMES_SCHEMA = pl.Schema({"row_number": pl.Int64, "patient_id": pl.String, "centre": pl.String})
 
 
-def names_in(study: Study, role: Role, table: Table) -> Iterator[pl.DataFrame]:
+def names_in(
+    study: Study, role: Role, table: Table, is_known: IsKnown | None = None
+) -> Iterator[pl.DataFrame]:
     """Batches of `NAMES_SCHEMA`, with nulls for a column that the file lacks."""
-    found = {name: _positions(name, study, role, table.layout) for name in ("patient_id", "centre")}
+    layout, absent = table.layout, pl.lit(None, pl.String)
+    ids, centres = (_positions(name, study, role, layout) for name in ("patient_id", "centre"))
     for batch in table.batches():
         yield batch.select(
             "row_number",
-            **{
-                name: read_names(batch[cell_name(at[0])]) if at else pl.lit(None, pl.String)
-                for name, at in found.items()
-            },
+            patient_id=read_ids(batch[cell_name(ids[0])], layout, ids[0], is_known)
+            if ids
+            else absent,
+            centre=read_names(batch[cell_name(centres[0])]) if centres else absent,
         )
 
 

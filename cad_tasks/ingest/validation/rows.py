@@ -40,7 +40,15 @@ class Batch:
 class Validation:
     """Iterate for the batches. A refusal may come at once or after any of them, and voids all."""
 
-    def __init__(self, study: Study, role: Role, table: Table, file_name: str) -> None:
+    def __init__(
+        self,
+        study: Study,
+        role: Role,
+        table: Table,
+        file_name: str,
+        is_known: identity.IsKnown | None = None,
+    ) -> None:
+        self._is_known = is_known
         self._study = study
         self._role = role
         self._table = table
@@ -95,14 +103,14 @@ class Validation:
 
     def _names(self, cells: pl.DataFrame) -> pl.DataFrame:
         """Whose each line is, even one that could not be split."""
-        return cells.select(
-            "row_number",
-            *(
-                identity.read_names(_unshifted(cells, column)).alias(name)
-                for name, column in self._found.items()
-                if name in _NAMES
-            ),
-        )
+        names = {}
+        if column := self._found.get("patient_id"):
+            names["patient_id"] = identity.read_ids(
+                _unshifted(cells, column), self._table.layout, column.position, self._is_known
+            )
+        if column := self._found.get("centre"):
+            names["centre"] = identity.read_names(_unshifted(cells, column))
+        return cells.select("row_number", **names)
 
     def _validate(self, cells: pl.DataFrame, file_checks: FileChecks) -> Batch:
         names, is_whole = self._names(cells), cells["fault"].is_null()
