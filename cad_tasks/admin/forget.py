@@ -44,13 +44,10 @@ def forget_patient(run: Run, typed_id: str, centre: str | None, reason: str) -> 
     shutil.rmtree(workspace.scratch, ignore_errors=True)
     named_for_them = _files_named_for(run, patient.ids, patient.rows)
     _erase_from_private_files(run, patient.rows)
-    rename_in_documents(
-        workspace.reports, {f.file_name: f"file {f.file_id}" for f in named_for_them}
-    )
+    rename_in_documents(workspace.reports, erasure.stand_in_names(db, named_for_them))
     with db.transaction():
         erasure.erase_rows(db, patient.rows)
-        for file in named_for_them:
-            erasure.erase_file_name(db, file)
+        erasure.erase_file_names(db, named_for_them)
         # A shorter id could not be told from a count, or from a file's number.
         for each in (each for each in patient.ids if len(each) >= TELLING_LENGTH):
             erasure.erase_from_reasons(db, each, _IN_THEIR_PLACE)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from markupsafe import escape
 
+from cad_tasks.core.escaping import replace_names
 from cad_tasks.monitor.verdict import Verdict
 from cad_tasks.report.facts import Champion, Facts, Night
 from cad_tasks.report.pages import card_page, edition, index_page, night_page
@@ -92,10 +93,10 @@ def write_index(
 
 def rename_in_documents(reports: Path, names: Mapping[str, str]) -> None:
     """Replace files' names in every page that has one, and print its PDF again."""
+    escaped = {str(escape(old)): str(escape(new)) for old, new in names.items()}
     for path in reports.rglob("*.html") if names else ():
-        html = before = path.read_text("utf-8")
-        for old, new in names.items():
-            html = html.replace(escape(old), new)
+        before = path.read_text("utf-8")
+        html = replace_names(before, escaped)
         if html != before:
             pdf = path.with_suffix(".pdf")
             if pdf.exists():

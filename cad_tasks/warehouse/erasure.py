@@ -1,5 +1,6 @@
 """Removes a patient from the warehouse, down to the bytes, and keeps them out."""
 
+import dataclasses
 import hashlib
 import json
 import re
@@ -10,6 +11,7 @@ from typing import Any
 import polars as pl
 
 from cad_tasks.core.atomic import replacing
+from cad_tasks.core.escaping import replace_names
 from cad_tasks.warehouse.database import Database, sql_file
 from cad_tasks.warehouse.definitions import all_definitions
 from cad_tasks.warehouse.files import FileRecord, save_file, select_files
@@ -18,6 +20,12 @@ from cad_tasks.warehouse.patients import AMBIGUOUS_ID, KEY_SEPARATOR
 from cad_tasks.warehouse.rows import recounted
 
 ERASED = "the patient was erased on request"
+_MESSAGES = (
+    ("audit", "reason"),
+    ("findings", "message"),
+    ("runs", "problems"),
+    ("verdicts", "reasons"),
+)
 
 
 class Forgotten:
@@ -76,9 +84,30 @@ def patients_in_rows(db: Database, rows: pl.DataFrame) -> list[tuple[str, str, s
         )
 
 
-def erase_file_name(db: Database, file: FileRecord) -> None:
+def stand_in_names(db: Database, erased: list[FileRecord]) -> dict[str, str]:
+    """What to call these files. Another file's name that holds one of theirs stands for itself."""
+    stand_ins = {file.file_name: f"file {file.file_id}" for file in erased}
+    every = db.column("SELECT DISTINCT file_name FROM store.files")
+    return {name: name for name in every if any(own in name for own in stand_ins)} | stand_ins
+
+
+def erase_file_names(db: Database, erased: list[FileRecord]) -> None:
     """The first release wrote every name into its messages."""
-    db.run(sql_file("queries/erase_file_name"), id=file.file_id, name=file.file_name)
+    if not (names := stand_in_names(db, erased)):
+        return
+    for table, column in _MESSAGES:
+        for text in db.column(f"SELECT DISTINCT {column} FROM store.{table} WHERE {column} <> ''"):
+            if (new := replace_names(text, names)) != text:
+                query = f"UPDATE store.{table} SET {column} = $new WHERE {column} = $old"
+                db.run(query, new=new, old=text)
+    for file in select_files(db, "len(notes) > 0"):
+        if (notes := [replace_names(note, names) for note in file.notes]) != file.notes:
+            save_file(db, dataclasses.replace(file, notes=notes))
+    db.run(
+        """UPDATE store.files SET file_name = 'file ' || file_id, name_may_travel = false
+        WHERE file_id IN $ids""",
+        ids=[file.file_id for file in erased],
+    )
 
 
 def erase_from_reasons(db: Database, patient_id: str, stand_in: str) -> None:

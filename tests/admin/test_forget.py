@@ -133,6 +133,24 @@ def test_a_name_that_may_be_a_patients_never_travels_and_is_erased_with_them(tra
     )
 
 
+def test_erasing_a_files_name_spares_the_longer_names_that_hold_it(trained):
+    others = ["ward-1.csv", "ward 1.csv"]
+    trained.send("scoring", "1.csv", changed(patients(1, seed=1), "P1", patient_id=MARKER))
+    for seed, name in enumerate(others):
+        trained.send("scoring", name, patients(20, seed, prefix="W").drop("age_years"))
+    trained.failing_night()
+    trained.cadrisk("files", "withdraw", 2, "--reason", "1.csv was a slip")
+    page = trained.workspace.reports / "page.html"
+    page.write_text("<p>ward-1.csv, ward 1.csv and 1.csv.</p>")
+
+    trained.cadrisk("forget", MARKER)
+    assert page.read_text() == "<p>ward-1.csv, ward 1.csv and file 2.</p>"
+    for column, view in (("reason", "audit"), ("message", "findings")):
+        said = trained.one(f"SELECT string_agg({column}) FROM {view}")
+        assert all(name in said for name in others)
+    assert "file 2 was a slip" in trained.one("SELECT string_agg(reason) FROM audit")
+
+
 def test_a_forgotten_id_stays_neither_in_a_reason_nor_travels_in_a_later_files_name(trained):
     rows = changed(patients(30, seed=1), "P1", patient_id=MARKER)
     trained.cadrisk("score", trained.aside(rows.drop("age_years")), "--study", "heart")
