@@ -39,9 +39,13 @@ class FaultyFile:
     has_ids: bool
     # Whether its feed has since sent a file without the fault. It counts only without ids.
     is_followed: bool = False
+    # Of its patients whom no earlier file had. Yesterday's cumulative file has all the others.
+    share_of_new_left: float = 0.0
 
     def is_mended(self, out_of: int) -> bool:
-        return self.n_left <= MAX_BAD_SHARE * out_of if self.has_ids else self.is_followed
+        if not self.has_ids:
+            return self.is_followed
+        return self.n_left <= MAX_BAD_SHARE * out_of and self.share_of_new_left <= MAX_BAD_SHARE
 
 
 def is_followed(faulty: SentFile, good_files: Sequence[SentFile]) -> bool:

@@ -123,7 +123,9 @@ def _faulty(every: dict[int, FileRecord], unmended: list[Unmended]) -> Iterator[
     for each in unmended:
         file = _sent(every[each.file_id])
         is_followed = not each.has_ids and file_findings.is_followed(file, good)
-        yield FaultyFile(file, each.n_rows, each.n_left, each.has_ids, is_followed)
+        yield FaultyFile(
+            file, each.n_rows, each.n_left, each.has_ids, is_followed, each.share_of_new_left
+        )
 
 
 def _sent(file: FileRecord) -> SentFile:

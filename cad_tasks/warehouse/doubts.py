@@ -1,6 +1,6 @@
 """What the checks behind the findings read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from cad_tasks.warehouse.database import Database, sql_file
@@ -18,11 +18,16 @@ class Unmended:
     n_rows: int
     n_left: int
     has_ids: bool
+    share_of_new_left: float = 0.0
 
 
 def unmended_rows(db: Database, study: str, file_ids: list[int]) -> list[Unmended]:
     """How many of these files' patients have not come again in a file that is not one of them."""
-    return _unmended(db, study, f"{_EVERY_ROW} WHERE file_id IN $ids", file_ids, file_ids)
+    if not file_ids:
+        return []
+    missing = dict(db.rows(sql_file("queries/missing_newcomers"), study=study, ids=file_ids))
+    unmended = _unmended(db, study, f"{_EVERY_ROW} WHERE file_id IN $ids", file_ids, file_ids)
+    return [replace(each, share_of_new_left=missing.get(each.file_id, 0.0)) for each in unmended]
 
 
 def unmended_bad_rows(db: Database, study: str, file_ids: list[int]) -> list[Unmended]:
@@ -36,16 +41,31 @@ def _unmended(
     if not file_ids:
         return []
     query = sql_file("queries/unmended").format(doubted=doubted)
-    return db.records(Unmended, query, study=study, ids=file_ids, passed_over=passed_over)
+    rows = db.rows(query, study=study, ids=file_ids, passed_over=passed_over)
+    return [Unmended(*row) for row in rows]
 
 
 def failed_expectations(db: Database, study: str) -> dict[int, list[str]]:
-    """Each loaded file's messages. A critical one has refused its file, or been overruled."""
-    query = """SELECT file_id, list(message ORDER BY results.rowid)
+    """Of each file in force. A critical one has refused its file, or been overruled."""
+    query = """SELECT file_id, status, role, list(message ORDER BY results.rowid)
         FROM store.expectation_results AS results JOIN store.files USING (file_id)
-        WHERE study = $study AND status = 'loaded' AND NOT success AND severity = 'warning'
-        GROUP BY file_id"""
-    return dict(db.rows(query, study=study))
+        WHERE study = $study AND status <> 'refused' AND NOT success AND severity = 'warning'
+        GROUP BY file_id, status, role"""
+    return {
+        file_id: messages
+        for file_id, status, role, messages in db.rows(query, study=study)
+        if status == "loaded" or _outlives_withdrawal(db, file_id, role)
+    }
+
+
+def _outlives_withdrawal(db: Database, file_id: int, role: str) -> bool:
+    """A loaded file that repeats a withdrawn one's rows keeps them, and their scores, in force."""
+    repeated = """SELECT EXISTS (FROM store.rows JOIN store.files USING (file_id)
+        WHERE source_file_id = $id AND status = 'loaded')"""
+    current = "SELECT EXISTS (FROM store.current_scores WHERE file_id = $id)"
+    return bool(
+        db.value(repeated, id=file_id) and (role != "scoring" or db.value(current, id=file_id))
+    )
 
 
 def refilled_share(db: Database, file: FileRecord) -> float:

@@ -52,6 +52,20 @@ def test_a_refusal_stays_open_until_its_patients_come_again(trained):
     ]
 
 
+def test_yesterdays_cumulative_file_does_not_mend_todays(trained):
+    rows = patients(210, seed=9)
+    trained.send("scoring", "feed-1.csv", rows.head(200))
+    trained.send("scoring", "feed-2.csv", rows.drop("chest_pain"))
+    trained.failing_night()
+    trained.send("scoring", "feed-3.csv", rows.head(200).reverse())
+    trained.night()
+    assert open_kinds(trained) == ["refused_file"]
+
+    trained.send("scoring", "feed-4.csv", rows)
+    trained.night()
+    assert open_kinds(trained) == []
+
+
 def test_an_acknowledged_refusal_opens_again_when_the_same_file_comes_under_a_new_name(trained):
     trained.send("scoring", "a.csv", TONIGHT.drop("chest_pain"))
     trained.failing_night()
@@ -152,13 +166,19 @@ def test_an_old_visit_that_comes_again_does_not_mend_a_new_one_that_is_still_bad
     assert open_kinds(trained) == []
 
 
-def test_a_blank_column_is_mended_by_values_and_not_by_the_same_blanks_again(trained):
+@pytest.mark.parametrize("is_withdrawn", [False, True])
+def test_a_blank_column_is_mended_by_values_and_not_by_the_same_blanks_again(trained, is_withdrawn):
     rows, column = patients(200, seed=7), "total_cholesterol_mg_dl"
     blanked = rows.with_columns(pl.when(pl.int_range(200) >= 140).then(column).name.keep())
     trained.send("scoring", "feed-1.csv", blanked.head(190))
     trained.send("scoring", "feed-2.csv", blanked)
     trained.night()
     assert "failed_expectation" in open_kinds(trained)
+    if is_withdrawn:
+        trained.cadrisk("files", "withdraw", 2)
+        assert trained.sql(
+            "SELECT file_id FROM findings WHERE is_open AND kind = 'failed_expectation'"
+        ) == [(2,)]
 
     trained.send("scoring", "feed-3.csv", rows)
     trained.night()
