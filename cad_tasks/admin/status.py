@@ -23,7 +23,7 @@ def status_lines(workspace: Workspace) -> list[str]:
         for name in sorted({*known, *unread} - {*retired}):
             lines += ["", name]
             if study := known.get(name):
-                lines += [f"  {line}" for line in (*_verdict(db, name), *_study(study))]
+                lines += [f"  {line}" for line in (*_verdict(db, study), *_study(study))]
             lines += [f"  Waiting in the inbox: {path}" for path in unread.get(name, [])]
         for name in retired:
             n_unread = len(unread.get(name, []))
@@ -39,9 +39,14 @@ def verdict_line(workspace: Workspace, study: str) -> str:
     return f"{study}: {verdict.words}. {verdict.summary}".rstrip()
 
 
-def _verdict(db: Database, study: str) -> Iterator[str]:
-    verdict = findings.verdict_of(db, study)
-    yield f"Verdict: {verdict.level.replace('_', ' ')}"
+def _verdict(db: Database, study: status.StudyStatus) -> Iterator[str]:
+    verdict = findings.verdict_of(db, study.study)
+    # If the nights have stopped too, nothing has stored the finding.
+    is_unnoticed = study.is_overdue and not findings.is_on_record(db, study.study, "overdue_feed")
+    level = "caution" if is_unnoticed and verdict.level == "use" else verdict.level
+    yield f"Verdict: {level.replace('_', ' ')}"
+    if is_unnoticed:
+        yield f"  {WORDS['caution']}: The feed is overdue, and no night has run since it fell due."
     for each in (*verdict.reasons, *verdict.lesser_reasons):
         yield f"  {each.finding_id}. {WORDS[each.severity]}: {each.message} {each.advice}"
 

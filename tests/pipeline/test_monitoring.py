@@ -7,6 +7,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from cad_tasks.pipeline import loading
+from cad_tasks.warehouse import status
 from cad_tasks.warehouse.database import now
 from tests.hospital import changed, patients
 
@@ -147,6 +148,15 @@ def test_a_feed_that_has_stopped_is_overdue(trained):
     trained.night()
     assert "overdue" in trained.verdict[1]
     assert "Overdue" in trained.cadrisk("status").out
+
+
+def test_status_says_caution_if_the_nights_stop_with_the_feed(trained, monkeypatch):
+    trained.send("scoring", "a.csv", TONIGHT)
+    trained.night()
+    assert "Verdict: use" in trained.cadrisk("status").out
+
+    monkeypatch.setattr(status, "now", lambda: now() + timedelta(days=30))
+    assert "Verdict: caution" in trained.cadrisk("status").out
 
 
 def test_a_patient_scored_on_demand_is_no_sign_of_life_from_the_feed(trained, monkeypatch):
