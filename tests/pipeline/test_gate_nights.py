@@ -29,7 +29,7 @@ def test_changed_rows_bring_a_refit_which_rescores_nobody_unasked(trained):
     trained.send("training", "more.csv", MORE)
     trained.night()
     assert trained.one("SELECT model_id, n_rows FROM models WHERE is_champion") == (2, 900)
-    assert "refitted" in trained.one("SELECT decision FROM models WHERE is_champion")
+    assert "retrained" in trained.one("SELECT decision FROM models WHERE is_champion")
     assert trained.sql("SELECT model_id, count(*) FROM scores GROUP BY 1") == [(1, 20)]
 
     for _ in range(2):
