@@ -1,7 +1,7 @@
 -- The private views that the public ones, and the longer queries, are built on.
 
 -- The scores of loaded files, and those of withdrawn files' rows that a loaded file sent again.
-CREATE VIEW store.scores_in_force AS
+CREATE OR REPLACE VIEW store.scores_in_force AS
 FROM store.scores WHERE file_id IN (SELECT file_id FROM store.files WHERE status = 'loaded')
 UNION ALL
 FROM store.scores SEMI JOIN (
@@ -12,15 +12,31 @@ FROM store.scores SEMI JOIN (
 ) AS sent_again USING (file_id, row_number);
 
 -- One row per row of any file, whatever became of it.
-CREATE VIEW store.patients_sent AS
+CREATE OR REPLACE VIEW store.patients_sent AS
 SELECT file_id, row_number, patient_id, centre FROM store.rows
 UNION ALL SELECT file_id, row_number, patient_id, centre FROM store.quarantine
 UNION ALL SELECT file_id, row_number, patient_id, centre FROM store.exclusions
 UNION ALL SELECT file_id, row_number, patient_id, centre FROM store.refused_rows;
 
+CREATE OR REPLACE VIEW store.open_findings AS
+FROM store.findings WHERE resolved_at IS NULL AND acknowledged_at IS NULL;
+
+-- One row per patient's row that came to be scored, and was quarantined or refused.
+CREATE OR REPLACE VIEW store.unscorable_rows AS
+SELECT study, patient_id, centre, examined_on, file_id, row_number
+FROM store.quarantine
+JOIN store.files USING (file_id)
+WHERE status = 'loaded' AND role = 'scoring'
+UNION ALL BY NAME
+SELECT files.study, patient_id, centre, delivery_id AS refused_in
+FROM store.open_findings
+JOIN store.files USING (file_id)
+JOIN store.patients_sent USING (file_id)
+WHERE kind = 'refused_file' AND role = 'scoring';
+
 -- One row per study and patient with a score in force. `latest` is the newest version of their
--- latest visit, and `previous` that of the visit before.
-CREATE VIEW store.latest_visits AS
+-- latest visit, and `previous` that of the visit before. It is stale if a newer row has no score.
+CREATE OR REPLACE VIEW store.latest_visits AS
 WITH received AS (
     -- A clock that is set back must not put a later file before an earlier one.
     SELECT file_id, max(received_at::DATE) OVER (ORDER BY file_id) AS received_on FROM store.files
@@ -36,54 +52,76 @@ sent AS (
     SEMI JOIN store.quarantine USING (file_id, row_number)
 ),
 
-visits AS (
+versions AS (
     -- A duplicate row stands for the score of the row that it repeats, so a patient whom a
     -- later file sent again keeps that score when the first file is withdrawn.
     SELECT
-        files.study,
-        sent.patient_id,
-        max({
-            -- A visit with no date counts as of the day on which it first came.
-            'day': coalesce(sent.examined_on, received.received_on),
-            'file_id': sent.file_id,
-            'run_id': scored.run_id,
-            'row_number': sent.row_number,
-            'source_file_id': sent.source_file_id,
-            'source_row_number': sent.source_row_number,
-            'model_id': scored.model_id,
-            'risk': scored.risk,
-            'band': scored.band
-        }) AS visit
+        files.study, files.delivery_id, sent.*, scored.run_id, scored.model_id, scored.risk, scored.band,
+        -- The id without its centre. In each partition, so that a search by it is applied first.
+        split_part(sent.patient_id, chr(31), 1) AS plain_id,
+        -- A visit with no date counts as of the day on which it first came, and is its file's own.
+        coalesce(sent.examined_on, received.received_on) AS day,
+        if(sent.examined_on IS NULL, sent.source_file_id, 0) AS undated_in
     FROM sent
     JOIN store.files USING (file_id)
     JOIN received ON received.file_id = sent.source_file_id
     JOIN store.scores AS scored
         ON scored.file_id = sent.source_file_id AND scored.row_number = sent.source_row_number
     WHERE files.status = 'loaded' AND sent.patient_id IS NOT NULL
-    GROUP BY
-        files.study, sent.patient_id, sent.examined_on,
-        if(sent.examined_on IS NULL, sent.source_file_id, NULL)
+),
+
+-- Windows spill to disk. `max` of a struct does not, and fails at two million patients.
+visits AS (
+    FROM versions
+    QUALIFY lag(file_id) OVER (
+        PARTITION BY study, plain_id, patient_id, day, undated_in
+        ORDER BY file_id DESC, run_id DESC, row_number DESC
+    ) IS NULL
 ),
 
 ranked AS (
-    SELECT study, patient_id, max(visit, 2) AS newest FROM visits GROUP BY study, patient_id
+    SELECT
+        study,
+        plain_id,
+        patient_id,
+        struct_pack(day, delivery_id, file_id, run_id, row_number, source_file_id,
+            source_row_number, model_id, risk, band) AS latest,
+        {'risk': lead(risk) OVER newest_first, 'band': lead(band) OVER newest_first} AS previous
+    FROM visits
+    WINDOW newest_first AS (
+        PARTITION BY study, plain_id, patient_id
+        ORDER BY day DESC, file_id DESC, run_id DESC, row_number DESC
+    )
+    QUALIFY lag(file_id) OVER newest_first IS NULL
 )
 
-SELECT study, patient_id, newest[1] AS latest, newest[2] AS previous
+-- Joins, since a correlated subquery would rank every patient before looking for one.
+SELECT ranked.*, count(bad.study) > 0 AS is_stale
 FROM ranked
 -- A patient whom a newer row has put outside the study has no score in force.
-WHERE NOT EXISTS (
-    FROM store.exclusions AS newer
-    JOIN store.files USING (file_id)
-    WHERE files.study = ranked.study AND newer.patient_id = ranked.patient_id
-        AND files.status = 'loaded' AND files.role = 'scoring' AND newer.is_visit
-        AND (coalesce(newer.examined_on, newest[1].day), newer.file_id)
-            > (newest[1].day, newest[1].file_id)
-);
+ANTI JOIN (
+    FROM store.exclusions JOIN store.files USING (file_id)
+    WHERE status = 'loaded' AND role = 'scoring' AND is_visit
+) AS newer
+    ON newer.study = ranked.study AND newer.patient_id = ranked.patient_id
+    AND (coalesce(newer.examined_on, latest.day), newer.file_id) > (latest.day, latest.file_id)
+LEFT JOIN store.unscorable_rows AS bad
+    ON bad.study = ranked.study AND split_part(bad.patient_id, chr(31), 1) = ranked.plain_id
+    -- A row with no centre may be of any centre's patient with its id.
+    AND (bad.patient_id = ranked.patient_id
+        OR bad.centre IS NULL AND NOT contains(bad.patient_id, chr(31)))
+    AND if(
+        bad.file_id IS NULL,
+        bad.refused_in > latest.delivery_id,
+        -- Newer is a later visit or, where the dates are equal or unknown, a row sent later.
+        (coalesce(bad.examined_on, latest.day), bad.file_id, bad.row_number)
+            >= (latest.day, latest.file_id, latest.row_number)
+    )
+GROUP BY ALL;
 
 -- One row per score that people may act on now: each patient's latest, and the newest of each row
 -- that has no id.
-CREATE VIEW store.current_scores AS
+CREATE OR REPLACE VIEW store.current_scores AS
 SELECT study, latest.source_file_id AS file_id, latest.source_row_number AS row_number,
     latest.model_id AS model_id
 FROM store.latest_visits
@@ -95,7 +133,7 @@ WHERE patient_id IS NULL AND status = 'loaded'
 GROUP BY study, file_id, row_number;
 
 -- One row per score, with its study, its file's name and its reasons in words.
-CREATE VIEW store.worded_scores AS
+CREATE OR REPLACE VIEW store.worded_scores AS
 SELECT
     files.study,
     scores.file_id,
@@ -113,7 +151,7 @@ LEFT JOIN store.reasons AS third_reason ON third_reason.reason_id = scores.reaso
 
 -- One row per study, patient and role of file: their outcome in the latest such file. Within it an
 -- event outranks health, and then comes the first event, or else the longest follow-up.
-CREATE VIEW store.current_outcomes AS
+CREATE OR REPLACE VIEW store.current_outcomes AS
 WITH reports AS (
     SELECT study, role, patient_id, centre, outcome, outcome_on, follow_up_days, died, file_id,
         if(role = 'training', examined_on, NULL) AS examined_on,
@@ -134,49 +172,16 @@ SELECT DISTINCT ON (study, role, patient_id)
 FROM reports
 ORDER BY file_id DESC, outcome DESC, died IS TRUE DESC, if(outcome, -last_day, last_day) DESC;
 
--- One row per study and patient with any outcome. An outcomes file outranks a training file.
-CREATE VIEW store.outcomes AS
+-- One row per study and patient with any outcome. An outcomes file outranks a training file,
+-- but for a later one that tells of an event or a death.
+CREATE OR REPLACE VIEW store.outcomes AS
 SELECT DISTINCT ON (study, patient_id)
     *, CASE WHEN outcome THEN 'event' WHEN died THEN 'died' END AS ending
 FROM store.current_outcomes
-ORDER BY role = 'outcomes' DESC;
-
-CREATE VIEW store.open_findings AS
-FROM store.findings WHERE resolved_at IS NULL AND acknowledged_at IS NULL;
-
--- One row per study and patient with a row newer than their latest score, which could not be scored.
-CREATE VIEW store.stale_patients AS
-WITH unscored AS (
-    SELECT study, patient_id, centre, examined_on, file_id, row_number
-    FROM store.quarantine
-    JOIN store.files USING (file_id)
-    WHERE status = 'loaded' AND role = 'scoring'
-    UNION ALL BY NAME
-    SELECT files.study, patient_id, centre, delivery_id AS refused_in
-    FROM store.open_findings
-    JOIN store.files USING (file_id)
-    JOIN store.patients_sent USING (file_id)
-    WHERE kind = 'refused_file' AND role = 'scoring'
-)
-
-SELECT DISTINCT visits.study, visits.patient_id
-FROM store.latest_visits AS visits
-JOIN unscored ON unscored.study = visits.study
-    AND split_part(unscored.patient_id, chr(31), 1) = split_part(visits.patient_id, chr(31), 1)
-    -- A row with no centre may be of any centre's patient with its id.
-    AND (unscored.patient_id = visits.patient_id
-        OR centre IS NULL AND NOT contains(unscored.patient_id, chr(31)))
-JOIN store.files AS scored ON scored.file_id = latest.file_id
-WHERE if(
-    unscored.file_id IS NULL,
-    refused_in > scored.delivery_id,
-    -- Newer is a later visit or, where the dates are equal or unknown, a row sent later.
-    (coalesce(examined_on, latest.day), unscored.file_id, unscored.row_number)
-        >= (latest.day, latest.file_id, latest.row_number)
-);
+ORDER BY (role = 'outcomes' OR ending IS NOT NULL) DESC, file_id DESC;
 
 -- `worded_scores`, each with its verdict. Of the two severities, the graver sorts last.
-CREATE VIEW store.judged_scores AS
+CREATE OR REPLACE VIEW store.judged_scores AS
 WITH by_study AS (
     SELECT study, max(severity) AS severity FROM store.open_findings
     WHERE touched_file_ids IS NULL AND touched_model_ids IS NULL GROUP BY study
@@ -210,7 +215,7 @@ LEFT JOIN by_model ON by_model.model_id = scores.model_id;
 
 -- One row per model and withdrawn file that it learnt from. A row that a loaded file has too is no
 -- loss.
-CREATE VIEW store.tainted_models AS
+CREATE OR REPLACE VIEW store.tainted_models AS
 WITH sent AS NOT MATERIALIZED (
     SELECT rows.*, study, role, status, received_run_id, withdrawn_run_id
     FROM store.rows JOIN store.files USING (file_id)

@@ -20,11 +20,7 @@ def first_to_call(
             top_band=top_band,
             limit=limit,
         )
-    # A query of its own: with a million patients, two such at once would pass the memory limit.
-    stale = db.frame(
-        "SELECT patient_id FROM store.stale_patients WHERE study = $study", study=study
-    )
-    with db.registered(listed=listed, stale=stale):
+    with db.registered(listed=listed):
         return db.frame(sql_file("queries/worklist"))
 
 

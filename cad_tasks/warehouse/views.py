@@ -33,8 +33,10 @@ def refresh_views(db: Database) -> None:
     views = [_View(name, sql_file(f"views/{name}")) for name in VIEWS]
     for versions in all_definitions(db).values():
         views += _study_views(versions)
-    digest = hashlib.sha256(repr((views, glossary)).encode()).hexdigest()
+    private = sql_file("store_views")
+    digest = hashlib.sha256(repr((private, views, glossary)).encode()).hexdigest()
     if digest != db.value("SELECT views_digest FROM store.format"):
+        db.run(private)
         for view in views:
             _make(db, view, tomllib.loads(glossary))
         db.run("UPDATE store.format SET views_digest = $digest", digest=digest)

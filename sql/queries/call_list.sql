@@ -7,12 +7,13 @@ SELECT
     latest.risk AS risk,
     latest.band AS band,
     previous.risk AS previous_risk,
-    previous.band AS previous_band
+    previous.band AS previous_band,
+    is_stale
 FROM store.latest_visits
 ANTI JOIN (FROM store.outcomes WHERE ending IS NOT NULL) USING (study, patient_id)
 WHERE study = $study AND latest.run_id IN (SELECT run_id FROM scorings)
 UNION ALL BY NAME
-SELECT file_id, row_number, run_id, risk, band
+SELECT file_id, row_number, run_id, risk, band, false AS is_stale
 FROM store.scores_in_force
 SEMI JOIN scorings USING (file_id, run_id)
 WHERE patient_id IS NULL

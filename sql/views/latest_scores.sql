@@ -1,16 +1,16 @@
 -- One row per study and patient: the score of the latest visit, then of the latest load.
 SELECT
     scores.* REPLACE (
-        split_part(scores.patient_id, chr(31), 1) AS patient_id,
+        visits.plain_id AS patient_id,
         CASE source.status WHEN 'loaded' THEN scores.file_id ELSE resent.file_id END
             AS file_id,
         CASE source.status WHEN 'loaded' THEN scores.file_name ELSE resent.file_name END
             AS file_name,
         CASE source.status WHEN 'loaded' THEN scores.row_number ELSE latest.row_number END
             AS row_number,
-        if(verdict = 'use' AND stale.patient_id IS NOT NULL, 'caution', verdict) AS verdict
+        if(verdict = 'use' AND is_stale, 'caution', verdict) AS verdict
     ),
-    stale.patient_id IS NOT NULL AS is_stale,
+    is_stale,
     previous.risk AS previous_risk,
     previous.band AS previous_band,
     outcomes.ending AS outcome
@@ -22,7 +22,5 @@ JOIN store.judged_scores AS scores
     AND scores.patient_id = visits.patient_id
 JOIN store.files AS source ON source.file_id = scores.file_id
 JOIN store.files AS resent ON resent.file_id = latest.file_id
-LEFT JOIN store.stale_patients AS stale
-    ON stale.study = visits.study AND stale.patient_id = visits.patient_id
 LEFT JOIN store.outcomes
     ON outcomes.study = visits.study AND outcomes.patient_id = visits.patient_id

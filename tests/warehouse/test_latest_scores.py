@@ -1,0 +1,40 @@
+import contextlib
+
+import polars as pl
+import pytest
+
+from cad_tasks.warehouse import call_list, doubts, extracts
+from cad_tasks.warehouse.database import Database
+from tests.hospital import STUDY, patients
+
+
+def test_an_event_in_a_later_training_file_outranks_an_older_word_of_health(trained):
+    rows = patients(3, seed=1).with_columns(outcome=pl.lit(False))
+    trained.send("scoring", "clinic.csv", rows.drop("outcome"))
+    trained.send("outcomes", "well.csv", rows["patient_id", "outcome"])
+    trained.night()
+    trained.send("training", "more.csv", rows.with_columns(outcome=pl.int_range(3) == 0))
+    trained.night()
+    endings = "SELECT outcome FROM latest_scores ORDER BY patient_id"
+    assert trained.sql(endings) == [("event",), (None,), (None,)]
+
+    trained.send("outcomes", "corrected.csv", rows["patient_id", "outcome"].head(1))
+    trained.night()
+    assert trained.sql(endings) == [(None,)] * 3
+
+
+@pytest.mark.slow
+def test_three_million_patients_are_ranked_within_the_writers_memory(trained):
+    trained.cadrisk("score", trained.aside(patients(1000, 1).drop("outcome")), "--study", STUDY)
+    copied = """INSERT INTO store.{table} SELECT * EXCLUDE (n) REPLACE (
+            row_number + 2000 * n AS row_number, patient_id || '-' || n AS patient_id, {more})
+        FROM store.{table}, range(1, 3000) AS copies(n) WHERE file_id = 2"""
+    with contextlib.closing(Database(trained.workspace.database)) as db:
+        db.run(copied.format(table="rows", more="row_number + 2000 * n AS source_row_number"))
+        db.run(copied.format(table="scores", more=""))
+        scored = pl.DataFrame({"file_id": [2], "run_id": [2]})
+
+        listed = call_list.first_to_call(db, STUDY, scored, "very high", 3000)
+        assert set(listed["risk"]) == {db.value("SELECT max(risk) FROM store.scores")}
+        assert doubts.models_in_force(db, STUDY) == {1}
+        assert next(extracts.scores_to_send(db, STUDY)[1]).height == extracts.BATCH_ROWS
