@@ -1,3 +1,5 @@
+import contextlib
+import copy
 import os
 import shutil
 from pathlib import Path
@@ -6,6 +8,7 @@ from unittest import mock
 import pytest
 
 from cad_tasks.admin.init import make_workspace
+from cad_tasks.core.workers import processes
 from cad_tasks.flows.server import address
 from cad_tasks.flows.server.local import free_port, local_server
 
@@ -47,8 +50,22 @@ def prefect_server(tmp_path_factory):
         EventsWorker.drain_all()
 
 
+@pytest.fixture(scope="session")
+def _lasting_pool():
+    with contextlib.closing(processes.ProcessPool(cores=2)) as pool:
+        yield pool
+
+
 @pytest.fixture
-def hospital(prefect_server, tmp_path):
+def _warm_workers(_lasting_pool, monkeypatch):
+    """Nights in this process share real worker processes, whose imports outlast a small night."""
+    lent = copy.copy(_lasting_pool)
+    lent.close = lambda: None
+    monkeypatch.setattr(processes, "ProcessPool", lambda cores=1: lent)
+
+
+@pytest.fixture
+def hospital(prefect_server, _warm_workers, tmp_path):
     """A new workspace."""
     from tests.hospital import Hospital
 
@@ -66,7 +83,7 @@ def _trained_once(prefect_server, tmp_path_factory):
 
 
 @pytest.fixture
-def trained(_trained_once, tmp_path):
+def trained(_trained_once, _warm_workers, tmp_path):
     """A workspace whose `heart` study has had one night: file 1 trained model 1, in run 1."""
     from tests.hospital import Hospital
 
