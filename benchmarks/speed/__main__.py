@@ -18,6 +18,7 @@ def whole_suite(bench: Bench) -> None:
 PARTS = {
     "scoring": scoring.against_the_usual_script,
     "suite": whole_suite,
+    "small": commands.a_small_file,
     "commands": commands.quick_commands,
     "rows": growth.scoring_ten_times_the_rows,
     "training": growth.training_ten_times_the_rows,

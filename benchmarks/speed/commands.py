@@ -1,8 +1,8 @@
-"""The commands that should answer at once, against Python opening DuckDB for a small query."""
+"""The commands that should answer at once, against what Python needs to begin such work."""
 
 import sys
 
-from benchmarks.speed.bench import CADRISK, Bench, median, ratio_row, timed
+from benchmarks.speed.bench import CADRISK, Bench, cadrisk, median, ratio_row, timed
 
 QUERY = "SELECT band, count(*) FROM scores GROUP BY band"
 BASELINE = (
@@ -26,3 +26,12 @@ def quick_commands(bench: Bench) -> None:
     baseline = seconds.pop("baseline")
     for name, ours in seconds.items():
         ratio_row(name, "Python and DuckDB", baseline, ours)
+
+
+def a_small_file(bench: Bench) -> None:
+    file, imports = bench.scoring_file(100), "import duckdb, polars, numpy"
+    baseline = median([timed(sys.executable, "-c", imports) for _ in range(5)]).seconds
+    for command in ("score", "check"):
+        arguments = (command, file, "--study", "framingham")
+        ours = median([cadrisk(bench.trained_workspace(), *arguments) for _ in range(5)])
+        ratio_row(f"`{command}`, 100 rows", imports, baseline, ours.seconds)

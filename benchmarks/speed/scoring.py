@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from benchmarks.speed.bench import Bench, Timing, median, ratio_row, timed
+from benchmarks.speed.bench import Bench, Timing, cadrisk, median, ratio_row, timed
 from cad_tasks.models.learners.registry import catboost
 
 N_ROWS = 2_000_000
@@ -19,8 +19,16 @@ def against_the_usual_script(bench: Bench) -> None:
     usual = _usual_script(bench, file)
     print(f"The usual script: {usual}")
     ratio_row("Scoring", "usual script", usual.seconds, ours.seconds)
+    trees = _with_the_same_trees(bench, file)
+    ratio_row("Scoring with `catboost` as champion", "usual script", usual.seconds, trees.seconds)
     floor = timed(sys.executable, "-c", FLOOR, file, _new_database(bench))
     ratio_row("Scoring", "only reading and storing", floor.seconds, ours.seconds)
+
+
+def _with_the_same_trees(bench: Bench, file: Path) -> Timing:
+    workspace, study = bench.trained_workspace(), ("--study", "framingham")
+    cadrisk(workspace, "models", "promote", "catboost", *study)
+    return cadrisk(workspace, "score", file, *study, "--out", bench.scratch / "scores.parquet")
 
 
 def _usual_script(bench: Bench, file: Path) -> Timing:

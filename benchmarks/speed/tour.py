@@ -32,7 +32,6 @@ def _files(bench: Bench) -> None:
     is_tenth = pl.int_range(pl.len()) % 10 == 0
     rows.with_columns(age_years=pl.when(is_tenth).then(400).otherwise("age_years")).write_csv(bad)
 
-    _show("`score`, 100 rows", bench.score(bench.scoring_file(100)))
     _show(
         "`score`, 1 million rows, out as CSV",
         bench.score(million, "--out", bench.scratch / "o.csv"),
@@ -41,6 +40,8 @@ def _files(bench: Bench) -> None:
     _show("`score`, 1 million rows of Parquet", bench.score(parquet))
     _show("`score`, 100,000 rows of xlsx", bench.score(xlsx))
     _show("`score`, 1 million rows, a tenth bad", bench.score(bad))
+    guideline = ("score", bench.scoring_file(200_000, "prevent"), "--study", "prevent")
+    _show("`score`, 200,000 rows by PREVENT", cadrisk(bench.empty_workspace(), *guideline))
     wide = bench.scoring_file(200_000, "alizadeh")
     _show("`score`, 200,000 rows of 55 columns", bench.score(wide, study="alizadeh"))
     _show(
@@ -54,6 +55,8 @@ def _nights(bench: Bench) -> None:
     for number, rows in enumerate(patients(5000, seed=100).drop("outcome").iter_slices(50)):
         rows.write_csv(workspace / f"inbox/framingham/scoring/ward-{number}.csv")
     _show("`run`, 100 files of 50 rows", cadrisk(workspace, "run"))
+    patients(5000, seed=101, offset=5000).write_csv(cohort := bench.scratch / "cohort.csv")
+    _show("`validate`, 5,000 rows", cadrisk(workspace, "validate", cohort, *FRAMINGHAM))
 
 
 def _a_million_patients(bench: Bench) -> None:
