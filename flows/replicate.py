@@ -9,7 +9,7 @@ from cad_tasks.core.workers.pool import open_workers
 from cad_tasks.core.workspace import Workspace
 from cad_tasks.replicate import run as rerunning
 from cad_tasks.replicate.report import write_replication_report
-from cad_tasks.warehouse.suites import replace_replications
+from cad_tasks.warehouse.trainings import replace_replications
 
 from .steps import (
     as_task,

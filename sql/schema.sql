@@ -159,7 +159,7 @@ CREATE TABLE store.expectation_results (
     message VARCHAR NOT NULL             -- a sentence that holds no patient's value
 );
 
--- One row per cross-validation. A run that arrives at the same `recipe` reuses it.
+-- One row per training of the suite. A run that arrives at the same `recipe` reuses it.
 CREATE TABLE store.suites (
     suite_id INTEGER PRIMARY KEY,
     study VARCHAR NOT NULL,
@@ -180,7 +180,7 @@ CREATE TABLE store.training_rows (
     follow_up_days DOUBLE,
     died BOOLEAN,
     fold INTEGER,
-    risk DOUBLE                          -- out of fold and calibrated, by the suite's model if any
+    risk DOUBLE                          -- out of fold and calibrated, by the training's model if any
 );
 
 -- One row per cross-validation and reason: what became of the rows received for training.
@@ -239,7 +239,7 @@ CREATE TABLE store.models (
     libraries VARCHAR NOT NULL,
     rows_digest VARCHAR NOT NULL,        -- of the training rows and the definition
     replaced_model_id INTEGER,           -- where a rollback leads
-    -- Its suite then has no rows, its figures are from elsewhere, and its digest is the export's.
+    -- Its training then has no rows, its figures are from elsewhere, and its digest is the export's.
     imported_at TIMESTAMP,
     start_model_id INTEGER               -- the imported model that it corrects
 );

@@ -30,7 +30,7 @@ from cad_tasks.study.catalogue import definition_paths, load_study
 from cad_tasks.study.checks import find_mistakes
 from cad_tasks.study.compatibility import incompatibility
 from cad_tasks.study.definition import Study
-from cad_tasks.warehouse import doubts, files, models, runs, suites
+from cad_tasks.warehouse import doubts, files, models, runs, trainings
 from cad_tasks.warehouse.database import now
 from cad_tasks.warehouse.definitions import Definition
 from cad_tasks.warehouse.models import ModelRecord
@@ -164,7 +164,7 @@ def _record(
     return ModelRecord(
         model_id=model_id,
         study=definition.study.name,
-        suite_id=suites.next_suite_id(run.db),
+        suite_id=trainings.next_suite_id(run.db),
         definition_id=definition.definition_id,
         run_id=run.run_id,
         fitted_at=about.fitted_at,

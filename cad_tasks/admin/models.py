@@ -10,7 +10,7 @@ from cad_tasks.pipeline.fitting import TrainingRun
 from cad_tasks.pipeline.run import Run
 from cad_tasks.pipeline.studies import define
 from cad_tasks.pipeline.training import learners_named, training_cohort
-from cad_tasks.warehouse import doubts, files, models, runs, suites
+from cad_tasks.warehouse import doubts, files, models, runs, trainings
 from cad_tasks.warehouse.models import ChampionRecord, ModelRecord
 
 CHOSEN = "An analyst chose it."
@@ -59,7 +59,7 @@ def release(run: Run, study: str, reason: str) -> str:
     account = f"Model {current.model_id} is no longer pinned, and the gate chooses at the next run."
     with run.db.transaction():
         models.save_champion(run.db, dataclasses.replace(current, is_pinned=False))
-        suites.reopen_decision(run.db, study)
+        trainings.reopen_decision(run.db, study)
         runs.audit(run.db, "release", study, f"{account} {reason}".strip())
     return account
 

@@ -28,8 +28,8 @@ from cad_tasks.warehouse import (
     models,
     rows,
     runs,
-    suites,
     summaries,
+    trainings,
 )
 from cad_tasks.warehouse.database import Database
 from cad_tasks.warehouse.files import FileRecord
@@ -45,7 +45,7 @@ def gather_facts(
     newest, previous = _two_newest_cohorts(run, scorings)
     received = files.files_of_night(db, name, since, run.run_id)
     champion = _champion(run, name, since, study)
-    suite = suites.latest_suite(db, name)
+    trained = trainings.latest_training(db, name)
     broken_rules = summaries.broken_rules(db, [file.file_id for file in received])
     labels = {file.file_id: file.label for file in received}
     n_met, failed = expectations.results_of(db, list(labels))
@@ -73,10 +73,10 @@ def gather_facts(
         previous_cohort=previous,
         nights=tuple(nights_of(run, name, run.run_id, scorings)),
         champion=champion,
-        gate=suite.decision if suite else None,
-        results_reused=bool(suite and suite.recipe and suite.run_id <= since),
-        leaderboard=suites.leaderboard_of(db, suite.suite_id)
-        if suite and suite.run_id > since
+        gate=trained.decision if trained else None,
+        results_reused=bool(trained and trained.recipe and trained.run_id <= since),
+        leaderboard=trainings.leaderboard_of(db, trained.suite_id)
+        if trained and trained.run_id > since
         else None,
         observed=observed,
         shadow=shadow_comparison(run, study) if study else None,
@@ -225,7 +225,7 @@ def model_facts(run: Run, model: ModelRecord, today: Study | None = None) -> fac
         is_synthetic=model.is_synthetic,
         dated=facts.Dated(*dated) if dated else None,
         answers=(today or study).card,
-        cohort_flow=suites.cohort_flow_of(db, model.suite_id),
+        cohort_flow=trainings.cohort_flow_of(db, model.suite_id),
         sources=tuple(
             facts.TrainingFile(file.label, file.sha256, file.role)
             for file in files.training_files(db, model.suite_id, model.run_id)

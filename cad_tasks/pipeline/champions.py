@@ -8,11 +8,11 @@ from cad_tasks.models.store import library_versions, save_model
 from cad_tasks.pipeline.run import Run
 from cad_tasks.study.compatibility import incompatibility
 from cad_tasks.study.equations import score_label
-from cad_tasks.warehouse import definitions, models, runs, suites
+from cad_tasks.warehouse import definitions, models, runs, trainings
 from cad_tasks.warehouse.database import Database, now
 from cad_tasks.warehouse.definitions import Definition
 from cad_tasks.warehouse.models import ChampionRecord, ModelRecord
-from cad_tasks.warehouse.suites import SuiteRecord
+from cad_tasks.warehouse.trainings import TrainingRecord
 
 AS_IT_IS = "scores as it is, until there are outcomes enough to correct it."
 
@@ -80,7 +80,7 @@ def starting_model(run: Run, definition: Definition, reason: str) -> ModelRecord
     return ModelRecord(
         model_id=model_id,
         study=study.name,
-        suite_id=suites.next_suite_id(run.db),
+        suite_id=trainings.next_suite_id(run.db),
         definition_id=definition.definition_id,
         run_id=run.run_id,
         fitted_at=now(),
@@ -105,9 +105,9 @@ def starting_model(run: Run, definition: Definition, reason: str) -> ModelRecord
 
 
 def add_rowless_model(db: Database, model: ModelRecord) -> None:
-    """An equation, or an imported model. Its suite has no rows."""
-    suite = SuiteRecord(
+    """An equation, or an imported model. Its training has no rows."""
+    trained = TrainingRecord(
         model.suite_id, model.study, model.run_id, model.definition_id, model.decision
     )
-    suites.add_empty_suite(db, suite)
+    trainings.add_empty_training(db, trained)
     models.add_model(db, model)

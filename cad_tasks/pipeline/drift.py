@@ -7,7 +7,7 @@ from cad_tasks.evaluate.records import Evidence
 from cad_tasks.models.store import load_model
 from cad_tasks.monitor.drift import Reference
 from cad_tasks.pipeline.run import Run
-from cad_tasks.warehouse import definitions, drift, models, suites
+from cad_tasks.warehouse import definitions, drift, models, trainings
 from cad_tasks.warehouse.definitions import Definition
 from cad_tasks.warehouse.models import ModelRecord
 
@@ -43,8 +43,8 @@ def _measure(run: Run, model: ModelRecord, sizes: dict[int, int]) -> pl.DataFram
 
 def _training_risks(run: Run, definition: Definition, model: ModelRecord) -> pl.DataFrame:
     """Out-of-fold risks, as those of new patients are. An old model may have none left."""
-    training = suites.training_rows_of(run.db, definition, model.suite_id)
-    risks = suites.predictions_of(run.db, model.suite_id)
+    training = trainings.training_rows_of(run.db, definition, model.suite_id)
+    risks = trainings.predictions_of(run.db, model.suite_id)
     if risks.is_empty():
         fitted = load_model(run.workspace.model_file(model.model_id), model.sha256)
         return training.with_columns(risk=fitted.risks(training))

@@ -18,7 +18,7 @@ from cad_tasks.pipeline.run import Run
 from cad_tasks.study.definition import Expectation
 from cad_tasks.study.frames import ROW_SCHEMA
 from cad_tasks.study.outcomes import Outcomes, horizon_days
-from cad_tasks.warehouse import expectations, files, suites
+from cad_tasks.warehouse import expectations, files, trainings
 from cad_tasks.warehouse.database import Database
 from cad_tasks.warehouse.definitions import Definition
 from cad_tasks.warehouse.expectations import NEARLY_NONE
@@ -126,7 +126,7 @@ class _History:
 
     def _expected_of_training(self, file: FileRecord, rows: pl.DataFrame) -> tuple[int, int, str]:
         """The fewest events and the fewest others that it could honestly have, and why."""
-        known = suites.current_visits(self._db, self._definition, without_file=file.file_id)
+        known = trainings.current_visits(self._db, self._definition, without_file=file.file_id)
         followed = float(self._outcomes_of(rows).time.sum())
         if known.height < MIN_KNOWN or known["outcome"].n_unique() < 2:
             return (

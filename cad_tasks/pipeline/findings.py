@@ -21,8 +21,8 @@ from cad_tasks.warehouse import (
     findings,
     models,
     runs,
-    suites,
     summaries,
+    trainings,
 )
 from cad_tasks.warehouse.database import Database
 from cad_tasks.warehouse.doubts import Unmended
@@ -159,11 +159,14 @@ def _drift(db: Database, study: Study, every: dict[int, FileRecord]) -> Iterator
 
 
 def _about_models(db: Database, study: Study) -> Iterator[Finding]:
-    champion, suite = models.champion_record(db, study.name), suites.latest_suite(db, study.name)
+    champion, trained = (
+        models.champion_record(db, study.name),
+        trainings.latest_training(db, study.name),
+    )
     if champion is None:
-        lacking = suite.decision if suite and suite.ground == "failed_checks" else None
+        lacking = trained.decision if trained and trained.ground == "failed_checks" else None
         yield model_findings.no_champion(study.name, lacking)
-    elif suite and suite.ground == "failed_checks" and _was_fitted_here(db, champion.model_id):
+    elif trained and trained.ground == "failed_checks" and _was_fitted_here(db, champion.model_id):
         yield model_findings.unsupported_champion(champion.model_id)
     # It reads every score, so it is asked only of an earlier model with a doubt.
     in_force = functools.cache(lambda: doubts.models_in_force(db, study.name))

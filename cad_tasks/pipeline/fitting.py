@@ -23,11 +23,11 @@ from cad_tasks.pipeline.run import Run
 from cad_tasks.pipeline.training_rows import Cohort, digest_of
 from cad_tasks.study.definition import Study
 from cad_tasks.study.public import is_public_cohort
-from cad_tasks.warehouse import files, models, suites
+from cad_tasks.warehouse import files, models, trainings
 from cad_tasks.warehouse.database import now
 from cad_tasks.warehouse.definitions import Definition
 from cad_tasks.warehouse.models import ModelRecord
-from cad_tasks.warehouse.suites import SuiteRecord
+from cad_tasks.warehouse.trainings import TrainingRecord
 
 # The ids of the patients that `cadrisk demo` makes up, wherever their files are copied to.
 SYNTHETIC_ID_PREFIX = "SYNTHETIC-"
@@ -49,7 +49,7 @@ class TrainingRun:
         self._run, self._definition, self._training = run, definition, training
         self.study, self._settings = _started(run, definition.study, start), run.settings.training
         self._start_id = start.model_id if start else None
-        self._suite_id = suites.next_suite_id(run.db)
+        self._suite_id = trainings.next_suite_id(run.db)
         self.rows_digest = digest_of(definition, cohort.rows) + (
             f"+{start.model_id}" if start else ""
         )
@@ -68,9 +68,9 @@ class TrainingRun:
                 return trial
         raise CadriskError(f"`{learner}` does not run with SMOTE.")
 
-    def record(self, decision: str) -> SuiteRecord:
+    def record(self, decision: str) -> TrainingRecord:
         definition_id = self._definition.definition_id
-        return SuiteRecord(
+        return TrainingRecord(
             self._suite_id, self.study.name, self._run.run_id, definition_id, decision
         )
 
@@ -116,14 +116,14 @@ class TrainingRun:
             start_model_id=self._start_id if learner == BLEND else None,
         )
 
-    def store(self, suite: SuiteRecord, model: ModelRecord | None) -> None:
+    def store(self, trained: TrainingRecord, model: ModelRecord | None) -> None:
         """Call it inside the transaction that acts on the result."""
         risks = self.trial(model.learner, model.smote).calibrated if model else None
-        rows = suites.outcomes_to_store(self._definition, self._training).with_columns(
+        rows = trainings.outcomes_to_store(self._definition, self._training).with_columns(
             fold=pl.lit(self.results.folds), risk=pl.lit(risks)
         )
         board = leaderboard(self.results)
-        suites.add_suite(self._run.db, suite, rows, self._flow, board)
+        trainings.add_training(self._run.db, trained, rows, self._flow, board)
         if model:
             models.add_model(self._run.db, model)
 

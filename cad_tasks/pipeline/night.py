@@ -20,7 +20,7 @@ from cad_tasks.core.workspace import Role, Workspace
 from cad_tasks.pipeline import inboxes, loading, scoring, studies, training
 from cad_tasks.pipeline.inboxes import Arrival
 from cad_tasks.pipeline.run import Run
-from cad_tasks.warehouse import definitions, doubts, expectations, files, models, runs, suites
+from cad_tasks.warehouse import definitions, doubts, expectations, files, models, runs, trainings
 from cad_tasks.warehouse.files import FileRecord
 
 MAX_PROBLEMS_TOLD = 3
@@ -95,7 +95,7 @@ def check_champion(run: Run, study: str) -> Version | None:
         reason = f"Model {tainted.model_id} stops scoring, as it learnt from a withdrawn file."
         with run.db.transaction():
             models.remove_champion(run.db, study)
-            suites.reopen_decision(run.db, study)
+            trainings.reopen_decision(run.db, study)
             runs.audit(run.db, "champion", study, reason, by_gate=True)
     return None
 

@@ -25,7 +25,7 @@ from cad_tasks.pipeline.fitting import TrainingRun
 from cad_tasks.pipeline.run import Run
 from cad_tasks.pipeline.training_rows import Cohort, choose_cohort, digest_of, follow_up, today
 from cad_tasks.study.outcomes import Outcomes
-from cad_tasks.warehouse import definitions, doubts, files, models, monitoring, runs, suites
+from cad_tasks.warehouse import definitions, doubts, files, models, monitoring, runs, trainings
 from cad_tasks.warehouse.definitions import Definition
 from cad_tasks.warehouse.models import ChampionRecord, ModelRecord
 
@@ -46,7 +46,7 @@ def learners_listed(text: str) -> list[str]:
 
 def training_cohort(run: Run, definition: Definition) -> Cohort:
     db, study = run.db, definition.study
-    visits = settle_outcomes(study, suites.current_visits(db, definition), today(run))
+    visits = settle_outcomes(study, trainings.current_visits(db, definition), today(run))
     followed = visits.clear()
     if patients := follow_up(run, study):
         reports = monitoring.reported_outcomes(db, study.name)
@@ -55,8 +55,8 @@ def training_cohort(run: Run, definition: Definition) -> Cohort:
         file_ids = known["file_id"].unique().to_list()
         for file in files.files_not_typed_under(db, definition.definition_id, file_ids):
             loading.type_also(run, definition, file)
-        followed = suites.rows_with_outcomes(db, definition, known)
-    return choose_cohort(study, visits, followed, suites.rows_received(db, study.name))
+        followed = trainings.rows_with_outcomes(db, definition, known)
+    return choose_cohort(study, visits, followed, trainings.rows_received(db, study.name))
 
 
 def retrain(run: Run, definition: Definition, learners: Sequence[str], is_forced: bool) -> None:
@@ -66,7 +66,7 @@ def retrain(run: Run, definition: Definition, learners: Sequence[str], is_forced
     start_from_score(run, definition)
     start = imported_start(run, definition)
     cohort = training_cohort(run, definition)
-    previous = suites.latest_suite(run.db, name)
+    previous = trainings.latest_training(run.db, name)
     if cohort.flow.is_empty() and previous is None:
         run.progress(f"{name}: there are no training rows yet")
         return
@@ -127,7 +127,7 @@ def _carry_out(
     recipe: str,
     incumbent: ModelRecord | None,
 ) -> None:
-    suite = dataclasses.replace(
+    trained = dataclasses.replace(
         training_run.record(decision.reason), is_nightly=True, recipe=recipe, ground=decision.ground
     )
     try:
@@ -137,10 +137,10 @@ def _carry_out(
     except CadriskError as error:
         # The leaderboard is kept, but not as a result to reuse: the next run tries again.
         with run.db.transaction():
-            training_run.store(dataclasses.replace(suite, recipe=None, decision=str(error)), None)
+            training_run.store(dataclasses.replace(trained, recipe=None, decision=str(error)), None)
         raise
     with run.db.transaction():
-        training_run.store(suite, None if winner is incumbent else winner)
+        training_run.store(trained, None if winner is incumbent else winner)
         if winner:
             make_champion(run, winner, decision.reason)
 
@@ -170,8 +170,8 @@ def rebuild(run: Run, broken: ModelRecord, fault: str) -> ModelRecord:
         model = starting_model(run, definition, reason)
         store = partial(add_rowless_model, db)
     else:
-        rows = suites.training_rows_of(db, definition, broken.suite_id)
-        cohort = Cohort(rows, suites.cohort_flow_of(db, broken.suite_id))
+        rows = trainings.training_rows_of(db, definition, broken.suite_id)
+        cohort = Cohort(rows, trainings.cohort_flow_of(db, broken.suite_id))
         start = models.model_by_id(db, broken.start_model_id)
         training_run = TrainingRun(run, definition, cohort, [broken.learner], start)
         model = training_run.fit(broken.learner, broken.smote, reason)

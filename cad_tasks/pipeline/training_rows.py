@@ -12,7 +12,7 @@ from cad_tasks.monitor.time_at_risk import settle_outcomes
 from cad_tasks.pipeline.run import Run
 from cad_tasks.study.definition import Study
 from cad_tasks.study.outcomes import DAYS_IN_A_YEAR, Outcomes
-from cad_tasks.warehouse import monitoring, suites
+from cad_tasks.warehouse import monitoring, trainings
 from cad_tasks.warehouse.definitions import Definition
 
 LATER_VISIT = "a later visit of a patient who is already counted"
@@ -90,13 +90,13 @@ def cohort_of_file(
 ) -> Cohort:
     """Of one training file, were it the only one. `why_unfit` gives more reasons to leave rows."""
     study, on = definition.study, today(run)
-    visits = suites.rows_of_file(run.db, definition, file_id)
+    visits = trainings.rows_of_file(run.db, definition, file_id)
     if study.has_follow_up:
         visits = visits.with_columns(sent_in=file_id, received_on=on)
     visits = settle_outcomes(study, visits, on)
     if why_unfit:
         visits = visits.with_columns(unusable=pl.coalesce(why_unfit(visits), "unusable"))
-    received = suites.rows_received(run.db, study.name, file_id)
+    received = trainings.rows_received(run.db, study.name, file_id)
     return choose_cohort(study, visits, visits.clear(), received)
 
 

@@ -18,7 +18,7 @@ from cad_tasks.models.store import sha256_of
 from cad_tasks.monitor.night_findings import Failure
 from cad_tasks.pipeline import findings
 from cad_tasks.pipeline.run import PENDING, Run
-from cad_tasks.warehouse import files, models, runs, snapshot, suites
+from cad_tasks.warehouse import files, models, runs, snapshot, trainings
 from cad_tasks.warehouse.database import Database
 from cad_tasks.warehouse.lock import writer_lock
 from cad_tasks.warehouse.migrations import open_migrated
@@ -153,7 +153,7 @@ def _adopt_old_predictions(workspace: Workspace, db: Database) -> None:
     if folder.is_dir():
         for path in folder.glob("*.parquet"):
             if path.stem.isdecimal():
-                suites.adopt_predictions(db, int(path.stem), pl.read_parquet(path, glob=False))
+                trainings.adopt_predictions(db, int(path.stem), pl.read_parquet(path, glob=False))
         _delete(folder, r"\d+\.parquet", but=())
 
 

@@ -172,7 +172,7 @@ def files_not_typed_under(
 
 
 def training_files(db: Database, suite_id: int, run_id: int) -> list[FileRecord]:
-    """Of the suite that was cross-validated in this run."""
+    """Of the training that this run made."""
     condition = f"file_id IN ({sql_file('queries/training_files')})"
     return select_files(db, condition, suite_id=suite_id, run_id=run_id)
 

@@ -7,7 +7,7 @@ from cad_tasks.study.definition import Study
 from cad_tasks.study.frames import input_schema
 from cad_tasks.warehouse.database import Database, sql_file
 from cad_tasks.warehouse.definitions import all_definitions
-from cad_tasks.warehouse.suites import TRAINING_ROW
+from cad_tasks.warehouse.trainings import TRAINING_ROW
 
 
 def reported_outcomes(db: Database, study: str) -> pl.DataFrame:

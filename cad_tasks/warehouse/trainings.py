@@ -17,7 +17,7 @@ TRAINING_ROW = "file_id", "row_number", "outcome", "follow_up_days", "died"
 
 
 @dataclass(frozen=True)
-class SuiteRecord:
+class TrainingRecord:
     """A row of `store.suites`, where the columns are explained."""
 
     suite_id: int
@@ -90,27 +90,27 @@ def next_suite_id(db: Database) -> int:
     return db.next_id("store.suites", "suite_id")
 
 
-def add_empty_suite(db: Database, suite: SuiteRecord) -> None:
-    db.insert("store.suites", asdict(suite))
+def add_empty_training(db: Database, trained: TrainingRecord) -> None:
+    db.insert("store.suites", asdict(trained))
 
 
-def add_suite(
+def add_training(
     db: Database,
-    suite: SuiteRecord,
+    trained: TrainingRecord,
     training: pl.DataFrame,
     flow: pl.DataFrame,
     leaderboard: pl.DataFrame,
 ) -> None:
-    add_empty_suite(db, suite)
-    db.append("store.training_rows", training, suite_id=suite.suite_id)
-    db.append("store.cohort_flow", flow, suite_id=suite.suite_id)
-    if suite.is_nightly:
-        db.append("store.leaderboard", leaderboard, suite_id=suite.suite_id)
+    add_empty_training(db, trained)
+    db.append("store.training_rows", training, suite_id=trained.suite_id)
+    db.append("store.cohort_flow", flow, suite_id=trained.suite_id)
+    if trained.is_nightly:
+        db.append("store.leaderboard", leaderboard, suite_id=trained.suite_id)
 
 
-def latest_suite(db: Database, study: str) -> SuiteRecord | None:
+def latest_training(db: Database, study: str) -> TrainingRecord | None:
     query = "FROM store.suites WHERE study = $study AND is_nightly ORDER BY suite_id DESC LIMIT 1"
-    return db.record(SuiteRecord, query, study=study)
+    return db.record(TrainingRecord, query, study=study)
 
 
 def reopen_decision(db: Database, study: str) -> None:
