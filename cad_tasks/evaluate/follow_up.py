@@ -46,7 +46,8 @@ def event_timing(outcomes: Outcomes) -> Timing:
     times, weights = timed.time[timed.event], 1 / timed.still_followed(timed.time[timed.event])
     by_then = times <= seen[:, None]
     shares = np.log1p(-(by_then @ weights) / len(timed)) / np.log1p(-timed.incidence)
-    share = np.interp(TIMES, [*seen[seen < 1], 1], [*shares[seen < 1], 1])
+    # After the last event it is the whole, which rounding may put just above 1.
+    share = np.interp(TIMES, [*seen[seen < 1], 1], [*shares[seen < 1], 1]).clip(max=1)
     # The exact Poisson interval of the count by then, which the total bounds as time goes on.
     counts = np.maximum(np.searchsorted(np.sort(times), TIMES, side="right"), 1)
     low, high = (share * (1 + (end / counts - 1) * np.sqrt(1 - share)) for end in _garwood(counts))
