@@ -8,7 +8,9 @@ import polars as pl
 if TYPE_CHECKING:
     from cad_tasks.evaluate.gate.champion import Ground
 
+from cad_tasks.monitor.periods import MIN_SHARE_KNOWN
 from cad_tasks.study.definition import FOLLOW_UP_COLUMNS
+from cad_tasks.study.outcomes import horizon_days
 from cad_tasks.warehouse.database import Database, sql_file
 from cad_tasks.warehouse.definitions import Definition
 
@@ -40,7 +42,21 @@ def current_visits(db: Database, definition: Definition, without_file: int = 0) 
         inputs_table=definition.inputs_table,
         follow_up=definition.follow_up_in("sent", "sent_in", "received_on"),
     )
-    return definition.typed(db.frame(query, study=definition.study.name, without_file=without_file))
+    study = definition.study
+    visits = definition.typed(db.frame(query, study=study.name, without_file=without_file))
+    if not study.has_follow_up:
+        return visits
+    still_censored = db.frame(
+        sql_file("queries/news_of_endings_alone"),
+        study=study.name,
+        without_file=without_file,
+        horizon_days=horizon_days(study),
+        min_share_known=MIN_SHARE_KNOWN,
+    )
+    # A struct, since a visit may have no date, and nulls do not join.
+    visit = pl.struct("patient_id", "examined_on").alias("_visit")
+    earlier = still_censored.with_columns(visit)
+    return visits.with_columns(visit).update(earlier, "_visit", include_nulls=True).drop("_visit")
 
 
 def rows_of_file(db: Database, definition: Definition, file_id: int) -> pl.DataFrame:

@@ -27,7 +27,10 @@ def test_score_gives_one_row_per_input_row_in_order_and_records_each_once(traine
     assert rows["risk"].is_null().arg_true().to_list() == [2]
     assert rows["problem"].is_not_null().arg_true().to_list() == [2]
     assert rows["risk"][-1] == rows["risk"][0]
-    assert set(rows.columns) == {name for name, *_ in trained.sql("DESCRIBE scores")} | {"problem"}
+    assert set(rows.columns) == {name for name, *_ in trained.sql("DESCRIBE scores")} | {
+        "verdict",
+        "problem",
+    }
     assert trained.cadrisk("score", file, *HEART).out == result.out
 
     trained.send("scoring", "same.csv", MIXED)

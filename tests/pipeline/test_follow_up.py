@@ -172,6 +172,31 @@ def test_an_outcomes_file_lengthens_the_follow_up_of_training_patients(scored):
     assert "since withdrawn" in scored.cadrisk("models", "promote", 2, "--study", STUDY).err
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("is_dated", [True, False])
+def test_training_rows_sent_again_for_their_events_alone_stay_censored(hospital, is_dated):
+    def resent(rows, days, **changes):
+        moved = pl.col("outcome_date") + pl.duration(days=days)
+        rows = rows.with_columns(outcome_date=moved, **changes)
+        return rows if is_dated else in_days(rows)
+
+    def events_learnt():
+        hospital.night()
+        return hospital.one("SELECT count_if(outcome) FROM framingham_training")
+
+    cohort = followed(1500, 2, (1, 9))
+    well, n_events = cohort.filter(~pl.col("outcome"), ~pl.col("died")), cohort["outcome"].sum()
+    send(hospital, "training", "a.csv", resent(cohort, -30))
+    send(hospital, "training", "events.csv", resent(well[:8], -10, outcome=True))
+    send(hospital, "training", "missed.csv", resent(well[8:11], -60, outcome=True))
+    first = events_learnt()
+    others = [resent(well[11:], -5), resent(cohort.filter("outcome"), -30)]
+    send(hospital, "training", "the-others.csv", pl.concat(others))
+
+    too_early = in_days(cohort).filter("outcome", pl.col("follow_up_days") <= 30).height
+    assert (first, events_learnt()) == (n_events - too_early + 3, n_events - too_early + 11)
+
+
 def test_a_patients_history_gives_the_first_event_or_the_longest_health(scored):
     rows = [(1, True, 100), (1, True, 150), (1, False, 50), (2, False, 150), (2, False, 20)]
     history = pl.DataFrame(rows, ["patient_id", "outcome", "follow_up_days"], orient="row")
