@@ -129,7 +129,8 @@ def test_an_unreadable_file_fails_every_night_until_it_can_be_read(trained):
 
     for _ in range(2):
         result = trained.shell("run", prefix=mortal)
-        assert (result.status, "locked.csv: Permission denied" in result.err) == (1, True)
+        assert (result.status, "scoring file: Permission denied" in result.err) == (1, True)
+    assert "locked.csv" in trained.shell("status", prefix=mortal).out
     assert trained.one("SELECT count(*) FROM scores") == 200
     locked.chmod(0o600)
     trained.night()
@@ -148,7 +149,9 @@ def test_without_pango_the_scores_and_the_html_still_go_out(trained, tmp_path):
     assert (result.status, "libpango" in result.err) == (1, True)
     assert trained.one("SELECT count(*) FROM scores") == 40
     reports = trained.workspace.reports / "heart"
-    assert trained.report() == (reports / "run-3" / "report.html").read_text()
+    # Their links to other pages start from different folders.
+    latest, own = trained.report(), (reports / "run-3" / "report.html").read_text()
+    assert latest.replace("../", "") == own.replace("../", "")
     assert not (reports / "latest.pdf").exists()
 
 
