@@ -14,7 +14,7 @@ from cad_tasks.core.toml_files import as_declared
 from cad_tasks.evaluate.cohort.description import CohortDescription
 from cad_tasks.evaluate.groups import CENTRE
 from cad_tasks.evaluate.records import Evidence, Record
-from cad_tasks.models.exchange import HOLDS_PATIENTS, Parcel, read_parcel, write_parcel
+from cad_tasks.models.exchange import HOLDS_PATIENTS, Export, read_export, write_export
 from cad_tasks.models.learners.registry import LEARNERS
 from cad_tasks.models.model import Model
 from cad_tasks.models.starting_score import EQUATION
@@ -66,7 +66,7 @@ def export_model(run: Run, record: ModelRecord, out: Path) -> str:
         if model_id in doubts.tainted_models(run.db, record.study):
             raise CadriskError("it learnt from a file since withdrawn")
         model = load_champion(run.db, run.workspace, record).model
-        write_parcel(model, _about(run, record, model.study).model_dump_json(), out)
+        write_export(model, _about(run, record, model.study).model_dump_json(), out)
     except CadriskError as why:
         raise CadriskError(
             f"Model {model_id} cannot be exported: {str(why).rstrip('.')}."
@@ -97,14 +97,14 @@ def _about(run: Run, record: ModelRecord, study: Study) -> About:
 
 def import_model(run: Run, path: Path, study: str | None) -> str:
     """Into `study`, or the study of its own name, which is made if there is none."""
-    parcel, about = _unpacked(path)
-    definition = _definition_for(run, parcel.model.study, study or parcel.model.study.name)
-    model = parcel.model.model_copy(update={"study": definition.study})
-    if known := models.imported_as(run.db, definition.definition_id, parcel.digest):
+    export, about = _unpacked(path)
+    definition = _definition_for(run, export.model.study, study or export.model.study.name)
+    model = export.model.model_copy(update={"study": definition.study})
+    if known := models.imported_as(run.db, definition.definition_id, export.digest):
         sha256 = save_model(model, run.workspace.model_file(known.model_id))
         models.record_sha256(run.db, known.model_id, sha256)
         return f"It is here already, as model {known.model_id}, whose file is now written afresh."
-    record = _record(run, definition, model, about, parcel.digest)
+    record = _record(run, definition, model, about, export.digest)
     account = f"Model {record.model_id} (`{record.learner}`) was imported into `{record.study}`."
     with run.db.transaction():
         add_rowless_model(run.db, record)
@@ -117,10 +117,10 @@ def import_model(run: Run, path: Path, study: str | None) -> str:
     return f"{account} {NEXT_STEPS.format(card=card, study=record.study, id=record.model_id)}"
 
 
-def _unpacked(path: Path) -> tuple[Parcel, About]:
+def _unpacked(path: Path) -> tuple[Export, About]:
     try:
-        parcel = read_parcel(path)
-        about, learner = About.model_validate_json(parcel.about), parcel.model.learner
+        export = read_export(path)
+        about, learner = About.model_validate_json(export.about), export.model.learner
         if learner != EQUATION and not (learner in LEARNERS and about.evidence):
             raise CadriskError("its learner is unknown here, or its evidence is missing")
     except ValidationError:
@@ -128,7 +128,7 @@ def _unpacked(path: Path) -> tuple[Parcel, About]:
     except CadriskError as error:
         why = str(error)
     else:
-        return parcel, about
+        return export, about
     raise CadriskError(f"The model cannot be imported: {why}.")
 
 

@@ -33,7 +33,7 @@ HOLDS_PATIENTS = "it holds its training patients’ values"
 
 
 @dataclass(frozen=True)
-class Parcel:
+class Export:
     model: Model
     # JSON, whose meaning is the caller's business.
     about: str
@@ -41,7 +41,7 @@ class Parcel:
     digest: str
 
 
-def write_parcel(model: Model, about: str, path: Path) -> None:
+def write_export(model: Model, about: str, path: Path) -> None:
     document = json.dumps(_screened(with_probes(model).model_dump_json())).encode()
     if len(document) + len(about) > MAX_BYTES:
         raise CadriskError(_too_large())
@@ -50,7 +50,7 @@ def write_parcel(model: Model, about: str, path: Path) -> None:
         archive.writestr(zipfile.ZipInfo(ABOUT), about, zipfile.ZIP_DEFLATED)
 
 
-def read_parcel(path: Path) -> Parcel:
+def read_export(path: Path) -> Export:
     """Raises with a clause that says what is wrong."""
     try:
         return _read(path)
@@ -62,7 +62,7 @@ def read_parcel(path: Path) -> Parcel:
         raise CadriskError(f"it is damaged, or from a newer cadrisk ({describe(error)})") from None
 
 
-def _read(path: Path) -> Parcel:
+def _read(path: Path) -> Export:
     if path.stat().st_size > MAX_BYTES:
         raise CadriskError(_too_large())
     with _opened(path.read_bytes()) as archive:
@@ -76,7 +76,7 @@ def _read(path: Path) -> Parcel:
     if not (np.any if study.starts_from_score else np.all)(np.isfinite(risks)):
         raise CadriskError("its risks are not numbers")
     digest = hashlib.sha256(about + file.probe_risks.astype(np.float32).tobytes()).hexdigest()
-    return Parcel(model, about.decode(), digest)
+    return Export(model, about.decode(), digest)
 
 
 def _opened(content: bytes) -> zipfile.ZipFile:

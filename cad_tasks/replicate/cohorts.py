@@ -30,7 +30,7 @@ class Rows:
 
 
 @dataclass(frozen=True)
-class Source:
+class Download:
     """A public download. Each of `files` is a pattern, in lower case, for one file's name."""
 
     name: str
@@ -42,7 +42,7 @@ class Source:
 
 _UCI_PAGE = "https://archive.ics.uci.edu/dataset/45/heart+disease"
 
-FRAMINGHAM = Source(
+FRAMINGHAM = Download(
     "framingham",
     "Framingham",
     "framingham",
@@ -50,7 +50,7 @@ FRAMINGHAM = Source(
     "Get framingham.csv, the Framingham Heart Study teaching extract, from Kaggle: "
     "https://www.kaggle.com/datasets?search=framingham",
 )
-ALIZADEH = Source(
+ALIZADEH = Download(
     "alizadeh",
     "Z-Alizadeh Sani",
     "alizadeh",
@@ -58,7 +58,7 @@ ALIZADEH = Source(
     "Get the workbook from data set 412 of the UCI repository: "
     "https://archive.ics.uci.edu/dataset/412/z+alizadeh+sani",
 )
-HEART = Source(
+HEART = Download(
     "heart",
     "heart.csv",
     "heart",
@@ -66,14 +66,14 @@ HEART = Source(
     "Get the one with 918 rows from Kaggle: "
     "https://www.kaggle.com/datasets/fedesoriano/heart-failure-prediction",
 )
-CLEVELAND = Source(
+CLEVELAND = Download(
     "cleveland",
     "Cleveland",
     "uci",
     ("processed.cleveland.data",),
     f"Get processed.cleveland.data from data set 45 of the UCI repository: {_UCI_PAGE}",
 )
-UCI = Source(
+UCI = Download(
     "uci",
     "UCI files",
     "uci",
@@ -86,7 +86,7 @@ UCI = Source(
 class Cohort:
     """A source as one paper used it."""
 
-    source: Source
+    source: Download
     without: tuple[str, ...] = ()
     complete_rows_only: bool = False
     keep: pl.Expr | None = None

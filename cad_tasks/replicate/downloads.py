@@ -13,7 +13,7 @@ import polars as pl
 from cad_tasks.core.errors import CadriskError, describe
 from cad_tasks.ingest.formats.read import read_table
 from cad_tasks.ingest.validation.rows import Validation
-from cad_tasks.replicate.cohorts import Source
+from cad_tasks.replicate.cohorts import Download
 from cad_tasks.study.catalogue import load_study
 from cad_tasks.study.definition import Study
 
@@ -25,14 +25,14 @@ class AbsentError(CadriskError):
     """A cohort is not in the folder. The message says where to get it."""
 
 
-def read_source(source: Source, folder: Path) -> pl.DataFrame:
+def read_source(source: Download, folder: Path) -> pl.DataFrame:
     """Its typed rows. Copies count once, or a test patient could be among the training rows."""
     study = load_study(source.study)
     files = [_first_readable(source, study, pattern, folder) for pattern in source.files]
     return pl.concat(files).unique("digest", keep="first", maintain_order=True)
 
 
-def _first_readable(source: Source, study: Study, pattern: str, folder: Path) -> pl.DataFrame:
+def _first_readable(source: Download, study: Study, pattern: str, folder: Path) -> pl.DataFrame:
     """Several data sets go by `heart.csv`, so a file that does not fit is passed over."""
     passed_over = []
     with tempfile.TemporaryDirectory() as scratch:

@@ -10,7 +10,7 @@ from cad_tasks.core.settings import Compute, Training
 from cad_tasks.core.workers.pool import open_workers
 from cad_tasks.evaluate.cross_validation.trials import cross_validate
 from cad_tasks.models.calibration import Calibration
-from cad_tasks.models.exchange import read_parcel, write_parcel
+from cad_tasks.models.exchange import read_export, write_export
 from cad_tasks.models.fit import fit_model
 from cad_tasks.models.learners.learner import Classifier
 from cad_tasks.models.learners.registry import LEARNERS
@@ -91,10 +91,10 @@ def test_every_learner(name, smote, cohort, suite, shuffled, tmp_path):
     # And after a journey to another workspace, unless it keeps patients, which its contents show.
     if LEARNERS[name].holds_patients:
         with pytest.raises(CadriskError, match="patients’ values"):
-            write_parcel(loaded, "{}", path)
+            write_export(loaded, "{}", path)
     else:
-        write_parcel(loaded, "{}", path)
-        np.testing.assert_allclose(read_parcel(path).model.risks(training), model.risks(training))
+        write_export(loaded, "{}", path)
+        np.testing.assert_allclose(read_export(path).model.risks(training), model.risks(training))
 
     # It finds nothing in shuffled outcomes: 0.09 is four standard errors.
     chance_outcomes, chance_trials = shuffled
