@@ -13,6 +13,8 @@ from cad_tasks.models import exchange
 from tests.hospital import STUDY, Hospital, changed, patients
 from tests.report.reading import words_of
 
+pytestmark = pytest.mark.slow
+
 OPEN = "SELECT kind FROM findings WHERE is_open"
 TONIGHT = patients(50, seed=9).drop("outcome")
 
@@ -50,7 +52,6 @@ def repacked(path, parts):
     return path
 
 
-@pytest.mark.slow
 def test_an_imported_model_scores_as_it_did_at_home_under_a_caution(trained, other):
     path = exported(trained)
     other.redefine("aliases = [", 'aliases = ["our own header", ')
@@ -76,7 +77,6 @@ def test_an_imported_model_scores_as_it_did_at_home_under_a_caution(trained, oth
     assert (other.champion, other.sql(OPEN)) == ((1, "blend"), [("imported_model",)])
 
 
-@pytest.mark.slow
 def test_the_file_holds_no_patient_file_name_or_reason(trained, other):
     rows = changed(patients(30, seed=3, prefix="SECRET"), "SECRET1", age_years=97.125)
     trained.send("training", "SECRET1.csv", rows)
@@ -102,7 +102,6 @@ def test_a_model_that_does_not_fit_comes_in_as_a_study_of_its_own(trained, other
     assert scored(other, "--model", 1, study="theirs")["risk"].equals(scored(trained)["risk"])
 
 
-@pytest.mark.slow
 def test_a_model_that_holds_patients_neither_leaves_nor_enters(trained, other):
     parts = members(path := exported(trained))
     done(trained, "models", "promote", "knn", "--study", STUDY)
@@ -140,7 +139,6 @@ def test_a_bad_file_is_refused_and_leaves_nothing(trained, other, monkeypatch):
     assert not list(other.workspace.studies.glob("*.toml"))
 
 
-@pytest.mark.slow
 def test_local_outcomes_correct_an_imported_start(trained, other):
     assert "only an imported" in trained.cadrisk("models", "start", 1).err
     done(other, "models", "import", exported(trained))
@@ -169,7 +167,6 @@ def test_local_outcomes_correct_an_imported_start(trained, other):
     assert other.one("SELECT start_model_id FROM models WHERE is_champion") is None
 
 
-@pytest.mark.slow
 def test_a_corrected_guideline_score_travels_and_takes_the_equation_s_place(hospital, other):
     study, rows = "prevent", patients(1500, seed=4, study="prevent")
     hospital.send("training", "cohort.csv", rows, study)

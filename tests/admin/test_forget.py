@@ -15,6 +15,8 @@ from cad_tasks.warehouse import models
 from tests.hospital import changed, patients
 from tests.models.test_migrations import HIGHEST, TABLES, released_blend, write_format_1
 
+pytestmark = pytest.mark.slow
+
 MARKER = "Zq7Kx9Wv3Jt5"
 
 

@@ -1,8 +1,11 @@
 """An id belongs to its centre."""
 
 import polars as pl
+import pytest
 
 from tests.hospital import changed, patients
+
+pytestmark = pytest.mark.slow
 
 NORTH, SOUTH = (
     patients(200, seed).with_columns(centre=pl.lit(name))

@@ -7,6 +7,8 @@ from cad_tasks.core.errors import CadriskError
 from cad_tasks.study.catalogue import load_study
 from tests.hospital import patients
 
+pytestmark = pytest.mark.slow
+
 NAMES = "died", "follow_up_days", "follow_up_years", "received_on", "role", "verdict", "caution"
 COLUMNS = "".join(f'{name} = {{ label = "own {name}" }}\n' for name in NAMES)
 
@@ -15,7 +17,6 @@ def with_own_columns(rows):
     return rows.with_columns((pl.int_range(pl.len()) % 7 + 2.5).alias(name) for name in NAMES)
 
 
-@pytest.mark.slow
 def test_a_study_with_no_horizon_keeps_them_as_inputs(hospital):
     (hospital.workspace.studies / "heart.toml").write_text(
         f'extends = "heart"\n[columns]\n{COLUMNS}'

@@ -1,6 +1,10 @@
 """What follows when a study's definition changes."""
 
+import pytest
+
 from tests.hospital import changed, patients
+
+pytestmark = pytest.mark.slow
 
 TONIGHT = patients(30, seed=1)
 

@@ -11,6 +11,8 @@ from cad_tasks.pipeline import expectations, night
 from cad_tasks.pipeline.writer import open_run
 from tests.hospital import STUDY, changed, patients
 
+pytestmark = pytest.mark.slow
+
 ROW_COUNT = "expect_table_row_count_to_be_between"
 
 
@@ -53,7 +55,6 @@ def test_a_column_that_is_often_bad_or_blank_fails_once_and_in_its_own_file(trai
     ) == ("`age_years` is bad or blank in 25% of its new rows, against 0% in training.")
 
 
-@pytest.mark.slow
 def test_a_cumulative_feed_is_judged_on_its_new_rows(trained):
     rows = spoilt(patients(2100, seed=1), "age_years", 20, "x")
     for n_rows in (2000, 2050):
@@ -65,7 +66,6 @@ def test_a_cumulative_feed_is_judged_on_its_new_rows(trained):
     assert failed(trained) == [("all-2100.csv", "total_cholesterol_mg_dl", "warning")]
 
 
-@pytest.mark.slow
 def test_a_feed_has_a_habit_that_wards_and_files_scored_by_hand_do_not_break(trained):
     def send(name, n_rows):
         trained.send("scoring", name, patients(n_rows, seed=len(name), prefix=name))
@@ -244,7 +244,6 @@ def test_a_long_file_is_judged_on_a_stated_sample_and_its_true_length(trained, m
     assert message.endswith("That is of a sample of one row in 4.")
 
 
-@pytest.mark.slow
 def test_only_a_night_with_a_new_file_imports_great_expectations(trained):
     def imports_it(*arguments):
         command = [

@@ -9,6 +9,8 @@ import pytest
 from cad_tasks.pipeline import scoring
 from tests.hospital import changed, patients
 
+pytestmark = pytest.mark.slow
+
 TONIGHT = patients(60, seed=1)
 OTHERS = patients(60, seed=2, prefix="O")
 HALVED = TONIGHT.with_columns(pl.col("total_cholesterol_mg_dl") / 2)

@@ -5,6 +5,8 @@ import pytest
 
 from tests.hospital import changed, patients
 
+pytestmark = pytest.mark.slow
+
 STUDY = "prevent"
 # The worked patient of Khan 2024, whose risk is 9.2%, and one who is too old for the equation.
 TWO = pl.read_csv(
@@ -51,7 +53,6 @@ def test_score_needs_no_night_and_follows_the_definition(hospital):
     assert scored()["band"][0] == "high"
 
 
-@pytest.mark.slow
 def test_outcomes_correct_the_equation_once_there_are_enough(hospital):
     hospital.send("scoring", "tonight.csv", TWO, STUDY)
     hospital.send("training", "few.csv", patients(30, seed=1, prefix="F", study=STUDY), STUDY)
@@ -75,7 +76,6 @@ def test_outcomes_correct_the_equation_once_there_are_enough(hospital):
     assert hospital.one("SELECT risk - clinical_risk FROM latest_scores") == pytest.approx(0)
 
 
-@pytest.mark.slow
 def test_an_analyst_can_go_back_to_the_equation_and_let_go(hospital):
     hospital.send("training", "many.csv", patients(600, seed=2, study=STUDY), STUDY)
     hospital.night()
@@ -94,7 +94,6 @@ def test_a_damaged_file_of_the_equation_is_made_again(hospital):
     assert found.select("model_id", "risk").row(0) == (2, pytest.approx(0.092, abs=5e-5))
 
 
-@pytest.mark.slow
 def test_the_record_systems_own_score_is_started_from_and_compared_with(hospital):
     (hospital.workspace.studies / "own.toml").write_text(
         'extends = "heart"\nclinical_score = { column = "ours", start = true }\n'
@@ -111,7 +110,6 @@ def test_the_record_systems_own_score_is_started_from_and_compared_with(hospital
     assert hospital.one(label) == ("blend", "our score")
 
 
-@pytest.mark.slow
 def test_the_report_says_that_the_term_for_catheter_referrals_is_applied(trained):
     trained.night(documents=True)
     assert "its term for patients referred for catheter angiography" in trained.report()

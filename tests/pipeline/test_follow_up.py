@@ -15,6 +15,8 @@ from cad_tasks.demo.follow_up import followed_until
 from cad_tasks.demo.patients import synthetic_patients
 from tests.hospital import Hospital, changed
 
+pytestmark = pytest.mark.slow
+
 STUDY = "framingham"
 TODAY = datetime.now(UTC).date()
 REPORTED = "patient_id", "outcome", "outcome_date", "died"
@@ -116,7 +118,6 @@ def test_an_inverted_file_is_refused_although_its_follow_up_is_short(scored):
     assert ["look inverted" in text for text in told] == [False, True]
 
 
-@pytest.mark.slow
 def test_the_first_months_of_right_risks_raise_no_doubt_and_join_training(scored):
     send(scored, "outcomes", "so-far.csv", TONIGHT.select(REPORTED))
     scored.night(documents=True)
@@ -172,7 +173,6 @@ def test_an_outcomes_file_lengthens_the_follow_up_of_training_patients(scored):
     assert "since withdrawn" in scored.cadrisk("models", "promote", 2, "--study", STUDY).err
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("is_dated", [True, False])
 def test_training_rows_sent_again_for_their_events_alone_stay_censored(hospital, is_dated):
     def resent(rows, days, **changes):
@@ -211,7 +211,6 @@ def test_a_patients_history_gives_the_first_event_or_the_longest_health(scored):
     assert scored.sql(found) == [(True, 100), (False, 150)]
 
 
-@pytest.mark.slow
 def test_a_nine_year_cohort_gets_a_model_that_says_how_far_it_extrapolates(hospital):
     send(hospital, "training", "cohort.csv", in_days(followed(5000, 3, (8, 9), "T")))
     send(hospital, "scoring", "clinic.csv", TONIGHT)
@@ -223,7 +222,6 @@ def test_a_nine_year_cohort_gets_a_model_that_says_how_far_it_extrapolates(hospi
     assert "If the risks are right" in page
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("years", "verdict", "reason"),
     [(6, "caution", "extrapolated"), (3, "do_not_use", "bear a horizon of 2.9 years")],
@@ -237,7 +235,6 @@ def test_short_follow_up_lowers_the_verdict(hospital, years, verdict, reason):
     assert hospital.one("SELECT sum(n_rows) FROM cohort_flow") == 3000
 
 
-@pytest.mark.slow
 def test_the_docs_take_framingham_to_the_aalen_johansen_risk(hospital, public_data):
     page, source = PAGE.read_text(), public_data / "frmgham2.csv"
     (hospital.workspace.studies / "chd.toml").write_text(page.split("```")[1].removeprefix("toml"))

@@ -2,8 +2,11 @@
 
 import numpy as np
 import polars as pl
+import pytest
 
 from tests.hospital import patients
+
+pytestmark = pytest.mark.slow
 
 MORE = patients(300, seed=5, prefix="M")
 

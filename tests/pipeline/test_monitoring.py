@@ -11,6 +11,8 @@ from cad_tasks.warehouse import status
 from cad_tasks.warehouse.database import now
 from tests.hospital import changed, patients
 
+pytestmark = pytest.mark.slow
+
 TONIGHT = patients(500, seed=1)
 
 

@@ -7,6 +7,8 @@ from cad_tasks.core.formats import signed
 from tests.hospital import STUDY, patients
 from tests.report.reading import words_of
 
+pytestmark = pytest.mark.slow
+
 N_RISKS = "SELECT count(*) FROM store.shadow_scores"
 
 
@@ -18,7 +20,6 @@ def shadowed(trained):
     return trained
 
 
-@pytest.mark.slow
 def test_the_report_compares_the_shadow_as_outcomes_come(shadowed):
     new, withdrawn = patients(300, seed=1), patients(100, seed=2, prefix="W")
     path = shadowed.send("scoring", "a.csv", new)

@@ -8,6 +8,8 @@ import pytest
 from cad_tasks.ingest.validation import identity
 from tests.hospital import patients
 
+pytestmark = pytest.mark.slow
+
 NUMBERED = patients(40, seed=1).with_columns(patient_id=pl.int_range(980, 1020))
 WITH_DECIMALS = NUMBERED.with_columns(patient_id=pl.format("{}.000", "patient_id"))
 
