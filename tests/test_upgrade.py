@@ -147,7 +147,8 @@ def test_every_stored_row_survives(released, upgraded):
 
     assert upgraded.one("SELECT version FROM store.format") > 1
     for view in STORED_VIEWS:
-        before = read(released[0], f"FROM {view}")
+        # The evidence is migrated, and the next test compares it.
+        before = read(released[0], f"FROM {view}").drop("evidence", strict=False)
         after = read(upgraded.workspace.root, f"FROM {view}").select(before.columns)
         assert before.height, view
         assert before.join(after, before.columns, "anti", nulls_equal=True).is_empty(), view
