@@ -127,7 +127,7 @@ def test_the_first_months_of_right_risks_raise_no_doubt_and_join_training(scored
     assert scored.one("SELECT n_rows FROM models WHERE is_champion") == 3998 + 2500
     page = words(scored.report(STUDY))
     assert "expected in the time followed so far" in page
-    assert "Champion, on the newest patients" in page
+    assert "The model, on the newest patients" in page
 
 
 def test_too_many_events_are_a_slip_and_those_patients_leave_the_call_list(scored):
