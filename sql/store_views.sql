@@ -1,4 +1,5 @@
 -- The private views that the public ones, and the longer queries, are built on.
+-- DuckDB 1.1 must read them, so they use CASE: it cannot read a stored `if`.
 
 -- The scores of loaded files, and those of withdrawn files' rows that a loaded file sent again.
 CREATE OR REPLACE VIEW store.scores_in_force AS
@@ -61,7 +62,7 @@ versions AS (
         split_part(sent.patient_id, chr(31), 1) AS plain_id,
         -- A visit with no date counts as of the day on which it first came, and is its file's own.
         coalesce(sent.examined_on, received.received_on) AS day,
-        if(sent.examined_on IS NULL, sent.source_file_id, 0) AS undated_in
+        CASE WHEN sent.examined_on IS NULL THEN sent.source_file_id ELSE 0 END AS undated_in
     FROM sent
     JOIN store.files USING (file_id)
     JOIN received ON received.file_id = sent.source_file_id
@@ -110,13 +111,12 @@ LEFT JOIN store.unscorable_rows AS bad
     -- A row with no centre may be of any centre's patient with its id.
     AND (bad.patient_id = ranked.patient_id
         OR bad.centre IS NULL AND NOT contains(bad.patient_id, chr(31)))
-    AND if(
-        bad.file_id IS NULL,
-        bad.refused_in > latest.delivery_id,
+    AND CASE
+        WHEN bad.file_id IS NULL THEN bad.refused_in > latest.delivery_id
         -- Newer is a later visit or, where the dates are equal or unknown, a row sent later.
-        (coalesce(bad.examined_on, latest.day), bad.file_id, bad.row_number)
+        ELSE (coalesce(bad.examined_on, latest.day), bad.file_id, bad.row_number)
             >= (latest.day, latest.file_id, latest.row_number)
-    )
+    END
 GROUP BY ALL;
 
 -- One row per score that people may act on now: each patient's latest, and the newest of each row
@@ -154,7 +154,7 @@ LEFT JOIN store.reasons AS third_reason ON third_reason.reason_id = scores.reaso
 CREATE OR REPLACE VIEW store.current_outcomes AS
 WITH reports AS (
     SELECT study, role, patient_id, centre, outcome, outcome_on, follow_up_days, died, file_id,
-        if(role = 'training', examined_on, NULL) AS examined_on,
+        CASE WHEN role = 'training' THEN examined_on END AS examined_on,
         received_run_id,
         received_at::DATE AS received_on,
         coalesce(follow_up_days, outcome_on - DATE '1970-01-01') AS last_day
@@ -167,10 +167,11 @@ SELECT DISTINCT ON (study, role, patient_id)
     * EXCLUDE (last_day),
     -- A cumulative feed repeats an event, but each later day of health is news.
     min(received_run_id) OVER (
-        PARTITION BY study, role, patient_id, outcome, if(outcome, NULL, last_day)
+        PARTITION BY study, role, patient_id, outcome, CASE WHEN outcome THEN NULL ELSE last_day END
     ) AS known_in
 FROM reports
-ORDER BY file_id DESC, outcome DESC, died IS TRUE DESC, if(outcome, -last_day, last_day) DESC;
+ORDER BY file_id DESC, outcome DESC, died IS TRUE DESC,
+    CASE WHEN outcome THEN -last_day ELSE last_day END DESC;
 
 -- One row per study and patient with any outcome. An outcomes file outranks a training file,
 -- but for a later one that tells of an event or a death.

@@ -60,9 +60,5 @@ views = db.sql("SELECT view_name FROM duckdb_views() WHERE schema_name = 'main' 
 counts = {view: len(db.sql(f"FROM {view}").fetchall()) for (view,) in views.fetchall()}
 print(duckdb.__version__, len(counts), counts["latest_scores"], counts["files"])"""
     command = [sys.executable, "-c", read, trained.workspace.snapshot]
-    assert subprocess.check_output(command, cwd=old, text=True).split() == [
-        "1.1.3",
-        "14",
-        "20",
-        "2",
-    ]
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(old)}, text=True)
+    assert printed.split() == ["1.1.3", "21", "20", "2"]
