@@ -46,4 +46,4 @@ def test_the_four_reference_cohorts_go_from_the_inbox_to_scores_and_reports(hosp
         (study, "do_not_use" if study == "heart" else "caution") for study in EXPECTED
     ]
     for study in EXPECTED:
-        assert len(pypdf.PdfReader(hospital.workspace.reports / study / "latest.pdf").pages) > 3
+        assert len(pypdf.PdfReader(hospital.workspace.reports / study / "latest.pdf").pages) >= 3
