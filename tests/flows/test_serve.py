@@ -16,6 +16,7 @@ import polars as pl
 import psutil
 import pypdf
 import pytest
+from prefect.client.base import PrefectHttpxSyncClient
 
 from cad_tasks.core.workspace import Workspace
 from cad_tasks.flows.server.address import login_of
@@ -50,6 +51,18 @@ sys.addaudithook(watch)
 """
 
 
+def api_client(url, login):
+    # Prefect's own, which asks again while the server's SQLite is busy and raises at any error.
+    return PrefectHttpxSyncClient(base_url=url, auth=tuple(login.split(":")), timeout=60)
+
+
+@contextlib.contextmanager
+def api_of(workspace):
+    port = free_port()
+    with local_server(workspace, port, ["--no-ui", "--no-scheduler"]):
+        yield api_client(f"http://127.0.0.1:{port}/api", login_of(workspace))
+
+
 class Served:
     def __init__(self, hospital, process, environment):
         self.process = process
@@ -57,9 +70,8 @@ class Served:
         self.environment = environment | dict(
             shlex.split(line)[1].split("=", 1) for line in exports
         )
-        login = tuple(self.environment["PREFECT_API_AUTH_STRING"].split(":"))
-        self.api = httpx.Client(
-            base_url=self.environment["PREFECT_API_URL"], auth=login, timeout=60
+        self.api = api_client(
+            self.environment["PREFECT_API_URL"], self.environment["PREFECT_API_AUTH_STRING"]
         )
 
     def prefect(self, *arguments, cwd=None):
@@ -208,9 +220,7 @@ def test_serve_in_a_scripts_background_takes_its_children_with_it_when_killed(tr
 
 def test_prefects_database_forgets_old_runs(hospital, monkeypatch):
     monkeypatch.setenv("PREFECT_SERVER_SERVICES_DB_VACUUM_LOOP_SECONDS", "1")
-    port, login = free_port(), tuple(login_of(hospital.workspace).split(":"))
-    with local_server(hospital.workspace, port, ["--no-ui", "--no-scheduler"]):
-        api = httpx.Client(base_url=f"http://127.0.0.1:{port}/api", auth=login, timeout=60)
+    with api_of(hospital.workspace) as api:
         flow = api.post("flows/", json={"name": "cad-nightly"}).json()["id"]
         for name in ("recent", "old"):
             state = {"type": "COMPLETED"}
@@ -224,12 +234,6 @@ def test_prefects_database_forgets_old_runs(hospital, monkeypatch):
 
 
 def test_the_documented_backup_keeps_the_secret_block(hospital, tmp_path):
-    @contextlib.contextmanager
-    def api_of(workspace):
-        port, login = free_port(), tuple(login_of(workspace).split(":"))
-        with local_server(workspace, port, ["--no-ui", "--no-scheduler"]):
-            yield httpx.Client(base_url=f"http://127.0.0.1:{port}/api", auth=login, timeout=60)
-
     page = (REPOSITORY / "docs" / "operations.md").read_text()
     script = page.partition("## Back up")[2].split("```")[1].removeprefix("sh")
     workspace = Workspace(shutil.copytree(hospital.workspace.root, tmp_path / "cadrisk"))
