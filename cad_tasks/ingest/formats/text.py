@@ -33,7 +33,7 @@ _ENCODINGS = (
     "cp1251",
 )
 _BLOCK_BYTES = 2**16
-_CONTROLS = bytes(byte for byte in range(32) if byte not in b"\t\n\r")
+_BETWEEN_CELLS = re.compile(rb"[,;|()\x00-\x1f]")
 _NOT_TEXT = (
     "The file is not a table in UTF-8, UTF-16 or one Windows encoding throughout. "
     "Save it as CSV in UTF-8, as xlsx or as Parquet."
@@ -42,10 +42,8 @@ _NOT_TEXT = (
 
 def read_text(path: Path, finder: HeaderFinder, is_gzip: bool, expects_line_end: bool) -> Table:
     sample, end = _sample(path, is_gzip)
-    # Exports leave control characters in notes and as padding, and those pass for binary.
-    encoding = _encoding(sample) or _encoding(sample.translate(None, _CONTROLS))
-    if encoding is None:
-        raise RefusalError(_NOT_TEXT)
+    # Padding with control characters passes for binary. What is binary will not decode.
+    encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
 
     @contextmanager
     def open_text() -> Iterator[IO[str]]:
@@ -85,12 +83,8 @@ def _open(path: Path, is_gzip: bool) -> Iterator[IO[bytes]]:
         raise RefusalError(_NOT_TEXT) from None
 
 
-def _encoding(sample: bytes) -> str | None:
-    return chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
-
-
 def _sample(path: Path, is_gzip: bool) -> tuple[bytes, bytes]:
-    """Measure the file, and keep its most telling block and its last. An `é` may be far down."""
+    """Measure the file, and keep its telling cells and its last block. An `é` may be far down."""
     packed, unpacked, sample, end = path.stat().st_size, 0, b"", b""
     with _open(path, is_gzip) as stream:
         while block := stream.read(_BLOCK_BYTES):
@@ -98,7 +92,15 @@ def _sample(path: Path, is_gzip: bool) -> tuple[bytes, bytes]:
                 sample = block = block + stream.read(4)  # so as not to end on half a letter
             unpacked, end = unpacked + len(block), block
             limits.check_size(packed, unpacked)
-    return sample, end
+    return _telling_cells(sample), end
+
+
+def _telling_cells(block: bytes) -> bytes:
+    """Each accented cell, once. A table's few names are otherwise drowned in its numbers."""
+    if b"\x00" in block.rstrip(b"\x00"):
+        return block  # Splitting would cut the letters of UTF-16 in two.
+    cells = dict.fromkeys(_BETWEEN_CELLS.split(block))
+    return b";".join(cell for cell in cells if not cell.isascii())
 
 
 def _choose_dialect(head: str, finder: HeaderFinder) -> tuple[Dialect, Header, int]:

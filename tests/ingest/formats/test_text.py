@@ -79,12 +79,28 @@ def test_a_short_file_is_decoded_rightly(tmp_path, encoding, name):
 
 
 @pytest.mark.parametrize(
-    ("encoding", "centre"),
-    [("cp1250", "Łódź"), ("cp1250", "Plzeň"), ("cp1251", "Москва"), ("cp1252", "São João")],
+    ("encoding", "word"),
+    [
+        *(("cp1250", word) for word in ("Łódź", "Plzeň", "Győr", "ciśnienie")),
+        *(("cp1251", word) for word in ("Москва", "ИВАНОВА", "возраст")),
+        *(("cp1252", word) for word in ("São João", "Liège", "años", "größe", "køn")),
+        ("cp1252", "eGFR (mL/min/1.73 m²) from creatinine (µmol/L)"),
+        *((encoding, "Ивановская больница") for encoding in ("utf-16", "utf-16-le", "utf-8")),
+    ],
 )
-def test_each_windows_encoding_is_told(tmp_path, encoding, centre):
-    text = "\n".join([f"{HEADER},centre", *(f"{line},{centre}" for line in LINES)])
-    assert load_bytes(tmp_path, text.encode(encoding))["centre"] == [centre] * 3
+@pytest.mark.parametrize("n_rows", [1, 300])
+def test_the_encoding_is_told_by_one_word_among_the_numbers(tmp_path, encoding, word, n_rows):
+    rows = [f"A{n},{30 + n % 60},{'MF'[n % 2]},yes,{150 + n},1" for n in range(n_rows)]
+    as_header = "\r\n".join([f"{HEADER},{word}", *(f"{row},7" for row in rows), ""])
+    assert load_bytes(tmp_path, as_header.encode(encoding)).extra_columns == [word]
+    as_cell = "\r\n".join([f"{HEADER},notes", *(f"{row},{word}" for row in rows), ""])
+    assert set(load_bytes(tmp_path, as_cell.encode(encoding)).cells["cell_6"]) == {word}
+
+
+@pytest.mark.parametrize("end", [b"\x1a", bytes(50)])
+def test_padding_at_the_end_does_not_hide_the_encoding(tmp_path, end):
+    content = f"{HEADER}\nZoë,61,M,yes,240,1\n".encode("cp1252")
+    assert load_bytes(tmp_path, content + end)["patient_id"] == ["Zoë"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
