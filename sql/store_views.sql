@@ -19,8 +19,44 @@ UNION ALL SELECT file_id, row_number, patient_id, centre FROM store.quarantine
 UNION ALL SELECT file_id, row_number, patient_id, centre FROM store.exclusions
 UNION ALL SELECT file_id, row_number, patient_id, centre FROM store.refused_rows;
 
+-- One row per study with files: when its newest data came, and whether its feed is overdue now.
+-- Its feed is the inbox. A file given to a command neither starts one nor shows that it is alive.
+CREATE OR REPLACE VIEW store.feeds AS
+WITH newest AS (
+    SELECT
+        study,
+        coalesce(max(received_at) FILTER (role = 'scoring'), max(received_at)) AS data_at,
+        max(received_at) FILTER (role = 'scoring' AND is_from_inbox) AS fed_at
+    FROM store.files
+    WHERE status <> 'refused'
+    GROUP BY study
+)
+
+SELECT
+    study,
+    -- By the epoch, since other arithmetic with the clock needs an extension.
+    coalesce((epoch_ms(now()) - epoch_ms(fed_at)) / 86400000 > days, false) AS is_overdue,
+    CASE WHEN is_overdue THEN fed_at ELSE data_at END AS newest_data_at
+FROM newest, (SELECT arg_max(overdue_after_days, run_id) AS days FROM store.runs);
+
+-- The stored findings, and one that no run has been there to store: if the nights stop, a feed
+-- falls overdue by the reader's clock.
+CREATE OR REPLACE VIEW store.all_findings AS
+FROM store.findings
+UNION ALL BY NAME
+SELECT
+    study,
+    'overdue_feed' AS kind,
+    'caution' AS severity,
+    'The feed is overdue, and no night has run since it fell due.' AS message,
+    'Check that `cadrisk serve` is running, or run `cadrisk run`.' AS advice
+FROM store.feeds
+WHERE is_overdue AND study NOT IN (
+    SELECT study FROM store.findings WHERE kind = 'overdue_feed' AND resolved_at IS NULL
+);
+
 CREATE OR REPLACE VIEW store.open_findings AS
-FROM store.findings WHERE resolved_at IS NULL AND acknowledged_at IS NULL;
+FROM store.all_findings WHERE resolved_at IS NULL AND acknowledged_at IS NULL;
 
 -- One row per patient's row that came to be scored, and was quarantined or refused.
 CREATE OR REPLACE VIEW store.unscorable_rows AS

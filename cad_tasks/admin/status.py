@@ -41,14 +41,10 @@ def verdict_line(workspace: Workspace, study: str) -> str:
 
 def _verdict(db: Database, study: status.StudyStatus) -> Iterator[str]:
     verdict = findings.verdict_of(db, study.study)
-    # If the nights have stopped too, nothing has stored the finding.
-    is_unnoticed = study.is_overdue and not findings.is_on_record(db, study.study, "overdue_feed")
-    level = "caution" if is_unnoticed and verdict.level == "use" else verdict.level
-    yield f"Verdict: {level.replace('_', ' ')}"
-    if is_unnoticed:
-        yield f"  {WORDS['caution']}: The feed is overdue, and no night has run since it fell due."
+    yield f"Verdict: {verdict.level.replace('_', ' ')}"
     for each in (*verdict.reasons, *verdict.lesser_reasons):
-        yield f"  {each.finding_id}. {WORDS[each.severity]}: {each.message} {each.advice}"
+        number = f"{each.finding_id}. " if each.finding_id else ""
+        yield f"  {number}{WORDS[each.severity]}: {each.message} {each.advice}"
 
 
 def _last_run(db: Database) -> Iterator[str]:

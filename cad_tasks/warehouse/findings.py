@@ -14,13 +14,6 @@ def verdict_of(db: Database, study: str) -> Verdict:
     return Verdict.of(db.records(Finding, query, study=study))
 
 
-def is_on_record(db: Database, study: str, kind: str) -> bool:
-    """Whether a finding of this kind stands, acknowledged or not."""
-    query = """SELECT EXISTS (FROM store.findings
-        WHERE study = $study AND kind = $kind AND resolved_at IS NULL)"""
-    return bool(db.value(query, study=study, kind=kind))
-
-
 def open_finding(db: Database, finding_id: int) -> tuple[str, Finding] | None:
     """With its study."""
     query = "FROM store.open_findings WHERE finding_id = $id"

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from cad_tasks.warehouse.database import Database, now, sql_file
+from cad_tasks.warehouse.database import Database, sql_file
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,7 @@ def last_night(db: Database) -> RunStatus | None:
 
 
 def studies(db: Database) -> list[StudyStatus]:
-    query = sql_file("queries/status").format(feeds=sql_file("queries/feeds"))
-    return db.records(StudyStatus, query, now=now())
+    return db.records(StudyStatus, sql_file("queries/status"))
 
 
 def contents_received(db: Database) -> set[tuple[str, str, str]]:

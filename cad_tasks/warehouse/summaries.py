@@ -8,7 +8,7 @@ import polars as pl
 
 from cad_tasks.study.definition import Study
 from cad_tasks.study.frames import risk_band
-from cad_tasks.warehouse.database import Database, now, sql_file
+from cad_tasks.warehouse.database import Database, sql_file
 
 
 def scorings(db: Database, study: str, run_id: int) -> pl.DataFrame:
@@ -74,10 +74,8 @@ def broken_rules(db: Database, file_ids: list[int]) -> list[tuple[int, str | Non
 
 def feed(db: Database, study: str) -> tuple[datetime | None, bool]:
     """When the study's newest data came, and whether more is overdue."""
-    for name, newest_data_at, is_overdue in db.rows(sql_file("queries/feeds"), now=now()):
-        if name == study:
-            return newest_data_at, is_overdue
-    return None, False
+    query = "SELECT newest_data_at, is_overdue FROM store.feeds WHERE study = $study"
+    return next(iter(db.rows(query, study=study)), (None, False))
 
 
 def has_scored_ids(db: Database, study: str, starting_with: str) -> bool:

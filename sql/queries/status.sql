@@ -4,7 +4,7 @@ WITH received AS (
         study,
         sum(rows_accepted) FILTER (role = 'scoring' AND status = 'loaded' AND NOT is_scored)
             AS rows_waiting,
-        list(format('file {{}}, {{}}: {{}}', file_id, file_name, problem) ORDER BY file_id)
+        list(format('file {}, {}: {}', file_id, file_name, problem) ORDER BY file_id)
             FILTER (file_id IN (SELECT file_id FROM store.open_findings WHERE kind = 'refused_file'))
             AS refusals
     FROM store.files
@@ -27,4 +27,4 @@ champions AS (
 FROM received
 LEFT JOIN latest_decisions USING (study)
 LEFT JOIN champions USING (study)
-LEFT JOIN ({feeds}) AS feeds USING (study)
+LEFT JOIN store.feeds USING (study)

@@ -15,4 +15,4 @@ SELECT
     acknowledged_at,
     acknowledged_by,
     acknowledgement
-FROM store.findings
+FROM store.all_findings

@@ -1,13 +1,14 @@
 """Drift, outcomes and overdue feeds, as nights see them."""
 
+import re
 from datetime import timedelta
 
+import duckdb
 import polars as pl
 import pytest
 from sklearn.metrics import roc_auc_score
 
 from cad_tasks.pipeline import loading
-from cad_tasks.warehouse import status
 from cad_tasks.warehouse.database import now
 from tests.hospital import changed, patients
 
@@ -152,13 +153,28 @@ def test_a_feed_that_has_stopped_is_overdue(trained):
     assert "Overdue" in trained.cadrisk("status").out
 
 
-def test_status_says_caution_if_the_nights_stop_with_the_feed(trained, monkeypatch):
+def test_the_views_and_status_say_caution_if_the_nights_stop(trained):
+    def told():
+        said = re.search("Verdict: (.*)", trained.cadrisk("status").out)[1]
+        found = trained.sql("SELECT kind FROM findings WHERE is_open")
+        return said, trained.one("SELECT DISTINCT verdict FROM latest_scores"), found
+
     trained.send("scoring", "a.csv", TONIGHT)
     trained.night()
-    assert "Verdict: use" in trained.cadrisk("status").out
+    assert told() == ("use", "use", [])
 
-    monkeypatch.setattr(status, "now", lambda: now() + timedelta(days=30))
-    assert "Verdict: caution" in trained.cadrisk("status").out
+    trained.workspace.snapshot.chmod(0o600)
+    for path in (trained.workspace.snapshot, trained.workspace.database):
+        with duckdb.connect(path) as later:
+            later.execute("UPDATE store.files SET received_at = received_at - INTERVAL 4 DAY")
+    assert told() == ("caution", "caution", [("overdue_feed",)])
+    assert "no night has run" in trained.cadrisk("findings", "list").out
+
+    trained.night()
+    assert told() == ("caution", "caution", [("overdue_feed",)])
+    finding_id = trained.one("SELECT finding_id FROM findings WHERE is_open")
+    trained.cadrisk("findings", "acknowledge", finding_id, "--reason", "The clinic is closed.")
+    assert told() == ("use", "use", [])
 
 
 def test_a_patient_scored_on_demand_is_no_sign_of_life_from_the_feed(trained, monkeypatch):
