@@ -209,6 +209,22 @@ FROM reports
 ORDER BY file_id DESC, outcome DESC, died IS TRUE DESC,
     CASE WHEN outcome THEN -last_day ELSE last_day END DESC;
 
+-- One row per study and patient whom an outcomes file lists: the visits that it may be about.
+CREATE OR REPLACE VIEW store.first_visits AS
+WITH sent AS NOT MATERIALIZED (FROM store.rows JOIN store.files USING (file_id))
+
+SELECT
+    study,
+    patient_id,
+    min(examined_on) AS first_visit,
+    count(examined_on) IN (0, count(*)) AND first_visit IS NOT DISTINCT FROM max(examined_on)
+        AS has_one_visit,
+    max(received_run_id) FILTER (role = 'training' AND source_file_id = file_id) AS last_changed_in
+FROM sent
+SEMI JOIN (FROM sent WHERE role = 'outcomes') AS reported USING (study, patient_id)
+WHERE role <> 'outcomes' AND status = 'loaded'
+GROUP BY study, patient_id;
+
 -- One row per study and patient with any outcome. An outcomes file outranks a training file,
 -- but for a later one that tells of an event or a death.
 CREATE OR REPLACE VIEW store.outcomes AS
@@ -254,7 +270,8 @@ LEFT JOIN by_model ON by_model.model_id = scores.model_id;
 -- loss.
 CREATE OR REPLACE VIEW store.tainted_models AS
 WITH sent AS NOT MATERIALIZED (
-    SELECT rows.*, study, role, status, received_run_id, withdrawn_run_id
+    SELECT rows.*, study, role, status, received_run_id, withdrawn_run_id,
+        coalesce(follow_up_days, outcome_on - examined_on) AS days
     FROM store.rows JOIN store.files USING (file_id)
 ),
 
@@ -271,8 +288,8 @@ lost_to_training AS (
     JOIN store.training_rows AS learnt
         ON learnt.file_id = lost.source_file_id AND learnt.row_number = lost.source_row_number
     UNION
-    -- An outcome is learnt as that of the patient's scored row, or as longer follow-up of their
-    -- training row.
+    -- An outcome is learnt as that of the patient's scored row, or as a change to their training
+    -- row: another outcome, longer follow-up or an earlier ending.
     SELECT suite_id, lost.file_id, lost.received_run_id, lost.withdrawn_run_id
     FROM lost
     JOIN sent AS scored USING (study, patient_id)
@@ -280,9 +297,9 @@ lost_to_training AS (
         ON learnt.file_id = scored.file_id AND learnt.row_number = scored.row_number
     WHERE lost.role = 'outcomes' AND (lost.outcome OR NOT learnt.outcome) AND (
         scored.role = 'scoring'
-        OR learnt.outcome > scored.outcome
-        OR learnt.follow_up_days
-            > coalesce(scored.follow_up_days, scored.outcome_on - scored.examined_on)
+        OR learnt.outcome <> scored.outcome AND learnt.outcome = lost.outcome
+        OR learnt.follow_up_days > scored.days
+        OR learnt.follow_up_days < scored.days AND (learnt.outcome OR learnt.died)
     )
 )
 

@@ -1,5 +1,6 @@
 """Which score an outcome judges, and whose outcomes are due."""
 
+import math
 from dataclasses import dataclass
 from datetime import date, timedelta
 
@@ -15,6 +16,8 @@ from cad_tasks.monitor.time_at_risk import (
 )
 from cad_tasks.study.definition import Study
 from cad_tasks.study.outcomes import Outcomes
+
+_KEY = "file_id", "row_number"
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,14 @@ def join_outcomes(
     and was_fitted_on: whether the patient was among that model's training rows.
     """
     scored = scores.drop_nulls("patient_id").join(reports, on="patient_id", how="left")
+    # A time may count from another of the patient's visits, and its end does not depend on that.
+    days, to_end = (
+        pl.col("follow_up_days"),
+        days_between(pl.col("examined_on"), pl.col("outcome_on")),
+    )
+    scored = scored.with_columns(
+        follow_up_days=pl.when(days.is_not_null()).then(to_end.fill_null(days))
+    )
     first = _first_scores(study, scored, _latest(reports, "reported_in"))
     first = first.with_columns(start=pl.coalesce("examined_on", "loaded_on"))
     patients = settle_outcomes(
@@ -69,22 +80,68 @@ def extend_follow_up(
         return visits
     censored = Outcomes.of(study, visits.with_columns(pl.col("outcome").fill_null(False))).censored
     is_unfinished = pl.lit(censored) | pl.col("unusable").is_in([NO_TIME, NOT_DUE])
-    keys, days = ["file_id", "row_number"], pl.col("follow_up_days")
-    unfinished = visits.filter(is_unfinished).select(
-        *keys,
+    sample = fair_sample(_reports_on(study, visits.filter(is_unfinished), reports, today))
+    days = pl.col("follow_up_days")
+    is_news = pl.col("outcome") | pl.col("died") | (days > pl.col("days_before")).fill_null(True)
+    news = sample.filter(is_news).select(*_KEY, "outcome", days, "died", "unusable")
+    return visits.update(news, on=_KEY, include_nulls=True)
+
+
+def correct_outcomes(
+    study: Study, visits: pl.DataFrame, reports: pl.DataFrame, today: date
+) -> pl.DataFrame:
+    """Settled training `visits`, with the outcomes that later `reports` contradict put right.
+
+    A report says whether it `outranks_training`, and whether its patient `has_one_visit`. Of
+    several, only a date can tell that it bears on the first.
+    """
+    found = _reports_on(study, visits.drop_nulls("outcome"), reports, today)
+    is_dated = pl.col("examined_on").is_not_null() & pl.col("outcome_on").is_not_null()
+    bears_on_it = pl.col("has_one_visit") | (is_dated & study.has_follow_up)
+    corrections = found.drop_nulls("outcome").filter(
+        "outranks_training", bears_on_it, _contradicts(study)
+    )
+    told = ("outcome", "follow_up_days", "died") if study.has_follow_up else ("outcome",)
+    return visits.update(corrections.select(*_KEY, *told), on=_KEY, include_nulls=True)
+
+
+def _reports_on(
+    study: Study, visits: pl.DataFrame, reports: pl.DataFrame, today: date
+) -> pl.DataFrame:
+    """As `FollowUp.patients`, of training visits, each with what its own row said `_before`."""
+    times = {"days_before": "follow_up_days", "died_before": "died"} if study.has_follow_up else {}
+    unscored = visits.select(
+        *_KEY,
         "patient_id",
         "examined_on",
-        days_before=days,
+        outcome_before="outcome",
+        **times,
         loaded_on=pl.lit(None, pl.Date),
         # They have no score, so they are all of one band, and no report comes too early.
         risk=0.0,
         run_id=0,
         was_fitted_on=False,
     )
-    sample = fair_sample(join_outcomes(study, reports, unfinished, today).patients)
-    is_news = pl.col("outcome") | pl.col("died") | (days > pl.col("days_before")).fill_null(True)
-    news = sample.filter(is_news).select(*keys, "outcome", days, "died", "unusable")
-    return visits.update(news, on=keys, include_nulls=True)
+    return join_outcomes(study, reports, unscored, today).patients
+
+
+def _contradicts(study: Study) -> pl.Expr:
+    """Whether report and training row cannot both be true. A later event may be a second one."""
+    event, had_event = pl.col("outcome"), pl.col("outcome_before")
+    if not study.has_follow_up:
+        return event != had_event
+    died, had_died = (pl.col(name).fill_null(False) for name in ("died", "died_before"))
+    # A plain yes or no speaks of the whole horizon.
+    days, before = (pl.col(name).fill_null(math.inf) for name in ("follow_up_days", "days_before"))
+    return (
+        pl.when(had_event & pl.col("is_event"))
+        .then(days < before)
+        .when(had_event)
+        .then(died | (days >= before))
+        .when(event | died)
+        .then(days <= before)
+        .otherwise(had_died & days.is_finite() & (days > before))
+    )
 
 
 def _first_scores(study: Study, scored: pl.DataFrame, last_run: pl.Expr) -> pl.DataFrame:

@@ -7,6 +7,7 @@ from datetime import date
 
 import polars as pl
 
+from cad_tasks.core.workspace import Role
 from cad_tasks.monitor.outcomes import FollowUp, join_outcomes
 from cad_tasks.monitor.time_at_risk import settle_outcomes
 from cad_tasks.pipeline.run import Run
@@ -17,6 +18,7 @@ from cad_tasks.warehouse.definitions import Definition
 
 LATER_VISIT = "a later visit of a patient who is already counted"
 REPEATED = "repeated, or since corrected"
+FLOW_ROLES: tuple[Role, ...] = ("training", "outcomes")
 
 # A row of a cohort flow. `role` is that of the files which the outcomes came in.
 FLOW_SCHEMA = pl.Schema(
@@ -51,13 +53,42 @@ def follow_up(run: Run, study: Study) -> FollowUp | None:
     return join_outcomes(study, outcomes, scores, today(run))
 
 
+def training_visits(run: Run, definition: Definition) -> pl.DataFrame:
+    """Those of the training files, with their outcomes settled."""
+    visits = trainings.current_visits(run.db, definition)
+    return settle_outcomes(definition.study, visits, today(run))
+
+
+def unused_reports(reports: pl.DataFrame, scored: FollowUp, visits: pl.DataFrame) -> dict[str, int]:
+    """Why these reports of outcomes gave no training row, with how many each reason holds back."""
+    patients = reports.select("patient_id").join(scored.patients, "patient_id", "left")
+    why = (
+        pl.when(pl.col("patient_id").is_in(visits["patient_id"].implode()))
+        .then(pl.lit("news of a patient who is counted under the training files"))
+        .when(pl.col("known_in").is_null())
+        .then(pl.lit("no score from before the outcome was known"))
+        .when(pl.col("unusable").is_not_null())
+        .then("unusable")
+        .when("is_complete")
+        .then(pl.lit("the scored row is not valid under this version of the study"))
+        .when("is_within_lag")
+        .then(pl.lit("awaiting the reports of others who were scored with them"))
+        .otherwise(pl.lit("selective: too few of those scored with them were reported"))
+    )
+    return dict(patients.group_by("left out: " + why).len().rows())
+
+
 def choose_cohort(
-    study: Study, visits: pl.DataFrame, followed: pl.DataFrame, received: dict[str, int]
+    study: Study,
+    visits: pl.DataFrame,
+    followed: pl.DataFrame,
+    received: dict[Role, dict[str, int]],
+    unused_outcomes: dict[str, int],
 ) -> Cohort:
     """Each patient's earliest visit with a usable outcome, since later ones may follow the event.
 
-    `visits` come from training files, whose rows `received` counts: under the reason why they were
-    set aside, or else under "valid". `followed` are scored rows. Both have settled outcomes.
+    `visits` come from training files, and `followed` are scored rows. Both have settled outcomes.
+    `received` counts each role's rows: under why they were set aside, or else under "valid".
     """
     roles = {"training": visits, "outcomes": followed}
     # An input may be called `role`, but none starts with an underscore.
@@ -66,8 +97,6 @@ def choose_cohort(
     rows = rows.with_columns(unusable=pl.coalesce("unusable", _repetition(study)))
     used = rows.filter(pl.col("unusable").is_null()).sort("file_id", "row_number")
 
-    set_aside = dict(received)
-    set_aside[f"left out: {REPEATED}"] = set_aside.pop("valid") - visits.height
     unused = (
         rows.drop_nulls("unusable")
         .group_by(role="_role", reason="left out: " + pl.col("unusable"))
@@ -76,7 +105,12 @@ def choose_cohort(
     counts = [
         _endings(study, used),
         unused,
-        pl.DataFrame({"role": "training", "reason": list(set_aside), "n_rows": set_aside.values()}),
+        _set_aside("training", received["training"], visits.height),
+        _set_aside(
+            "outcomes",
+            received["outcomes"] | unused_outcomes,
+            followed.height + sum(unused_outcomes.values()),
+        ),
     ]
     sending = ("sent_in", "received_on") if study.has_follow_up else ()
     return Cohort(used.drop("_role", "unusable", *sending), _flow(counts))
@@ -96,8 +130,16 @@ def cohort_of_file(
     visits = settle_outcomes(study, visits, on)
     if why_unfit:
         visits = visits.with_columns(unusable=pl.coalesce(why_unfit(visits), "unusable"))
-    received = trainings.rows_received(run.db, study.name, file_id)
-    return choose_cohort(study, visits, visits.clear(), received)
+    received = {
+        role: trainings.rows_received(run.db, study.name, role, file_id) for role in FLOW_ROLES
+    }
+    return choose_cohort(study, visits, visits.clear(), received, {})
+
+
+def _set_aside(role: Role, received: dict[str, int], n_current: int) -> pl.DataFrame:
+    counts = dict(received)
+    counts[f"left out: {REPEATED}"] = counts.pop("valid") - n_current
+    return pl.DataFrame({"role": role, "reason": list(counts), "n_rows": counts.values()})
 
 
 def _repetition(study: Study) -> pl.Expr:

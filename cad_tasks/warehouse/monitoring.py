@@ -7,16 +7,17 @@ from cad_tasks.study.definition import Study
 from cad_tasks.study.frames import input_schema
 from cad_tasks.warehouse.database import Database, sql_file
 from cad_tasks.warehouse.definitions import all_definitions
+from cad_tasks.warehouse.files import FileRecord
 from cad_tasks.warehouse.trainings import TRAINING_ROW
 
 
 def reported_outcomes(db: Database, study: str) -> pl.DataFrame:
-    return db.frame(
-        """SELECT patient_id, outcome, outcome_on, follow_up_days, died, received_on, known_in,
-            file_id AS sent_in, received_run_id AS reported_in
-        FROM store.current_outcomes WHERE study = $study AND role = 'outcomes'""",
-        study=study,
-    )
+    return db.frame(sql_file("queries/reported_outcomes"), study=study)
+
+
+def ambiguous_times(db: Database, file: FileRecord) -> list[int]:
+    query = sql_file("queries/ambiguous_times")
+    return db.column(query, id=file.file_id, study=file.study, received_on=file.received_at.date())
 
 
 def scores_to_follow(db: Database, study: str) -> pl.DataFrame:

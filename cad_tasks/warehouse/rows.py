@@ -34,9 +34,7 @@ class Staging:
 
     def add(self, rows: pl.DataFrame, problems: pl.DataFrame, exclusions: pl.DataFrame) -> None:
         if self._file.role == "outcomes":
-            # Each day of follow-up is a visit of its own, so two of them do not conflict.
-            day = pl.col("follow_up_days").cast(pl.Int32).cast(pl.Date)
-            rows = rows.with_columns(examined_on=pl.coalesce("outcome_on", day))
+            rows = _dated_by_their_end(rows)
         staged = rows.select(*(ROW_SCHEMA.keys() - FOLLOW_UP_COLUMNS), *self._inputs)
         if self._definition.study.has_follow_up:
             staged = staged.with_columns(_follow_up_days=rows["follow_up_days"], _died=rows["died"])
@@ -84,6 +82,15 @@ class Staging:
                     inputs_table=version.inputs_table, same_values=" AND ".join(same)
                 )
                 self._db.run(query, definition_id=version.definition_id)
+
+
+def _dated_by_their_end(reports: pl.DataFrame) -> pl.DataFrame:
+    """Each day of follow-up is a visit of its own, so two of a patient's do not conflict."""
+    days = pl.col("follow_up_days")
+    end = pl.coalesce(pl.col("examined_on") + pl.duration(days=days.ceil()), "outcome_on")
+    return reports.with_columns(
+        outcome_on=end, examined_on=end.fill_null(days.cast(pl.Int32).cast(pl.Date))
+    )
 
 
 def add_inputs(db: Database, definition: Definition, file_id: int, rows: pl.DataFrame) -> None:

@@ -8,6 +8,7 @@ import polars as pl
 if TYPE_CHECKING:
     from cad_tasks.evaluate.gate.champion import Ground
 
+from cad_tasks.core.workspace import Role
 from cad_tasks.monitor.periods import MIN_SHARE_KNOWN
 from cad_tasks.study.definition import FOLLOW_UP_COLUMNS
 from cad_tasks.study.outcomes import horizon_days
@@ -91,15 +92,31 @@ def training_rows_of(db: Database, definition: Definition, suite_id: int) -> pl.
     return rows_with_outcomes(db, definition, known)
 
 
-def rows_received(db: Database, study: str, only_file: int | None = None) -> dict[str, int]:
-    """Of the loaded training files: how many are "valid", and how many each reason set aside."""
+def rows_received(
+    db: Database, study: str, role: Role, only_file: int | None = None
+) -> dict[str, int]:
+    """Of a role's loaded files: how many are "valid", and how many each reason set aside."""
     query = sql_file("queries/training_rows_received")
-    return dict(db.rows(query, study=study, only_file=only_file))
+    return dict(db.rows(query, study=study, role=role, only_file=only_file))
 
 
 def cohort_flow_of(db: Database, suite_id: int) -> pl.DataFrame:
     query = "SELECT * EXCLUDE (suite_id) FROM store.cohort_flow WHERE suite_id = $id"
     return db.frame(query, id=suite_id)
+
+
+def update_cohort_flow(
+    db: Database, trained: TrainingRecord, digest: str, flow: pl.DataFrame
+) -> None:
+    """For a training that is reused, and a champion of its rows: more may have come, unused."""
+    same_rows = """SELECT $id UNION SELECT suite_id FROM store.models JOIN store.champions
+        USING (study, model_id) WHERE study = $study AND starts_with(rows_digest, $digest)"""
+    with db.transaction():
+        for suite_id in db.column(
+            same_rows, id=trained.suite_id, study=trained.study, digest=digest
+        ):
+            db.run("DELETE FROM store.cohort_flow WHERE suite_id = $id", id=suite_id)
+            db.append("store.cohort_flow", flow, suite_id=suite_id)
 
 
 def next_suite_id(db: Database) -> int:

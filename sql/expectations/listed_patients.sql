@@ -4,8 +4,9 @@ SELECT
     scores.file_id,
     scores.risk,
     coalesce(
+        listed.outcome_on - scores.examined_on,
         listed.follow_up_days,
-        listed.outcome_on - coalesce(scores.examined_on, scores.scored_at::DATE)
+        listed.outcome_on - scores.scored_at::DATE
     ) AS days
 FROM store.rows AS listed
 JOIN store.scores USING (patient_id)

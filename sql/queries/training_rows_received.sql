@@ -1,7 +1,7 @@
 -- One row per reason: how many rows of these files it set aside, and how many were valid.
 WITH chosen AS (
     FROM store.files
-    WHERE study = $study AND role = 'training' AND status = 'loaded'
+    WHERE study = $study AND role = $role AND status = 'loaded'
         AND file_id = coalesce($only_file, file_id)
 )
 

@@ -1,11 +1,4 @@
 -- One row per study and patient with an outcome: their follow-up as last reported, however long.
-WITH first_scored AS (
-    SELECT study, patient_id, min(examined_on) AS first_visit
-    FROM store.scores_in_force
-    JOIN store.files USING (file_id)
-    GROUP BY ALL
-)
-
 SELECT
     study,
     split_part(patient_id, chr(31), 1) AS patient_id,
@@ -14,9 +7,12 @@ SELECT
     outcome,
     died,
     outcome_on,
-    coalesce(follow_up_days, outcome_on - coalesce(examined_on, first_visit)) AS follow_up_days,
+    CASE outcomes.role
+        WHEN 'training' THEN coalesce(follow_up_days, outcome_on - outcomes.examined_on)
+        ELSE coalesce(outcome_on - first_visit, follow_up_days)
+    END AS follow_up_days,
     file_id,
     file_name
 FROM store.outcomes
 JOIN store.files USING (study, file_id)
-LEFT JOIN first_scored USING (study, patient_id)
+LEFT JOIN store.first_visits USING (study, patient_id)

@@ -3,11 +3,11 @@ from datetime import date
 import polars as pl
 import pytest
 
-from cad_tasks.monitor.outcomes import extend_follow_up, join_outcomes
+from cad_tasks.monitor.outcomes import correct_outcomes, extend_follow_up, join_outcomes
 from cad_tasks.monitor.periods import fair_sample
 from cad_tasks.monitor.time_at_risk import settle_outcomes
 from cad_tasks.study.catalogue import load_study
-from tests.monitor.scored import being_followed, follow_up, reports
+from tests.monitor.scored import being_followed, cohort, follow_up, reports
 
 TEN_YEARS, NOW = load_study("framingham"), load_study("uci")
 TODAY = date(2027, 6, 1)
@@ -137,3 +137,38 @@ def test_a_complete_report_carries_on_the_follow_up_of_training_patients(is_date
 def test_nothing_at_all():
     assert joined(NOW, [], []).patients.is_empty()
     assert not joined(NOW, [("a", 1, None)], []).patients["is_due"].any()
+
+
+WELL, EVENT, DEATH = (False, False), (True, False), (False, True)
+
+
+@pytest.mark.parametrize(
+    ("sent", "reported", "is_correction"),
+    [
+        ((WELL, 3653), (EVENT, 900), True),
+        ((WELL, 3653), (DEATH, 900), True),
+        ((WELL, 3653), (WELL, 900), False),
+        ((WELL, 3653), (EVENT, 4000), False),
+        ((WELL, 2000), (EVENT, 900), True),
+        ((WELL, 2000), (EVENT, 2500), False),
+        ((EVENT, 900), (WELL, 3653), True),
+        ((EVENT, 900), (WELL, 500), False),
+        ((EVENT, 900), (EVENT, 500), True),
+        ((EVENT, 900), (EVENT, 4000), False),
+        ((EVENT, 900), (WELL, None), True),
+        ((DEATH, 900), (EVENT, 900), True),
+        ((DEATH, 900), (WELL, 2000), True),
+        ((DEATH, 900), (WELL, None), False),
+        ((WELL, None), (EVENT, None), True),
+    ],
+)
+def test_a_report_corrects_a_training_row_that_it_contradicts(sent, reported, is_correction):
+    def row(ending, days):
+        told = {"outcome": ending[0], "follow_up_days": pl.lit(days, pl.Float64)}
+        return reports(cohort(1).with_columns(**told)).with_columns(died=ending[1])
+
+    visit = row(*sent).with_columns(file_id=1, row_number=2, examined_on=date(2010, 1, 1))
+    report = row(*reported).with_columns(has_one_visit=True, outranks_training=True)
+    found = correct_outcomes(TEN_YEARS, settle_outcomes(TEN_YEARS, visit, TODAY), report, TODAY)
+    (event, _), days = reported if is_correction else sent
+    assert found["outcome", "follow_up_days"].row(0) == (event, days)

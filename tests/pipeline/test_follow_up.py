@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -209,6 +209,28 @@ def test_a_patients_history_gives_the_first_event_or_the_longest_health(scored):
     scored.night()
     found = "SELECT outcome, follow_up_days FROM outcomes WHERE file_id = 4 ORDER BY patient_id"
     assert scored.sql(found) == [(True, 100), (False, 150)]
+
+
+def test_a_time_counts_from_the_visit_that_is_named_or_the_only_one_possible(scored):
+    def checked(rows):
+        return scored.cadrisk("check", scored.aside(rows), "--study", STUDY).out
+
+    def days_ago(days):
+        return TODAY - timedelta(days)
+
+    rows = followed(40, 4, (0, 1), "V").with_columns(outcome=False, died=False)
+    for days in (1000, 400):
+        send(scored, "scoring", f"{days}.csv", rows.with_columns(examined_on=days_ago(days)))
+    scored.night()
+    reported = rows.select("patient_id", "outcome", follow_up_days=300)
+    assert "In 40 rows, first in row 2, the time of follow-up could count" in checked(reported)
+    assert "would be loaded" in checked(reported.with_columns(follow_up_days=900))
+
+    send(scored, "outcomes", "a.csv", reported.with_columns(examined_on=days_ago(400)))
+    scored.night()
+    told = "SELECT DISTINCT examined_on, follow_up_days FROM {} WHERE patient_id LIKE 'V%'"
+    assert scored.one(told.format("outcomes")) == (days_ago(1000), 900)
+    assert scored.one(told.format("framingham_training")) == (days_ago(1000), 900)
 
 
 def test_a_nine_year_cohort_gets_a_model_that_says_how_far_it_extrapolates(hospital):

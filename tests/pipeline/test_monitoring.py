@@ -1,7 +1,7 @@
 """Drift, outcomes and overdue feeds, as nights see them."""
 
 import re
-from datetime import timedelta
+from datetime import date, timedelta
 
 import duckdb
 import polars as pl
@@ -57,6 +57,7 @@ def test_outcomes_judge_the_first_score_and_then_join_the_training_rows(trained)
         (1, 500, n_events, roc_auc_score(TONIGHT["outcome"], risks), n_events / sum(risks))
     )
     assert trained.one("SELECT n_rows FROM models WHERE is_champion") == 1100
+    assert trained.one("SELECT sum(n_rows) FROM cohort_flow WHERE model_id = 2") == 1105
 
     trained.cadrisk("files", "withdraw", 3)
     trained.night()
@@ -85,6 +86,33 @@ def test_training_takes_a_correction_that_came_before_the_outcome_and_not_after(
     assert trained.one("SELECT age_years FROM heart_training WHERE patient_id = 'P1'") == 33
 
 
+def test_an_outcomes_file_corrects_a_training_patient_until_their_row_changes(trained):
+    def events_learnt():
+        trained.night()
+        return trained.one("SELECT count_if(outcome) FROM heart_training")
+
+    cohort = patients(600, seed=0, prefix="T")
+    missed, n_events = cohort.filter(~pl.col("outcome"))[:4], cohort["outcome"].sum()
+    # The last has been referred again, so a new outcome is that visit's.
+    trained.send("scoring", "a.csv", missed[3:].with_columns(examined_on=date(2026, 1, 1)))
+    assert events_learnt() == n_events
+    corrections = outcomes(missed).with_columns(outcome=True)
+    trained.send("outcomes", "a.csv", corrections)
+    assert events_learnt() == n_events + 3
+
+    trained.send("training", "b.csv", missed[:1].with_columns(age_years=50.5))
+    trained.send("outcomes", "b.csv", corrections.reverse())
+    assert events_learnt() == n_events + 2
+
+    trained.send("outcomes", "c.csv", outcomes(cohort).with_columns(~pl.col("outcome")))
+    assert "opposite outcome" in trained.failing_night()
+    for file_id in (3, 5):
+        trained.cadrisk("files", "withdraw", file_id)
+    assert (
+        trained.one("SELECT kind FROM findings WHERE is_open AND model_id") == "withdrawn_training"
+    )
+
+
 def test_outcomes_of_high_scorers_alone_are_selective_and_do_not_train(trained):
     trained.send("scoring", "a.csv", TONIGHT)
     trained.night()
@@ -99,6 +127,9 @@ def test_outcomes_of_high_scorers_alone_are_selective_and_do_not_train(trained):
         True,
     )
     assert trained.champion == (1, "blend")
+    unused = "SELECT reason, n_rows FROM cohort_flow WHERE role = 'outcomes' AND NOT is_used"
+    awaited = "left out: awaiting the reports of others who were scored with them"
+    assert trained.sql(unused) == [(awaited, len(referred))]
 
 
 def test_an_outcome_known_before_the_score_judges_nothing_even_if_it_comes_again(trained):
