@@ -22,7 +22,7 @@ NOTES = ["", "seen, and well", 'said "fine"', "two\nlines", "né à Liège; 5'11
 
 def invent_patient(rng, study, number):
     patient = {
-        "patient_id": rng.choice(["00", "Réf-", "P "]) + str(number),
+        "patient_id": rng.choice(["00", "Hôpital-", "P "]) + str(number),
         # The first patient's date shows which comes first.
         "examined_on": date(2024, 1, 31) + timedelta(rng.randrange(400) if number else 0),
         "outcome": rng.random() < 0.5,
