@@ -48,7 +48,11 @@ def nightly(
             versions = {} if mistake else {each: tasks.define(each) for each in studies}
             scored = {each: _score(each, versions[each], names, retrain) for each in versions}
             found = {each: _monitor(each, versions.get(each), scored.get(each)) for each in studies}
-            _deliver(run, [_report(each, found[each]) for each in studies])
+            reports = [_report(each, found[each]) for each in studies]
+            # Destinations get the final verdicts, and the reports must tell of one that failed.
+            if studies and not write_destinations(after=reports):
+                reports = [tasks.write_report(each, after=reports) for each in studies]
+            _deliver(run, reports)
         if run.ledger.problems:
             raise CadriskError("\n".join(run.ledger.problems))
     return None
@@ -94,7 +98,6 @@ def _deliver(run: Run, written: list[Report | None]) -> None:
         run.add_problem(None, f"could not delete old reports and worklists: {error}")
     with failure_recorded(None, "run", "write the index"):
         tasks.write_index(after=[reports, pruned])
-    write_destinations(after=reports)
     send_mail(reports)
     reporting.mark_delivered(run, reports)
     print(*(report.line for report in reports), sep="\n")

@@ -15,13 +15,16 @@ def read_sources(studies: list[str]) -> None:
                 read_source(place)
 
 
-def write_destinations(after: object) -> None:
-    run = current_run()
+def write_destinations(after: object) -> bool:
+    """Whether all were written."""
+    run, n_failures = current_run(), len(current_run().ledger.failures)
     for place, destination in enumerate(run.settings.destinations):
         try:
             write_destination(place, after)
         except CadriskError as error:
-            run.add_problem(None, f"`{destination.table}` keeps its old scores: {error}")
+            problem = f"`{destination.table}` keeps its old scores: {error}"
+            run.fail(destination.study, "destination", problem, doing="send the scores")
+    return len(run.ledger.failures) == n_failures
 
 
 # Each is given its place in the settings, since Prefect keeps what a task is given.

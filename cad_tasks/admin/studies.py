@@ -7,7 +7,8 @@ from cad_tasks.study.catalogue import definition_path, definition_paths
 from cad_tasks.warehouse import files, findings, runs
 
 # These ask for something that a retired study no longer needs. Doubts about its scores stay.
-_NO_LONGER_ASKED = ("definition_failed", "load_failed", "source_failed", "train_failed", STRAYS)
+_STAGES = ("definition", "load", "source", "train", "destination")
+_NO_LONGER_ASKED = (*(f"{stage}_failed" for stage in _STAGES), STRAYS)
 
 
 def retire(run: Run, study: str, reason: str) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, get_args
 
 from cad_tasks.core.formats import counted, listed, sentence
 from cad_tasks.monitor.verdict import Finding, Severity
@@ -12,12 +12,9 @@ from cad_tasks.monitor.verdict import Finding, Severity
 if TYPE_CHECKING:
     from cad_tasks.monitor.records import Observed
 
-Stage = Literal["definition", "source", "load", "train", "score", "monitor", "run"]
+Stage = Literal["definition", "source", "load", "train", "score", "monitor", "destination", "run"]
 
-FAILURE_KINDS = tuple(
-    f"{stage}_failed"
-    for stage in ("definition", "run", "score", "source", "load", "train", "monitor")
-)
+FAILURE_KINDS = tuple(f"{stage}_failed" for stage in get_args(Stage))
 SLIP, STRAYS = "calibration_slip", "unread_files"
 # A champion with a smaller share of the known outcomes cannot be what made calibration slip.
 MIN_OWN_SHARE = 0.10
@@ -41,13 +38,23 @@ def failed_stages(failures: Sequence[Failure], run_id: int, has_scored: bool) ->
         "source": ("caution", "A source could not be read"),
         "train": ("caution", "Training failed"),
         "monitor": ("caution", "Monitoring failed"),
+        "destination": ("caution", "A destination could not be written"),
     }
     for stage, (severity, what) in stages.items():
         if problems := [failure.problem for failure in failures if failure.stage == stage]:
             times = f" {len(problems):,} times, first with" if len(problems) > 1 else ""
             message = sentence(f"{what}{times}: {problems[0]}")
             advice = "Put the cause right, then run `cadrisk run` again."
-            yield Finding(f"{stage}_failed", severity, message, advice, occasion=run_id)
+            # The scores here are sound, and must not reach the destination marked otherwise.
+            touched: list[int] | None = [] if stage == "destination" else None
+            yield Finding(
+                f"{stage}_failed",
+                severity,
+                message,
+                advice,
+                occasion=run_id,
+                touched_file_ids=touched,
+            )
 
 
 def slipped_calibration(observed: Observed | None, champion_id: int | None) -> Iterator[Finding]:

@@ -66,6 +66,23 @@ def test_a_source_that_fails_opens_a_finding_and_the_other_studies_go_on(trained
     assert trained.one("SELECT count(*) FROM latest_scores") == 5
 
 
+@pytest.mark.slow
+def test_a_destination_that_fails_is_in_doubt_until_it_is_written(trained):
+    with closing(sqlite3.connect(trained.workspace.root / "bi.db", isolation_level=None)) as bi:
+        bi.execute("CREATE TABLE scores (of_something_else text)")
+        trained.configure('[[destinations]]\nurl = "sqlite:///bi.db"\ntable = "scores"\n')
+        trained.send("scoring", "tonight.csv", patients(5, seed=1))
+        trained.failing_night(documents=True)
+        assert open_kinds(trained, "heart") == {"destination_failed"}
+        assert trained.verdict[0] == "caution"
+        assert "A destination could not be written" in trained.report()
+
+        bi.execute("DROP TABLE scores")
+        trained.night()
+        assert open_kinds(trained, "heart") == set()
+        assert bi.execute("SELECT DISTINCT verdict FROM scores").fetchall() == [("use",)]
+
+
 def test_a_nightly_cohort_in_which_nobody_has_a_condition_is_in_doubt(hospital, tmp_path):
     seen = [Record(1, date.today().isoformat(), "diabetes")]  # noqa: DTZ011
     _, export = write_fhir(tmp_path, [*seen, Record(1, "2001-01-01", "smokes")])
