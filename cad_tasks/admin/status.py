@@ -67,6 +67,8 @@ def _study(study: status.StudyStatus) -> Iterator[str]:
         fitted = f", fitted{where} on {study.n_rows:,} patients" if study.n_rows else ""
         auc = f", cross-validated AUC {study.auc:.3f}" if study.auc else ""
         yield f"Champion: model {study.model_id} ({study.learner}{pinned}){fitted}{auc}"
+    if study.imported_at:
+        yield "Drift: not monitored, as an imported model’s training rows are not here"
     if study.rows_waiting:
         yield f"Waiting for a score: {counted(study.rows_waiting, 'row')}"
     if study.is_overdue:

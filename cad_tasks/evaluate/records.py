@@ -121,6 +121,10 @@ class Sensitivities(Record):
     differs: bool = False
 
     @property
+    def is_comparison(self) -> bool:
+        return sum(share is not None for share in self.groups.values()) > 1
+
+    @property
     def extremes(self) -> tuple[str, str]:
         """The groups with the lowest share and the highest."""
         ranked = sorted((share.value, name) for name, share in self.groups.items() if share)

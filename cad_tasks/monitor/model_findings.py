@@ -128,7 +128,8 @@ def _unchecked(model: ModelFacts) -> Iterator[Doubt]:
         yield (
             "imported_model",
             "caution",
-            f"{model.title} was imported, and is unchecked at this hospital.",
+            f"{model.title} was imported. It is unchecked at this hospital, and has no training "
+            "rows here to measure drift from.",
             _advice(model, f"Run `{check}` on your own outcomes, then acknowledge this."),
         )
 

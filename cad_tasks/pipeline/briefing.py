@@ -73,7 +73,7 @@ def gather_facts(
         previous_cohort=previous,
         nights=tuple(nights_of(run, name, run.run_id, scorings)),
         champion=champion,
-        gate=trained.decision if trained else None,
+        gate=trained.decision if trained and trained.ground != "pinned" else None,
         results_reused=bool(trained and trained.recipe and trained.run_id <= since),
         leaderboard=trainings.leaderboard_of(db, trained.suite_id)
         if trained and trained.run_id > since

@@ -69,6 +69,9 @@ def test_an_imported_model_scores_as_it_did_at_home_under_a_caution(trained, oth
     assert scored(other).select(same).equals(scored(trained).select(same))
     assert other.sql(OPEN) == [("imported_model",)]
     assert "Cross-validated elsewhere" in other.report()
+    page_one = words_of(other.report().partition("</section>")[0])
+    assert "Drift is not monitored" in page_one
+    assert "Drift: not monitored" in other.cadrisk("status").out
 
     other.workspace.model_file(1).write_bytes(b"damaged")
     assert "models import" in other.failing_night()

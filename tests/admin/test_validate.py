@@ -45,6 +45,15 @@ def test_it_reports_by_centre_and_keeps_no_patient(trained):
     )
 
 
+def test_groups_with_too_few_cases_get_a_sentence_and_no_table_of_dashes(trained):
+    rows = patients(400, seed=5, prefix="V")
+    few = pl.concat([rows.filter("outcome")[:18], rows.filter(~pl.col("outcome"))])
+    assert validate(trained, few).status == 0
+    page = words_of(report_of(trained).read_text())
+    assert "too few cases to compare the share found by sex and age" in page
+    assert "found in each group" not in page
+
+
 def test_training_patients_and_the_erased_are_left_out(trained):
     learnt, new = patients(600, seed=0, prefix="T"), patients(100, seed=6, prefix="N")
     renamed = learnt[50:80].with_columns(patient_id="X" + pl.col("patient_id"))

@@ -38,6 +38,11 @@ def card_html(facts):
     return render_html("card.html", card_page(facts.champion))
 
 
+def test_a_pinned_model_is_told_of_once_and_not_as_the_gates_choice():
+    text = page_one(with_champion(PLAIN, is_pinned=True, decision="An analyst chose it."))
+    assert (text.count("An analyst"), "passed its checks" in text) == (1, False)
+
+
 def test_page_one_has_all_that_two_minutes_need():
     text = page_one(replace(PLAIN, observed=observed()))
     for expected in (
