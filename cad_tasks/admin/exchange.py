@@ -21,6 +21,7 @@ from cad_tasks.models.starting_score import EQUATION
 from cad_tasks.models.store import save_model
 from cad_tasks.pipeline.briefing import model_facts
 from cad_tasks.pipeline.champions import add_rowless_model
+from cad_tasks.pipeline.reporting import write_index
 from cad_tasks.pipeline.run import Run
 from cad_tasks.pipeline.scoring import load_champion
 from cad_tasks.pipeline.studies import define
@@ -113,6 +114,7 @@ def import_model(run: Run, path: Path, study: str | None) -> str:
         write_model_card(model_facts(run, record), run.workspace.reports)
     except NoPdfError as error:
         run.progress(str(error))
+    write_index(run)
     card = card_path(run.workspace.reports, record.study, record.model_id).with_suffix(".html")
     return f"{account} {NEXT_STEPS.format(card=card, study=record.study, id=record.model_id)}"
 

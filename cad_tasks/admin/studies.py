@@ -2,6 +2,7 @@
 
 from cad_tasks.core.errors import UsageError, nearest
 from cad_tasks.monitor.night_findings import STRAYS
+from cad_tasks.pipeline.reporting import write_index
 from cad_tasks.pipeline.run import Run
 from cad_tasks.study.catalogue import definition_path, definition_paths
 from cad_tasks.warehouse import files, findings, runs
@@ -20,6 +21,7 @@ def retire(run: Run, study: str, reason: str) -> str:
         return f"`{study}` is already retired."
     runs.audit(run.db, "retire", study, f"The study was retired. {reason}".strip())
     findings.reconcile(run.db, study, run.run_id, [], lambda kind: kind in _NO_LONGER_ASKED)
+    write_index(run)
     return f"`{study}` is retired, and its data is kept. `cadrisk study resume {study}` undoes it."
 
 
@@ -28,4 +30,5 @@ def resume(run: Run, study: str, reason: str) -> str:
     if study not in runs.retired_studies(run.db):
         return f"`{study}` is not retired."
     runs.audit(run.db, "resume", study, f"The study was taken up again. {reason}".strip())
+    write_index(run)
     return f"The next night takes up `{study}` again."

@@ -20,6 +20,7 @@ from cad_tasks.pipeline.inboxes import Arrival
 from cad_tasks.pipeline.monitoring import event_timing_of
 from cad_tasks.pipeline.on_demand import current_champion
 from cad_tasks.pipeline.rehearsal import rehearse
+from cad_tasks.pipeline.reporting import write_index
 from cad_tasks.pipeline.run import Run
 from cad_tasks.pipeline.scoring import Champion, load_champion
 from cad_tasks.pipeline.studies import define
@@ -73,6 +74,7 @@ def validate_file(run: Run, study: str, path: Path, choice: str | None) -> tuple
         write_validation(validation, run.workspace.reports)
     except NoPdfError as error:
         run.add_problem(study, str(error))
+    write_index(run)
     return validation, validation_path(run.workspace.reports, validation).with_suffix(".html")
 
 

@@ -4,6 +4,7 @@ index.html
 STUDY/latest.{html,pdf}
 STUDY/run-ID/report.{html,pdf}
 STUDY/models/model-ID.{html,pdf}
+STUDY/validations/validation-ID.{html,pdf}
 """
 
 import contextlib
@@ -74,15 +75,20 @@ def write_index(
         paths = {suffix[1:].upper(): stem.with_suffix(suffix) for suffix in FORMATS}
         return {kind: p.relative_to(reports).as_posix() for kind, p in paths.items() if p.exists()}
 
-    def cards(study: str) -> dict[int, dict[str, str]]:
-        paths = (reports / study / "models").glob("model-*.html")
-        names = (path.stem.removeprefix("model-") for path in paths)
-        numbers = sorted((int(name) for name in names if name.isdecimal()), reverse=True)
-        return {number: links(card_path(reports, study, number)) for number in numbers}
+    def numbered(study: str, kind: str) -> dict[int, dict[str, str]]:
+        """Its models' cards or its validations, the newest first."""
+        paths = (reports / study / f"{kind}s").glob(f"{kind}-*.html")
+        stems = {path.stem.removeprefix(f"{kind}-"): path for path in paths}
+        numbers = sorted(filter(str.isdecimal, stems), key=int, reverse=True)
+        return {int(number): links(stems[number]) for number in numbers}
 
     context = index_page(nights, is_synthetic)
     context |= {"champion_ids": champion_ids, "retired": retired}
-    context["cards"] = {study: cards(study) for study in context["studies"]}
+    # A model may be imported, or a score validated, before a study has had a night.
+    documents = (path for kind in ("models", "validations") for path in reports.glob(f"*/{kind}"))
+    names = sorted({*context["studies"], *(path.parent.name for path in documents)})
+    context["cards"] = {study: numbered(study, "model") for study in names}
+    context["validations"] = {study: numbered(study, "validation") for study in names}
     context["links"] = {
         (night.study, night.run_id): links(report_path(reports, night.study, night.run_id))
         for night in nights

@@ -61,6 +61,7 @@ def test_an_imported_model_scores_as_it_did_at_home_under_a_caution(trained, oth
     assert other.one(figures) == trained.one(figures)
     card = other.workspace.reports / STUDY / "models" / "model-1.html"
     assert "was made elsewhere" in words_of(card.read_text())
+    assert "heart/models/model-1.html" in (other.workspace.reports / "index.html").read_text()
 
     done(other, "models", "promote", 1, "--study", STUDY)
     other.send("scoring", "tonight.csv", TONIGHT)

@@ -11,6 +11,8 @@ def test_a_deleted_study_fails_each_night_until_it_is_retired(trained):
 
     assert trained.cadrisk("study", "retire", "clinik").status == 2
     assert trained.cadrisk("study", "retire", "clinic", "--reason", "Renamed.").status == 0
+    index = trained.workspace.reports / "index.html"
+    assert "clinic (retired)" in index.read_text()
     trained.send("scoring", "b.csv", patients(30, seed=2, prefix="B"), "clinic")
     trained.night()
     assert "clinic is retired. Files unread in its inbox: 1" in trained.cadrisk("status").out
@@ -19,5 +21,6 @@ def test_a_deleted_study_fails_each_night_until_it_is_retired(trained):
 
     aside.rename(own)
     assert trained.cadrisk("study", "resume", "clinic").status == 0
+    assert "retired" not in index.read_text()
     trained.night()
     assert trained.one("SELECT count(*) FROM files WHERE study = 'clinic'") == 2

@@ -34,6 +34,8 @@ def test_it_reports_by_centre_and_keeps_no_patient(trained):
     assert "Hermitage" not in page
     assert "cross-validated" not in page
     assert "elsewhere.csv" in pages_of(report_of(trained).with_suffix(".pdf"))[0]
+    index = (trained.workspace.reports / "index.html").read_text()
+    assert 'href="heart/validations/validation-1.pdf"' in index
     kept = [path for path in trained.workspace.root.rglob("*") if path.is_file()]
     assert not [path for path in kept if b"UNSEEN" in path.read_bytes()]
     trained.night()
