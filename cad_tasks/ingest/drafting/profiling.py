@@ -12,7 +12,7 @@ import polars as pl
 from cad_tasks.core.errors import CadriskError, RefusalError, UsageError
 from cad_tasks.ingest.formats.header import Header, Rows, header_at
 from cad_tasks.ingest.formats.read import read_under
-from cad_tasks.ingest.formats.table import cell_name
+from cad_tasks.ingest.formats.table import Layout, cell_name
 from cad_tasks.ingest.validation import dates, numbers
 from cad_tasks.ingest.validation.missing_codes import MISSING_CODES
 from cad_tasks.study.definition import Column
@@ -143,7 +143,7 @@ def profile_file(path: Path, outcome: str) -> list[Profile]:
     cells, layout = pl.concat(batches), table.layout
     return [
         replace(
-            _profile(label.strip(), cells[cell_name(position)], layout.separator),
+            _profile(label.strip(), cells[cell_name(position)], layout, position),
             value_labels=layout.value_labels.get(position, {}),
         )
         for position, label in enumerate(layout.labels)
@@ -151,14 +151,14 @@ def profile_file(path: Path, outcome: str) -> list[Profile]:
     ]
 
 
-def _profile(label: str, cells: pl.Series, separator: str | None) -> Profile:
+def _profile(label: str, cells: pl.Series, layout: Layout, position: int) -> Profile:
     text, unit = pl.col("text"), pl.col("unit")
     read = (
         pl.select(text=tidy(pl.lit(cells)))
         .with_columns(key=code_key(text), **numbers.split_measurement(text))
-        .with_columns(**numbers.read_both_ways(pl.col("number"), separator is None))
+        .with_columns(**numbers.read_both_ways(pl.col("number"), layout.stores_numbers(position)))
     )
-    has_decimal_commas = (read["by_comma"].count(), separator == ";") > (
+    has_decimal_commas = (read["by_comma"].count(), layout.separator == ";") > (
         read["by_point"].count(),
         False,
     )

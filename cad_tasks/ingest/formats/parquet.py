@@ -18,7 +18,7 @@ from cad_tasks.ingest.formats.table import ERROR, Layout, Table, as_batch, batch
 def read_parquet(path: Path, finder: HeaderFinder) -> Table:
     with _open(path) as file:
         labels, facts = tuple(file.schema_arrow.names), file.metadata
-        scales = [getattr(each, "scale", None) for each in file.schema_arrow.types]
+        types = file.schema_arrow.types
     limits.check_shape(facts.num_rows, len(labels))
     unpacked = sum(facts.row_group(group).total_byte_size for group in range(facts.num_row_groups))
     limits.check_size(path.stat().st_size, unpacked)
@@ -32,8 +32,19 @@ def read_parquet(path: Path, finder: HeaderFinder) -> Table:
                 yield as_batch(pl.DataFrame(cells), first_row)
                 first_row += values.num_rows
 
-    three_decimals_at = tuple(at for at, scale in enumerate(scales) if scale == 3)
-    return Table(Layout(labels=labels, three_decimals_at=three_decimals_at), batches)
+    layout = Layout(
+        labels=labels,
+        text_at=tuple(at for at, each in enumerate(types) if _is_text(each)),
+        three_decimals_at=tuple(
+            at for at, each in enumerate(types) if getattr(each, "scale", None) == 3
+        ),
+    )
+    return Table(layout, batches)
+
+
+def _is_text(kind: pa.DataType) -> bool:
+    values = kind.value_type if pa.types.is_dictionary(kind) else kind
+    return values in (pa.string(), pa.large_string(), pa.string_view())
 
 
 @contextmanager

@@ -44,4 +44,6 @@ def read_statistical(path: Path, finder: HeaderFinder, reader: str) -> Table:
         for name, codes in about.variable_value_labels.items()
     }
     cells = values.cast(pl.String)
-    return Table(Layout(labels=labels, value_labels=value_labels), lambda: in_batches(cells, 2))
+    text_at = tuple(at for at, dtype in enumerate(values.dtypes) if dtype == pl.String)
+    layout = Layout(labels=labels, text_at=text_at, value_labels=value_labels)
+    return Table(layout, lambda: in_batches(cells, 2))

@@ -13,8 +13,8 @@ BATCH_CELLS = 5_000_000
 # In place of a cell that has no text to give. It quarantines the row, if the study reads it.
 ERROR = "#ERROR"
 
-# What a blank line holds, or one that rules off a table.
-_RULER = r"[-+=|\s\x00\x1a]*"
+# What a blank line holds, or one that rules or fences off a table.
+_RULER = r"[-+=|`\s\x00\x1a]*"
 # What SQL clients print below their results.
 _FOOTERS = (
     r"\(?\d+ (rows?|row\(s\)|records?|record\(s\))( affected| selected| returned| in set.*)?\)?\.?",
@@ -30,9 +30,10 @@ class Layout(BaseModel):
 
     # The header of each column; for a file with none, the study's `headerless` names.
     labels: tuple[str, ...]
-    # Between the cells of a text file. None for a workbook or Parquet, whose numbers were stored
-    # as numbers and so come with a decimal point.
+    # Between the cells of a text file. None for the formats that store numbers as numbers.
     separator: str | None = None
+    # In those, the positions of the columns whose decimals were stored as text all the same.
+    text_at: tuple[int, ...] = ()
     notes: tuple[str, ...] = ()
     # Of a text file. None where its end shows nothing, as after a closing quotation mark.
     ends_with_line_end: bool | None = None
@@ -40,6 +41,10 @@ class Layout(BaseModel):
     value_labels: dict[int, dict[str, str]] = {}
     # The positions of Parquet's DECIMAL(n, 3), whose whole numbers version 0.1 read as 1002.000.
     three_decimals_at: tuple[int, ...] = ()
+
+    def stores_numbers(self, position: int) -> bool:
+        """If so they come with a decimal point, and `1.250` is never 1,250."""
+        return self.separator is None and position not in self.text_at
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO
 from xml.etree.ElementTree import ParseError
@@ -12,25 +12,24 @@ import fastexcel
 import polars as pl
 
 from cad_tasks.core.errors import RefusalError
-from cad_tasks.ingest.formats import limits
+from cad_tasks.ingest.formats import limits, shown_cells
 from cad_tasks.ingest.formats.header import HEAD_ROWS, Header, HeaderFinder
-from cad_tasks.ingest.formats.number_formats import as_shown, column_number
+from cad_tasks.ingest.formats.number_formats import ShownCell, as_shown
 from cad_tasks.ingest.formats.table import ERROR, Layout, Table, in_batches
 
 _BLANK_ERRORS = {"Error(NA)": "#N/A", "Error(Null)": "#NULL!"}  # SPSS writes the second
+_MAY_BE_THOUSANDS = r"(^|[^0-9.,])[1-9][0-9]{0,2}\.[0-9]{3}($|[^0-9])"
 _FILLED_CELL = re.compile(rb'r="([A-Z]+)([0-9]+)"[^>/]*>')
 
 
 def read_workbook(path: Path, finder: HeaderFinder, is_zip: bool) -> Table:
     limits.check_whole(path)
     try:
-        is_xlsx = is_zip and _check_archive(path)
+        find_shown = _check_archive(path) if is_zip else shown_cells.in_xls
         # From bytes, since by path the library would go by the name's extension.
         workbook = fastexcel.read_excel(path.read_bytes())
         index, first_column, header, cells = _choose_sheet(workbook, finder)
-        if is_xlsx:
-            with zipfile.ZipFile(path) as archive:
-                cells = as_shown(archive, index, cells, first_column)
+        cells = as_shown(cells, first_column, find_shown(path, workbook.sheet_names[index]))
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, ParseError):
         raise RefusalError(
             "The workbook is damaged or cut short, or has a password. Send it again without one."
@@ -42,7 +41,18 @@ def read_workbook(path: Path, finder: HeaderFinder, is_zip: bool) -> Table:
 
     n_sheets = len(workbook.sheet_names)
     notes = (f"Sheet {index + 1} of {n_sheets} was read.",) if n_sheets > 1 else ()
-    return Table(Layout(labels=header.labels, notes=notes + header.notes), batches)
+    text_at = _text_columns(workbook, index, cells)
+    return Table(Layout(labels=header.labels, notes=notes + header.notes, text_at=text_at), batches)
+
+
+def _text_columns(book: fastexcel.ExcelReader, index: int, cells: pl.DataFrame) -> tuple[int, ...]:
+    """Those whose every point is in text. It takes a second reading, so only `1.250` asks it."""
+    if not any(column.str.contains(_MAY_BE_THOUSANDS).any() for column in cells):
+        return ()
+    # As booleans, numbers have a value and text has none.
+    numbers = book.load_sheet(index, header_row=None, skip_rows=0, dtypes="boolean").to_polars()
+    stored = (text.filter(each.is_not_null()) for text, each in zip(cells, numbers, strict=True))
+    return tuple(at for at, text in enumerate(stored) if not text.str.contains(r"\.").any())
 
 
 def _choose_sheet(
@@ -87,8 +97,8 @@ def _cells(sheet: fastexcel.ExcelSheet) -> pl.DataFrame:
     return cells
 
 
-def _check_archive(path: Path) -> bool:
-    """Refuse one that is no workbook, or past a limit. True for xlsx, and false for ods."""
+def _check_archive(path: Path) -> Callable[[Path, str], Iterator[ShownCell]]:
+    """Refuse one that is no workbook, or past a limit. Returns the finder of its shown cells."""
     with zipfile.ZipFile(path) as archive:
         parts, names = archive.infolist(), set(archive.namelist())
         if not names & {"xl/workbook.xml", "content.xml"} or any(p.flag_bits & 1 for p in parts):
@@ -102,7 +112,7 @@ def _check_archive(path: Path) -> bool:
             if part.filename.startswith("xl/worksheets/"):
                 with archive.open(part) as sheet:
                     _check_extent(sheet)
-    return "xl/workbook.xml" in names
+    return shown_cells.in_xlsx if "xl/workbook.xml" in names else shown_cells.in_ods
 
 
 def _check_extent(sheet: IO[bytes]) -> None:
@@ -112,7 +122,7 @@ def _check_extent(sheet: IO[bytes]) -> None:
     while block := sheet.read(2**20):
         if filled := _FILLED_CELL.findall(overlap + block):
             rows = max(rows, int(filled[-1][1]))
-            columns = max(columns, *map(column_number, {letters for letters, _ in filled}))
+            columns = max(columns, *map(shown_cells.column_number, {each for each, _ in filled}))
         overlap = block[-200:]
         limits.check_shape(rows, columns)
         if rows * columns > limits.MAX_SHEET_CELLS:

@@ -28,7 +28,10 @@ class Conventions:
         self._table = table
         self._found = found
         self._orders: dict[int, set[tuple[bool, bool]]] = {}
-        self.numbers_are_typed = table.layout.separator is None
+
+    def stores_numbers(self, name: str) -> bool:
+        """Whether the file has that field's numbers as numbers, and not as text."""
+        return self._table.layout.stores_numbers(self._found[name].position)
 
     def has_decimal_commas(self, cells: pl.Series) -> bool:
         """Whether the file has, if that matters to these cells."""
@@ -128,10 +131,11 @@ class Conventions:
         found = self._of_type("number")
         columns = pl.DataFrame(
             [
-                (s.cell, s.field.name, s.match.factor, *(s.field.column.range or (-1e300, 1e300)))
+                (s.cell, s.field.name, self.stores_numbers(s.field.name), s.match.factor)
+                + (s.field.column.range or (-1e300, 1e300))
                 for s in found
             ],
-            {"cell": pl.String, "name": pl.String}
+            {"cell": pl.String, "name": pl.String, "is_stored": pl.Boolean}
             | dict.fromkeys(("factor", "low", "high"), pl.Float64),
             orient="row",
         )
@@ -143,7 +147,7 @@ class Conventions:
                     .join(columns, "cell")
                     .sort("row_number", "name")
                     .with_columns(text=numbers.split_measurement(tidy(pl.col("value")))["number"])
-                    .with_columns(**numbers.read_both_ways(pl.col("text"), self.numbers_are_typed))
+                    .with_columns(**numbers.read_both_ways(pl.col("text"), pl.col("is_stored")))
                     .with_columns(**self._votes())
                 )
 

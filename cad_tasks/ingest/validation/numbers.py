@@ -47,13 +47,12 @@ def read_plain(cells: pl.Series, has_decimal_commas: bool) -> pl.Series:
     return plain.scatter((plain.is_nan() | (plain.abs() >= _LARGEST)).arg_true(), None)
 
 
-def read_both_ways(text: pl.Expr, numbers_are_typed: bool) -> dict[str, pl.Expr]:
+def read_both_ways(text: pl.Expr, is_stored: pl.Expr | bool) -> dict[str, pl.Expr]:
     """A tidy cell's number if the decimal mark is a point, and if it is a comma. Else null."""
     by_point, by_comma = _read(text, ".", ","), _read(text, ",", ".")
-    if numbers_are_typed:
-        # A stored number comes with a point, even where the text cells beside it have commas.
-        by_comma = pl.when(text.str.contains(",", literal=True)).then(by_comma).otherwise(by_point)
-    return {"by_point": by_point, "by_comma": by_comma}
+    # A stored number comes with a point, even where the text cells beside it have commas.
+    has_point = ~text.str.contains(",", literal=True) & is_stored
+    return {"by_point": by_point, "by_comma": pl.when(has_point).then(by_point).otherwise(by_comma)}
 
 
 def without_noise(numbers: pl.Series) -> pl.Series:

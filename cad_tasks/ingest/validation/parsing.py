@@ -157,8 +157,8 @@ def _read_numbers(
     is_blank, limits, own_units = cells == "", cells.clear(len(cells)), []
     others = (written.is_null() & ~is_blank).arg_true()
     if len(others):
-        is_typed = conventions is None or conventions.numbers_are_typed
-        parts = _split(match, cells.gather(others), is_typed).with_columns(place=others)
+        is_stored = conventions is None or conventions.stores_numbers(match.field.name)
+        parts = _split(match, cells.gather(others), is_stored).with_columns(place=others)
         written.scatter(others, parts["by_comma" if has_commas else "by_point"])
         is_blank.scatter(others, parts["is_blank"])
         limits.scatter(others, parts["limit"])
@@ -184,7 +184,7 @@ def _is_among(values: pl.Series, codes: Iterable[float]) -> pl.Series:
     )
 
 
-def _split(match: HeaderMatch, cells: pl.Series, numbers_are_typed: bool) -> pl.DataFrame:
+def _split(match: HeaderMatch, cells: pl.Series, is_stored: bool) -> pl.DataFrame:
     """The parts of each cell that is more than a plain number."""
     text = measurement = pl.col("text")
     if which := match.field.pressure:
@@ -198,7 +198,7 @@ def _split(match: HeaderMatch, cells: pl.Series, numbers_are_typed: bool) -> pl.
             is_blank=code_key(text).is_in(match.field.missing),
             **numbers.split_measurement(measurement),
         )
-        .with_columns(**numbers.read_both_ways(pl.col("number"), numbers_are_typed))
+        .with_columns(**numbers.read_both_ways(pl.col("number"), is_stored))
         .collect()
     )
 

@@ -38,8 +38,10 @@ def broken_rules(parsed: ParsedColumn) -> Iterator[tuple[Flags, str]]:
         if column.range:
             yield _is_out_of_range(parsed, *column.range), f"{name} is outside {column.range_text}"
     else:
+        is_serial = _flags(parsed.cells.str.contains(r"^\s*[1-7][0-9]{4}([.,][0-9]+)?\s*$"))
+        yield is_unreadable & is_serial, f"{name} is a count of days; format the column as dates"
         yield (
-            is_unreadable,
+            is_unreadable & ~is_serial,
             f"{name} is not a date such as 2024-01-31, or has day and month swapped",
         )
         is_dummy = _flags(~parsed.values.is_between(*_DATES))

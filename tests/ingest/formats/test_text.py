@@ -53,6 +53,7 @@ def test_a_plain_file_gives_its_values(plain):
         TEXT + ",,,,,\n,,\n   \n\n",
         "Clinic export; male and female\nRows,3\n\n" + TEXT,
         TEXT.replace(HEADER, "patient_id,Patient,,Risk factors,,outcome\n,age,sex,smoker,chol,"),
+        f"```csv\n{TEXT}```\n",
         "," + TEXT.replace("\nA", "\n,A"),
         # As sqlcmd, Management Studio, psql, mysql and SQL*Plus print a result.
         TEXT.replace("\n", "\n---,---,---,-,--,---\n", 1) + "\n(3 rows affected)\n",

@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 import xlwt
+from odf import opendocument, table, text
 
 from cad_tasks.core.errors import RefusalError
 from tests.ingest.cohort_files import (
@@ -191,6 +192,80 @@ def test_xls_and_ods_give_the_same_patients(tmp_path):
     workbook.save(tmp_path / "a.xls")
     plain = load_lines(tmp_path, [",".join(labels), *(f"{line},2024-03-04" for line in LINES)])
     assert load(tmp_path / "a.ods").patients == load(tmp_path / "a.xls").patients == plain.patients
+
+
+# Each number with its format, and what a spreadsheet then shows.
+IDS = [
+    (7, "0000", "0007"),
+    (12_345_678, "000-00-0000", "012-34-5678"),
+    (123, '"P"00000', "P00123"),
+    (12_345, "#,##0", "12,345"),
+    (100, "0.0", "100.0"),
+]
+SHARE = (0.285, "0.0%", "28.5%")
+
+
+def write_xls(path, labels, rows):
+    workbook = xlwt.Workbook()
+    workbook.add_sheet("notes").write(3, 1, 1, xlwt.easyxf(num_format_str="0%"))
+    sheet = workbook.add_sheet("patients")
+    for position, row in enumerate([labels, *rows], start=2):
+        for column, cell in enumerate(row, start=2):
+            value, code, _ = cell if isinstance(cell, tuple) else (cell, "General", cell)
+            sheet.write(position, column, value, xlwt.easyxf(num_format_str=code))
+    workbook.save(path)
+
+
+def write_ods(path, labels, rows):
+    """As LibreOffice does, with each run of blank rows or cells written once."""
+    workbook, sheet = opendocument.OpenDocumentSpreadsheet(), table.Table(name="patients")
+    for element in (table.Table(name="notes"), sheet):
+        workbook.spreadsheet.addElement(element)
+    sheet.addElement(blank := table.TableRow(numberrowsrepeated=2))
+    blank.addElement(table.TableCell(numbercolumnsrepeated=9))
+    for row in [labels, *rows]:
+        sheet.addElement(line := table.TableRow())
+        line.addElement(table.TableCell(numbercolumnsrepeated=2))
+        for cell in row:
+            kind, shown = {"valuetype": "string"}, cell
+            if isinstance(cell, tuple):
+                value, code, shown = cell
+                kind = {"valuetype": "percentage" if "%" in code else "float", "value": value}
+            line.addElement(element := table.TableCell(**kind))
+            element.addElement(text.P(text=shown))
+    workbook.save(path)
+
+
+@pytest.mark.parametrize("write", [write_xls, write_ods])
+def test_xls_and_ods_too_are_read_as_they_are_shown(tmp_path, write):
+    study = small_study(more_columns={"lymph": {"label": "lymphocytes", "unit": "%"}})
+    rows = [[each, "61", "M", "yes", "240", "1", SHARE] for each in IDS]
+    write(path := tmp_path / "cohort", [*LABELS, "lymph"], rows)
+    loaded = load(path, study)
+    assert loaded["patient_id"] == ["0007", "012-34-5678", "P00123", "12345", "100"]
+    assert loaded["lymph"] == [28.5] * 5
+
+
+@pytest.mark.parametrize("kind", ["xlsx", "parquet"])
+def test_a_point_in_text_may_group_thousands_and_a_stored_one_never_does(tmp_path, kind):
+    study = small_study(more_columns={name: {"label": name} for name in ("crp", "uacr")})
+    cells = [(1.125, "1.250"), (2.5, "12,5"), (3.0, 35 if kind == "xlsx" else "35")]
+    rows = [["A", 61, "M", "no", 200, 1, *each] for each in cells]
+    path, labels = tmp_path / "cohort", [*LABELS, "crp", "uacr"]
+    if kind == "xlsx":
+        write_workbook(path, [labels, *rows])
+    else:
+        pl.DataFrame(rows, labels, orient="row").write_parquet(path)
+    assert load(path, study).rows["crp", "uacr"].rows() == [(1.125, 1250), (2.5, 12.5), (3, 35)]
+
+
+def test_a_date_left_as_its_serial_number_is_told_so(tmp_path):
+    days = [date(2024, 3, 4), date(2024, 3, 5), 45_355]
+    rows = [[*row, day] for row, day in zip(ROWS, days, strict=True)]
+    loaded = load(write_workbook(tmp_path / "a.xlsx", [[*LABELS, "examined_on"], *rows]))
+    assert loaded.problems["row_number", "message"].rows() == [
+        (4, "examined_on is a count of days; format the column as dates")
+    ]
 
 
 def parquet_with(folder, **columns):
