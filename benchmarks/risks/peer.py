@@ -38,6 +38,7 @@ def catboost(X: DataFrame, y: DataFrame, test: DataFrame) -> Any:
 
 
 def autogluon(X: DataFrame, y: DataFrame, test: DataFrame) -> Any:
+    """The default preset with no time limit, but bagged: one held-out set wastes a small cohort."""
     from autogluon.tabular import TabularPredictor
 
     predictor = TabularPredictor("event", eval_metric="log_loss", verbosity=0)
@@ -45,7 +46,6 @@ def autogluon(X: DataFrame, y: DataFrame, test: DataFrame) -> Any:
         X.assign(event=y["event"].astype(int)),
         num_bag_folds=5,
         num_cpus=1,
-        excluded_model_types=["FASTAI"],
         ag_args_ensemble={"fold_fitting_strategy": "sequential_local"},
     )
     return predictor.predict_proba(test)[1]

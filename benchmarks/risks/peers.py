@@ -33,7 +33,7 @@ class Result(NamedTuple):
 ENVIRONMENTS = {
     "plain": ["scikit-learn==1.9.1", "catboost==1.2.10", "pandas"],
     "survival": ["scikit-learn==1.9.1", "scikit-survival==0.28.0", "hazardous==0.2.0"],
-    "automl": ["autogluon.tabular[lightgbm,catboost,xgboost]==1.6.3", "torch==2.13.0"],
+    "automl": ["autogluon.tabular[lightgbm,catboost,xgboost,fastai]==1.6.3", "torch==2.13.0"],
 }
 PEERS = {
     "logistic_regression": Peer("Logistic regression", "plain"),
