@@ -52,6 +52,11 @@ def test_more_patients_correct_its_slope_and_add_a_column_that_it_lacks():
     assert mean_error(STARTED, 3000, level=0.5, slope=0.6, lacked=0.6) < 0.025
 
 
+def test_a_score_that_is_right_is_not_spoilt_by_the_columns_that_it_was_made_from():
+    """A record system's score does not say which those are, so all of them seem to be lacked."""
+    assert mean_error(STARTED, 150) < 0.5 * mean_error(PLAIN, 150)
+
+
 def test_a_useless_score_is_given_up():
     truth = {"slope": 0, "lacked": 1}
 

@@ -5,7 +5,8 @@ all predictors with a declared direction, one of the predictor's own, and a bend
 thus borrows strength across the known risk factors, and a large one is free to draw each curve.
 
 From a starting score, the coefficients are corrections to it. Its level is shrunk least, then its
-slope, and most of all the predictors that it already allows for.
+slope, and most of all the predictors. That goes for those that it lacks too: a column seldom adds
+much to an established score, and a record system's score does not say which ones it has read.
 """
 
 from dataclasses import dataclass, replace
@@ -47,8 +48,8 @@ class Prior:
     signs: Indexes
 
     @classmethod
-    def of(cls, columns: list[Column], owners: Indexes, in_start: Flags, share: float) -> Self:
-        """A predictor `in_start` has a correction of either sign, and `share` of the usual size."""
+    def of(cls, columns: list[Column], owners: Indexes, in_start: Flags, shares: Floats) -> Self:
+        """Each predictor has its share of the usual size. One `in_start` may take either sign."""
         signs = (
             np.array([SIGNS[column.direction] for column in columns])[owners] * ~in_start[owners]
         )
@@ -63,7 +64,7 @@ class Prior:
             if len(each_alone) > 1:
                 parts += [(Kind.BEND, term) for term in each_alone]
         kinds, loadings = zip(*parts, strict=True)
-        scaled = np.array(loadings) * np.where(in_start[owners], share, 1.0)
+        scaled = np.array(loadings) * shares[owners]
         return cls(scaled.T, np.array(kinds), EXPECTED_SIZES**2, signs)
 
     @property

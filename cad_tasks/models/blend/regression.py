@@ -34,14 +34,19 @@ class Doubt(NamedTuple):
 
     level: float
     slope: float
-    # Of a correction to a predictor that it reads, as a share of a whole effect.
-    share: float
+    # Of a predictor that it reads, and of one that it lacks, as shares of a whole effect.
+    read: float
+    lacked: float
 
 
-NO_START = Doubt(level=10, slope=1, share=1)
-# From a score that is nearly right to one that is of no use, and the prior chance of each.
-DOUBTS = (Doubt(0.7, 0.15, 0.25), Doubt(0.7, 0.3, 0.5), Doubt(1.5, 1, 1))
-CHANCES = np.array([0.75, 0.2, 0.05])
+NO_START = Doubt(level=10, slope=1, read=1, lacked=1)
+# What a score may turn out to be, and the prior chance of each.
+DOUBTS = {
+    Doubt(0.7, 0.15, 0.25, 0.25): 0.6,  # nearly right
+    Doubt(0.7, 0.15, 0.25, 1): 0.15,  # right as far as it goes, but lacking a strong predictor
+    Doubt(0.7, 0.3, 0.5, 0.5): 0.2,  # roughly right
+    Doubt(1.5, 1, 1, 1): 0.05,  # of no use
+}
 
 
 @dataclass(frozen=True)
@@ -119,15 +124,16 @@ def fit_regression(study: Study, design: Design, outcomes: Outcomes, start: Star
     evidence = [
         replace(each, likelihood=fits[-1].likelihood).refitted().log_evidence for each in fits
     ]
-    chances = softmax(evidence + np.log(CHANCES))
-    return fit(Doubt(*np.exp(chances @ np.log(DOUBTS))))
+    chances = softmax(evidence + np.log(list(DOUBTS.values())))
+    return fit(Doubt(*np.exp(chances @ np.log(list(DOUBTS)))))
 
 
 def _fit(
     study: Study, design: Design, likelihood: Likelihood, start: Start, doubt: Doubt
 ) -> Regression:
     in_start = np.isin(list(study.predictors), start.reads)
-    prior = Prior.of(list(study.predictors.values()), design.owners, in_start, doubt.share)
+    shares = np.where(in_start, doubt.read, doubt.lacked)
+    prior = Prior.of(list(study.predictors.values()), design.owners, in_start, shares)
     centred = start.log_odds - start.log_odds.mean()
     terms = np.column_stack([np.ones(len(design.terms)), centred, design.terms])
 
