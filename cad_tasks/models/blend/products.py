@@ -1,6 +1,7 @@
 """Adds products of two predictors to the regression, one by one, where the cohort proves them."""
 
 import numpy as np
+from scipy.special import expit
 
 from cad_tasks.core.arrays import Floats, Indexes
 from cad_tasks.models.blend.regression import Regression
@@ -16,22 +17,25 @@ def add_products(regression: Regression, scores: Floats) -> tuple[Regression, li
     """Forward selection by Bayes factor, with the two positions of each product that joined.
 
     `scores` has a standardised column for each predictor. The prior odds are those of one more
-    true product among all the pairs, so a study of many columns needs stronger proof.
+    true product among all the pairs, so a study of many columns needs stronger proof. A product
+    joins once it is likelier real than not, and its effect is shrunk by the chance that it is not.
     """
     pairs = np.transpose(np.triu_indices(scores.shape[1], k=1))
     chosen: list[Indexes] = []
     while len(pairs) and len(chosen) < MOST_PRODUCTS:
-        best, log_bayes_factor = _best_pair(regression, scores, pairs)
-        if log_bayes_factor < np.log(max(len(pairs) / (len(chosen) + 1), 10)):
+        best, log_bayes_factor, information = _best_pair(regression, scores, pairs)
+        chance = expit(log_bayes_factor - np.log(max(len(pairs) / (len(chosen) + 1), 10)))
+        if chance < 0.5:
             break
-        regression = regression.with_term(scores[:, pairs[best]].prod(axis=1), EXPECTED_SIZE)
+        precision = (information + EXPECTED_SIZE**-2) / chance - information
+        regression = regression.with_term(scores[:, pairs[best]].prod(axis=1), precision)
         chosen.append(pairs[best])
         pairs = np.delete(pairs, best, axis=0)
     return regression, chosen
 
 
-def _best_pair(regression: Regression, scores: Floats, pairs: Indexes) -> tuple[int, float]:
-    """By Rao's score test, which needs no refit."""
+def _best_pair(regression: Regression, scores: Floats, pairs: Indexes) -> tuple[int, float, float]:
+    """With its log Bayes factor and information, by Rao's score test, which needs no refit."""
     residuals, variances = regression.likelihood.derivatives(regression.log_odds)
     first, second = pairs.T
     gradients = (scores.T * residuals @ scores)[first, second]
@@ -40,9 +44,10 @@ def _best_pair(regression: Regression, scores: Floats, pairs: Indexes) -> tuple[
     # What the regression's terms already say of a product is no information on it.
     products = scores[:, first[shortlist]] * scores[:, second[shortlist]]
     overlap = regression.terms.T * variances @ products
-    explained = np.sum(overlap * (regression.covariance @ overlap), axis=0)
-    factors = _log_bayes_factors(gradients[shortlist], informations[shortlist] - explained)
-    return int(shortlist[factors.argmax()]), float(factors.max())
+    new = informations[shortlist] - np.sum(overlap * (regression.covariance @ overlap), axis=0)
+    factors = _log_bayes_factors(gradients[shortlist], new)
+    best = factors.argmax()
+    return int(shortlist[best]), float(factors[best]), float(new[best])
 
 
 def _log_bayes_factors(gradients: Floats, informations: Floats) -> Floats:

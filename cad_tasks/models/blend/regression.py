@@ -91,11 +91,11 @@ class Regression:
         leverage = np.sum(self.terms[:, is_free] @ covariance * self.terms[:, is_free], axis=1)
         return np.asarray(self.log_odds - leverage * residuals / (1 - leverage * variances))
 
-    def with_term(self, term: Floats, expected_size: float) -> Self:
+    def with_term(self, term: Floats, precision: float) -> Self:
         return replace(
             self,
             terms=np.column_stack([self.terms, term]),
-            precision=block_diag(self.precision, expected_size**-2),
+            precision=block_diag(self.precision, precision),
             signs=np.append(self.signs, 0),
             coefficients=np.append(self.coefficients, 0),
         ).refitted(with_signs=True)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from catboost import CatBoostClassifier, Pool
-from scipy.special import softmax
+from scipy.special import expit, softmax
 from sklearn.model_selection import StratifiedKFold
 
 from cad_tasks.core.arrays import Flags, Floats, Indexes
@@ -54,9 +54,12 @@ def boost(regression: Regression, cells: Indexes, seed: int) -> Boosted:
     n_trees, trees = _cross_validate(likelihood, cells, start, held_out_start, folds, seed)
     gap = held_out_start + trees - left_out
     losses = np.array([likelihood.losses(left_out + weight * gap).sum() for weight in WEIGHTS])
-    if losses[0] - losses.min() < (HURDLE_WITH_DIRECTIONS if regression.signs.any() else HURDLE):
+    hurdle = HURDLE_WITH_DIRECTIONS if regression.signs.any() else HURDLE
+    chance = expit(losses[0] - losses.min() - hurdle)
+    if chance < 0.5:
         return Boosted()
-    weight = float(softmax(-losses) @ WEIGHTS)
+    # Trees that clear the hurdle narrowly may have done so by luck, and get less weight.
+    weight = float(chance * softmax(-losses) @ WEIGHTS)
     everyone = np.ones(len(cells), dtype=bool)
     booster = _booster(n_trees, seed).fit(_pool(likelihood, cells, start, everyone))
     fitted = start + booster.predict(cells, "RawFormulaVal", thread_count=1)
