@@ -3,7 +3,7 @@
 import dataclasses
 
 from cad_tasks.core.errors import CadriskError
-from cad_tasks.evaluate.gate.checks import failed_check
+from cad_tasks.evaluate.gate.checks import objection
 from cad_tasks.pipeline import loading
 from cad_tasks.pipeline.champions import imported_start
 from cad_tasks.pipeline.fitting import TrainingRun
@@ -34,7 +34,7 @@ def _promote_learner(run: Run, study: str, learner: str, smote: bool, reason: st
     training_run = TrainingRun(run, definition, cohort, [learner], start)
     risks = training_run.trial(learner, smote).calibrated
     assert risks is not None
-    if lacking := failed_check(training_run.study, training_run.results.outcomes, risks):
+    if lacking := objection(training_run.study, learner, training_run.results.outcomes, risks):
         raise CadriskError(f"`{learner}` cannot be champion, as {lacking}.")
     model = training_run.fit(learner, smote, f"{CHOSEN} {reason}".strip())
     with run.db.transaction():

@@ -12,6 +12,7 @@ from cad_tasks.evaluate.curves import trace_curves
 from cad_tasks.evaluate.decisions import band_moves, sensitivities
 from cad_tasks.evaluate.dependence import partial_dependence
 from cad_tasks.evaluate.follow_up import STEADY, summarise_follow_up
+from cad_tasks.evaluate.gate.checks import failed_check
 from cad_tasks.evaluate.groups import subgroups
 from cad_tasks.evaluate.performance import assess
 from cad_tasks.evaluate.records import (
@@ -24,7 +25,7 @@ from cad_tasks.evaluate.records import (
 from cad_tasks.evaluate.sample_size import sample_size
 from cad_tasks.evaluate.selection import bootstrap_draws, corrected_figures
 from cad_tasks.evaluate.transport import transport
-from cad_tasks.models.learners.registry import BLEND
+from cad_tasks.models.learners.registry import BLEND, is_correction
 from cad_tasks.models.model import Model
 from cad_tasks.study.definition import Study
 from cad_tasks.study.equations import clinical_risk, predicts_same_outcome, score_label
@@ -53,10 +54,12 @@ def gather_evidence(
     optimism = optimism if is_corrected else {}
     centres, newest_fifth = transport(study, training, trial, timing, workers, settings)
     matrix = feature_matrix(study, training)
+    lacking = failed_check(study, outcomes, risks)
     return Evidence(
         learner=trial.learner,
         smote=trial.smote,
         n_folds=len(np.unique(results.folds)),
+        is_unproven=is_correction(study, trial.learner) and lacking is not None,
         performance=_less_optimism(performance, optimism),
         is_corrected=is_corrected,
         prevalence_log_loss=metrics.prevalence_log_loss(outcomes),

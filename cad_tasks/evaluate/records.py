@@ -235,6 +235,8 @@ class Evidence(Assessment):
     learner: str
     smote: bool
     n_folds: int
+    # It corrects a starting point, and so may be champion though it has not passed the checks.
+    is_unproven: bool = False
     # None where only one learner ran.
     selection: Selection | None
     sample_size: SampleSize

@@ -16,7 +16,7 @@ from cad_tasks.evaluate.groups import CENTRE, centre_members, withheld
 from cad_tasks.evaluate.performance import assess
 from cad_tasks.evaluate.records import Group, Performance, Timing
 from cad_tasks.models.calibration import fit_calibration
-from cad_tasks.models.learners.registry import LEARNERS
+from cad_tasks.models.learners.registry import LEARNERS, is_correction
 from cad_tasks.models.logistic import log_odds_of, risk_of
 from cad_tasks.models.recent_level import recent_shift
 from cad_tasks.study.definition import Study
@@ -95,7 +95,7 @@ def _newest_fifth(training: pl.DataFrame, outcomes: Outcomes) -> Flags | None:
 def _held_out_risks(refit: _Refit) -> Floats:
     """Calibration and level are refitted too, since the folds had seen the held-out patients."""
     training, outcomes = refit.training, Outcomes.of(refit.study, refit.training)
-    if too_few_patients(training, CALIBRATION_FOLDS):
+    if too_few_patients(training, CALIBRATION_FOLDS, is_correction(refit.study, refit.learner)):
         raise CadriskError("the other patients hold too few of one outcome")
     everyone = _fit_and_predict(refit, training, pl.concat([training, refit.held_out]))
     own, held_out = np.split(everyone, [training.height])

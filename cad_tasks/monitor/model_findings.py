@@ -34,6 +34,8 @@ class ModelFacts:
     auc: float | None = None
     # Its log loss is no lower than that of giving everyone the same risk.
     is_uninformative: bool = False
+    # It corrects a starting point, from outcomes that do not yet show that it works.
+    is_unproven: bool = False
     # How long a horizon its training patients' follow-up can bear, if it was timed.
     reach_years: float | None = None
     # The files that it learnt from, and that have since been withdrawn.
@@ -132,11 +134,23 @@ def _unchecked(model: ModelFacts) -> Iterator[Doubt]:
             "rows here to measure drift from.",
             _advice(model, f"Run `{check}` on your own outcomes, then acknowledge this."),
         )
+    elif model.is_unproven:
+        inbox = f"inbox/{model.study.name}"
+        yield (
+            "unchecked_score",
+            "caution",
+            f"{model.title} corrects its starting point, but this hospital’s outcomes do not yet "
+            "show that it works.",
+            _advice(model, f"Put more patients with outcomes in `{inbox}/training`."),
+        )
 
 
 def _uninformative(model: ModelFacts) -> Iterator[Doubt]:
-    """The gate would not choose such a model, but an analyst can pin one."""
-    if model.is_uninformative:
+    """The gate would not choose such a model, but an analyst can pin one.
+
+    An unproven correction is its starting point in the main, and so has that one's caution.
+    """
+    if model.is_uninformative and not model.is_unproven:
         yield (
             "uninformative_model",
             "do_not_use",
@@ -147,9 +161,9 @@ def _uninformative(model: ModelFacts) -> Iterator[Doubt]:
 
 def _too_good(model: ModelFacts) -> Iterator[Doubt]:
     is_future = model.study.outcome.horizon_years is not None
-    if model.auc and model.auc >= (
-        SUSPECT_AUC_OF_AN_EVENT if is_future else SUSPECT_AUC_OF_A_FINDING
-    ):
+    suspect = SUSPECT_AUC_OF_AN_EVENT if is_future else SUSPECT_AUC_OF_A_FINDING
+    # A handful of events can be ranked perfectly by luck.
+    if model.auc and model.auc >= suspect and not model.is_unproven:
         columns = listed(f"`{name}`" for name in model.leading_predictors()) or "a predictor"
         yield (
             "too_good_to_be_true",

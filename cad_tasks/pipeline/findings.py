@@ -200,6 +200,7 @@ def _models(db: Database, study: str) -> Iterator[ModelFacts]:
             is_synthetic=model.is_synthetic,
             auc=model.auc,
             is_uninformative=model.is_uninformative,
+            is_unproven=model.is_unproven,
             reach_years=model.reach_years,
             withdrawn_file_ids=tainted.get(model.model_id, ()),
             leading_predictors=functools.partial(

@@ -113,6 +113,7 @@ class ModelSummary:
     is_synthetic: bool
     auc: float | None
     is_uninformative: bool
+    is_unproven: bool
     reach_years: float | None
 
 
@@ -121,6 +122,7 @@ def model_summaries(db: Database, study: str) -> list[ModelSummary]:
     query = """SELECT *, coalesce(
             log_loss >= (evidence ->> 'prevalence_log_loss')::DOUBLE, false
         ) AS is_uninformative,
+        coalesce((evidence ->> 'is_unproven')::BOOLEAN, false) AS is_unproven,
         (evidence ->> '$.follow_up.reach_years')::DOUBLE AS reach_years
         FROM store.models WHERE study = $study"""
     return db.records(ModelSummary, query, study=study)

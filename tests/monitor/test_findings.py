@@ -49,6 +49,8 @@ def test_many_failures_of_one_stage_are_one_finding():
         (FRAMINGHAM, {"withdrawn_file_ids": [4]}, "do_not_use", "file 4"),
         (FRAMINGHAM, {"auc": 0.96}, "caution", "too good"),
         (HEART, {"auc": 0.995}, "do_not_use", "too good"),
+        (HEART, {"is_unproven": True, "is_uninformative": True}, "caution", "do not yet show"),
+        (HEART, {"is_unproven": True, "auc": 1.0}, "caution", "do not yet show"),
     ],
 )
 def test_each_doubt_about_a_model_has_its_severity(study, facts, severity, words):

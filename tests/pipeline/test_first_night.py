@@ -76,6 +76,19 @@ def test_outcomes_correct_the_equation_once_there_are_enough(hospital):
     assert hospital.one("SELECT risk - clinical_risk FROM latest_scores") == pytest.approx(0)
 
 
+def test_five_events_correct_the_level_under_the_same_caution(hospital):
+    # PREVENT expects about two events of these.
+    few = patients(30, seed=1, study=STUDY).with_columns(outcome=pl.int_range(30) < 5)
+    hospital.send("training", "few.csv", few, STUDY)
+    hospital.send("scoring", "tonight.csv", TWO, STUDY)
+    hospital.night(documents=True)
+    assert hospital.champion == (2, "blend")
+    assert hospital.sql(OPEN) == [("unchecked_score", "caution")]
+    assert 1.1 < hospital.one("SELECT risk / clinical_risk FROM latest_scores") < 2.5
+    assert "do not yet show that it works" in hospital.report(STUDY)
+    assert hospital.cadrisk("models", "promote", "blend", "--study", STUDY).status == 0
+
+
 def test_an_analyst_can_go_back_to_the_equation_and_let_go(hospital):
     hospital.send("training", "many.csv", patients(600, seed=2, study=STUDY), STUDY)
     hospital.night()

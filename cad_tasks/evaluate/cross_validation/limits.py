@@ -11,10 +11,12 @@ from cad_tasks.study.outcomes import Outcomes
 
 # With fewer, two folds leave too few for SMOTE's neighbours and for inner folds.
 FEWEST_OF_EACH_OUTCOME = 10
+# A correction to a starting point is shrunken, so it can be fitted on whatever a fold leaves.
+FEWEST_TO_CORRECT = 5
 
 
-def too_few_patients(training: pl.DataFrame, n_folds: int) -> str | None:
-    needed = max(n_folds, FEWEST_OF_EACH_OUTCOME)
+def too_few_patients(training: pl.DataFrame, n_folds: int, is_correction: bool) -> str | None:
+    needed = FEWEST_TO_CORRECT if is_correction else max(n_folds, FEWEST_OF_EACH_OUTCOME)
     for outcome, word in ((True, "with"), (False, "without")):
         found = training.filter(pl.col("outcome") == outcome)["digest"].n_unique()
         if found < needed:

@@ -26,7 +26,7 @@ from cad_tasks.evaluate.cross_validation.limits import (
 )
 from cad_tasks.models.calibration import calibrate_across_folds
 from cad_tasks.models.learners.learner import Classifier
-from cad_tasks.models.learners.registry import LEARNERS
+from cad_tasks.models.learners.registry import LEARNERS, is_correction
 from cad_tasks.study.definition import Study
 from cad_tasks.study.frames import feature_matrix
 from cad_tasks.study.outcomes import Outcomes
@@ -99,13 +99,13 @@ class _Scheduler:
         self._matrix = feature_matrix(study, training)
         self.outcomes = Outcomes.of(study, training)
         self.folds = assign_folds(training, settings.folds, settings.seed)
-        shortage = too_few_patients(training, settings.folds)
         if set(learners) >= LEARNERS.keys():
             # Nobody asked for it by name, so a learner that does not apply is no failure.
             learners = [name for name in learners if not lacks_times(LEARNERS[name], self.outcomes)]
         self._pending = {
             (name, smote): _PendingTrial(
-                shortage or too_little_for(LEARNERS[name], self._matrix, self.outcomes, self.folds)
+                too_few_patients(training, settings.folds, is_correction(study, name))
+                or too_little_for(LEARNERS[name], self._matrix, self.outcomes, self.folds)
             )
             for name in learners
             for smote in LEARNERS[name].resamplings

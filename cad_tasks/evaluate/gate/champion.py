@@ -9,11 +9,10 @@ from scipy import stats
 from cad_tasks.core.arrays import Floats
 from cad_tasks.core.formats import capital
 from cad_tasks.evaluate.cross_validation.trials import CrossValidation
-from cad_tasks.evaluate.gate.checks import failed_check, too_little_known
+from cad_tasks.evaluate.gate.checks import failed_check, objection, too_little_known
 from cad_tasks.evaluate.metrics import log_loss, log_losses
 from cad_tasks.evaluate.records import Record
 from cad_tasks.models.learners.registry import BLEND
-from cad_tasks.models.starts import start_of
 from cad_tasks.study.definition import Study
 
 # A learner's name, and whether it runs with SMOTE.
@@ -89,12 +88,7 @@ class _Comparison:
         return self._problems.get(candidate) or "it was not among the learners cross-validated"
 
     def passes(self, candidate: Candidate, n_tried: int = 1) -> bool:
-        risks = self.risks.get(candidate)
-        if candidate == DEFAULT and start_of(self._study):
-            # It leaves the score only as far as the outcomes prove, and the score is what would
-            # stand in its place. So a few outcomes need not show anew that the score works.
-            return risks is not None
-        return risks is not None and not failed_check(self._study, self._outcomes, risks, n_tried)
+        return candidate in self.risks and not self._objection(candidate, n_tried)
 
     def challenge(self, standing: Candidate, incumbent: Candidate | None) -> Decision:
         """`standing` has passed its checks, and is champion unless it is beaten."""
@@ -109,13 +103,15 @@ class _Comparison:
                 f"allowing for {len(others)} tried (cross-validated log loss "
                 f"{self._loss(winner):.3f} against {self._loss(standing):.3f}).",
             )
-        passed = "passed its checks"
+        # Only a correction to a starting point can stand with a check failed.
+        is_unproven = failed_check(self._study, self._outcomes, self.risks[standing])
+        passed = "corrects the starting point" if is_unproven else "passed its checks"
         if others:
             passed += f", and no other of the {len(self.risks)} tried did clearly better"
         if standing == incumbent:
             return _named("refitted", standing, f"was retrained on the latest data and {passed}.")
         if incumbent:
-            passed = f"{passed}. It replaces {_name(incumbent)}, which failed them on retraining"
+            passed = f"{passed}. It replaces {_name(incumbent)}, which failed on retraining"
         return _named("default", standing, f"{passed}.")
 
     def replace(self, holder: Candidate) -> Decision:
@@ -124,7 +120,7 @@ class _Comparison:
         fault = (
             f"failed to run ({self.problem(holder)})"
             if risks is None
-            else f"failed its checks: {failed_check(self._study, self._outcomes, risks)}"
+            else f"failed its checks: {self._objection(holder)}"
         )
         best = min(self.risks, key=self._loss, default=None)
         if best and self.passes(best, n_tried=len(self.risks)):
@@ -139,6 +135,10 @@ class _Comparison:
             ground="failed_to_run" if risks is None else "failed_checks",
             reason=f"No new model is fit to score, as {_name(holder)} {fault}.",
         )
+
+    def _objection(self, candidate: Candidate, n_tried: int = 1) -> str | None:
+        learner, _ = candidate
+        return objection(self._study, learner, self._outcomes, self.risks[candidate], n_tried)
 
     def _loss(self, candidate: Candidate) -> float:
         return log_loss(self._outcomes, self.risks[candidate]).value

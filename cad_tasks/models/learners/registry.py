@@ -33,6 +33,8 @@ from cad_tasks.models.learners.classifiers import HardVote, Margin, RotationFore
 from cad_tasks.models.learners.discretise import MdlDiscretiser
 from cad_tasks.models.learners.interactions import ShapInteractions
 from cad_tasks.models.learners.learner import BlendLearner, Classifier, CoxLearner, Learner
+from cad_tasks.models.starts import start_of
+from cad_tasks.study.definition import Study
 
 Bare = Callable[[int], BaseEstimator]
 
@@ -246,3 +248,8 @@ def catboost_interactions(seed: int) -> BaseEstimator:
     return Pipeline(
         [("interactions", ShapInteractions(judge, max_columns=8)), ("catboost", catboost(seed))]
     )
+
+
+def is_correction(study: Study, learner: str) -> bool:
+    """Whether the learner fits only what the study's starting point misses."""
+    return learner == BLEND and start_of(study) is not None

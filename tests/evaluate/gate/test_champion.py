@@ -116,9 +116,20 @@ def test_a_small_real_cohort_passes_and_its_shuffled_outcomes_do_not(public_data
         assert share_passing(study, cleveland, 150, shuffled, 6, workers) == 0
 
 
-@pytest.mark.parametrize(("name", "learner"), [("score2", "blend"), ("heart", None)])
-def test_a_dozen_events_can_correct_a_starting_score_but_not_build_a_model(name, learner):
-    outcomes, risks = Outcomes.yes_or_no(np.arange(100) < 12), np.full(100, 0.12)
-    results = CrossValidation(outcomes, np.arange(100) % 10, [Trial("blend", False, risks, risks)])
+@pytest.mark.parametrize(
+    ("name", "n", "n_events", "words"),
+    [
+        ("score2", 20, 5, "The standard method corrects the starting point."),
+        ("score2", 100, 4, "too few events (patients with the outcome): the training rows need 5"),
+        ("score2", 19, 9, "too few patients: the training rows need 20"),
+        ("heart", 100, 14, "need 15"),
+    ],
+)
+def test_a_few_events_can_correct_a_starting_score_but_not_build_a_model(name, n, n_events, words):
+    outcomes, risks = Outcomes.yes_or_no(np.arange(n) < n_events), np.full(n, n_events / n)
+    results = CrossValidation(outcomes, np.arange(n) % 10, [Trial("blend", False, risks, risks)])
 
-    assert decide(load_study(name), results, incumbent=None).learner == learner
+    decision = decide(load_study(name), results, incumbent=None)
+
+    assert words in decision.reason
+    assert (decision.learner == "blend") == ("corrects" in words)
