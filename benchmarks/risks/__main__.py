@@ -5,15 +5,15 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks.risks import follow_up, learning_curve, yes_or_no
+from benchmarks.risks import follow_up, learning_curve, recent_level, yes_or_no
 
-TABLES = ("yes-or-no", "follow-up", "learning-curve")
+TABLES = ("yes-or-no", "follow-up", "learning-curve", "recent-level")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="The default champion against its peers.")
     parser.add_argument("--data", type=Path, required=True, help="the public cohorts' folder")
-    parser.add_argument("--only", choices=TABLES, help="one table of the three")
+    parser.add_argument("--only", choices=TABLES, help="one part of the four")
     parser.add_argument("--automl", action="store_true", help="add AutoGluon, which is slow")
     parser.add_argument(
         "--cache",
@@ -27,6 +27,7 @@ def main() -> None:
         lambda: yes_or_no.table(data, cache, options.automl),
         lambda: follow_up.table(data, cache),
         lambda: learning_curve.table(data),
+        lambda: recent_level.table(data),
     )
     with threadpool_limits(1):
         for name, make in zip(TABLES, makers, strict=True):

@@ -51,7 +51,7 @@ def outer_splits(data: Path, seed: int = SEED) -> Iterator[Split]:
     for centre in uci_rows["centre"].unique().sort():
         rows, is_held = _in_a_fixed_order(uci, uci_rows), pl.col("centre") == centre
         yield Split("uci, centre held out", uci, rows.filter(~is_held), rows.filter(is_held))
-    for name, rows in _own_cohorts(data).items():
+    for name, rows in own_cohorts(data).items():
         # One split of 40,830 patients has more to test on than five folds of any other cohort.
         yield from folds(name, own_study(rows), rows, seed)[: 1 if name == "gusto" else FOLDS]
     for name in PLANTED:
@@ -88,7 +88,7 @@ def read_csv(path: Path) -> pl.DataFrame:
     return rows.rename(str.lower)
 
 
-def _own_cohorts(data: Path) -> dict[str, pl.DataFrame]:
+def own_cohorts(data: Path) -> dict[str, pl.DataFrame]:
     wcgs, gusto = read_csv(data / "wcgs.csv"), read_csv(data / "gusto.csv")
     evans = pl.from_numpy(
         np.loadtxt(data / "evans.csv", skiprows=1, usecols=range(1, 10)),
