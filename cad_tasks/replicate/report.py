@@ -1,40 +1,22 @@
 """The replication report: every number and chart is made here, and the template lays them out."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from markupsafe import Markup
 
 from cad_tasks.replicate import tables
 from cad_tasks.replicate.charts import headline_chart, loadings_chart, roc_panels
-from cad_tasks.replicate.exhibits import Exhibit, Finding
-from cad_tasks.replicate.method import Protocol
+from cad_tasks.replicate.exhibits import Exhibit, Summary
 from cad_tasks.replicate.paper import Experiment
 from cad_tasks.replicate.results import PROTOCOL_WORDS, PaperResult
 from cad_tasks.replicate.run import Replication
 from cad_tasks.report.charts import cohort
 from cad_tasks.report.charts.canvas import shortened
+from cad_tasks.report.pages import Context
 from cad_tasks.report.render import write_document
 
 # A chart, its title and its note.
 Picture = tuple[Markup, str, str]
-
-
-@dataclass(frozen=True)
-class ExperimentSection:
-    experiment: Experiment
-    protocols: list[Protocol]
-    tables: list[tables.Table]
-    roc: Markup | None
-    confusions: dict[str, list[tuple[int, ...]]]
-
-
-@dataclass(frozen=True)
-class PaperSection:
-    result: PaperResult
-    tally: tables.Tally
-    experiments: list[ExperimentSection]
-    pictures: list[Picture]
 
 
 def write_replication_report(replication: Replication, folder: Path) -> None:
@@ -50,17 +32,24 @@ def write_replication_report(replication: Replication, folder: Path) -> None:
     write_document("replication.html", context, [folder / "latest"])
 
 
-def _paper_section(result: PaperResult) -> PaperSection:
+def _paper_section(result: PaperResult) -> Context:
     experiments = [
         _experiment_section(result, experiment)
         for experiment in result.paper.experiments
         if result.protocols(experiment)
     ]
-    pictures = [each for found in result.findings.items() for each in _exhibit_pictures(*found)]
-    return PaperSection(result, tables.tally(result), experiments, pictures + _views(result))
+    pictures = [each for found in result.summaries.items() for each in _exhibit_pictures(*found)]
+    views = cohort.cohort_charts(result.description) if result.description else {}
+    return {
+        "result": result,
+        "figures": tables.count_reached(result),
+        "experiments": experiments,
+        "pictures": pictures,
+        "views": {name: views[name] for name in views.keys() & result.paper.views},
+    }
 
 
-def _experiment_section(result: PaperResult, experiment: Experiment) -> ExperimentSection:
+def _experiment_section(result: PaperResult, experiment: Experiment) -> Context:
     protocols, roc = tables.distinct_protocols(result, experiment), None
     if {"roc", "fold_roc"} & set(experiment.pictures):
         curves = {
@@ -70,41 +59,23 @@ def _experiment_section(result: PaperResult, experiment: Experiment) -> Experime
             for learner in experiment.learners
         }
         roc = roc_panels(curves, each_fold="fold_roc" in experiment.pictures)
-    confusions = tables.confusions(result, experiment) if "confusion" in experiment.pictures else {}
-    return ExperimentSection(
-        experiment, protocols, tables.tables(result, experiment), roc, confusions
-    )
+    return {
+        "experiment": experiment,
+        "protocols": protocols,
+        "tables": tables.tables(result, experiment),
+        "roc": roc,
+        "confusions": "confusion" in experiment.pictures and tables.confusions(result, experiment),
+    }
 
 
-def _exhibit_pictures(exhibit: Exhibit, finding: Finding) -> list[Picture]:
-    if finding.loadings:
-        return [(loadings_chart(finding.loadings), exhibit.title, "On columns scaled to 0–1.")]
-    if finding.effects:
+def _exhibit_pictures(exhibit: Exhibit, summary: Summary) -> list[Picture]:
+    if summary.loadings:
+        return [(loadings_chart(summary.loadings), exhibit.title, "On columns scaled to 0–1.")]
+    if summary.effects:
         note = "Median and quartiles at each level, or in each third of a number or product."
-        labels = [effect.label for effect in finding.effects[: cohort.MAX_ROWS]]
+        labels = [effect.label for effect in summary.effects[: cohort.MAX_ROWS]]
         if cut := [label for label in labels if shortened(label) != label]:
             note += f" The names that are cut short, in order: {'; '.join(cut)}."
-        return [(cohort.shap_summary(finding.effects), exhibit.title, note)]
-    gains = [(entry.label, entry.gain_ratio) for entry in finding.ranking]
-    shares = [(entry.label, entry.forest) for entry in finding.ranking]
-    return [
-        (cohort.ranking_bars(gains, "Gain ratio"), exhibit.title, "By gain ratio."),
-        (
-            cohort.ranking_bars(shares, "Share of the decrease in impurity"),
-            exhibit.title,
-            "By a forest.",
-        ),
-    ]
-
-
-def _views(result: PaperResult) -> list[Picture]:
-    """The views of the cohort that the paper itself has."""
-    if not result.description:
-        return []
-    charts = cohort.cohort_charts(result.description)
-    captions = {
-        "boxes": ("Measurements by outcome", "Median, quartiles, and 5th and 95th percentiles."),
-        "prevalence": ("The outcome by category", ""),
-        "correlations": ("Correlations", "Pearson’s. Columns are numbered as the rows are."),
-    }
-    return [(charts[name], *captions[name]) for name in result.paper.views if name in charts]
+        return [(cohort.shap_summary(summary.effects), exhibit.title, note)]
+    by_gain, by_forest = cohort.rankings(summary.ranking)
+    return [(by_gain, exhibit.title, "By gain ratio."), (by_forest, exhibit.title, "By a forest.")]

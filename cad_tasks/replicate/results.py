@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from cad_tasks.evaluate.cohort.description import CohortDescription
-from cad_tasks.replicate.exhibits import Exhibit, Finding
+from cad_tasks.replicate.exhibits import Exhibit, Summary
 from cad_tasks.replicate.method import PROTOCOLS, Protocol
 from cad_tasks.replicate.paper import Experiment, Paper
 from cad_tasks.replicate.rerun import Performance
@@ -42,7 +42,7 @@ class PaperResult:
     paper: Paper
     sizes: Mapping[str, CohortSize]
     attempts: Mapping[Attempt, Mapping[str, Performance]]
-    findings: Mapping[Exhibit, Finding]
+    summaries: Mapping[Exhibit, Summary]
     description: CohortDescription | None
     problems: tuple[str, ...]
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,10 +16,10 @@ from cad_tasks.evaluate.cohort.description import CohortDescription, describe_co
 from cad_tasks.replicate.cache import run_once
 from cad_tasks.replicate.cohorts import Rows
 from cad_tasks.replicate.comparison import figures_frame
+from cad_tasks.replicate.declarations import choose_papers
 from cad_tasks.replicate.downloads import AbsentError, read_source
-from cad_tasks.replicate.exhibits import SEED, Finding, Look
+from cad_tasks.replicate.exhibits import SEED, Summary, summarise
 from cad_tasks.replicate.paper import Paper
-from cad_tasks.replicate.papers import choose_papers
 from cad_tasks.replicate.rerun import Performance, Rerun
 from cad_tasks.replicate.results import Attempt, CohortSize, PaperResult
 from cad_tasks.study.catalogue import load_study
@@ -88,13 +89,13 @@ def rerun_paper(
         progress(f"{paper.name}: {message}")
 
     rows = {each.name: each.rows(typed[each.name]) for each in paper.cohorts if each.name in typed}
-    looks = {
-        exhibit: Look(exhibit.steps, exhibit.view, rows[exhibit.cohort.name])
+    views = {
+        exhibit: partial(summarise, exhibit.steps, exhibit.view, rows[exhibit.cohort.name])
         for exhibit in paper.exhibits
         if exhibit.cohort.name in rows
     }
     attempts = run_once(_reruns(paper, rows, quick), dict[str, Performance], cache, workers, tell)
-    findings = run_once(looks, Finding, cache, workers, tell)
+    summaries = run_once(views, Summary, cache, workers, tell)
     return PaperResult(
         paper=paper,
         sizes={
@@ -102,11 +103,11 @@ def rerun_paper(
             for name, used in rows.items()
         },
         attempts=_succeeded(attempts),
-        findings=_succeeded(findings),
+        summaries=_succeeded(summaries),
         description=_description(paper, typed),
         problems=tuple(
             f"{paper.name}: {name}: {result.problem}"
-            for name, result in [*attempts.items(), *findings.items()]
+            for name, result in [*attempts.items(), *summaries.items()]
             if isinstance(result, Failure)
         ),
     )

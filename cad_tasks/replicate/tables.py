@@ -1,6 +1,6 @@
 """The numbers of the replication report, arranged as it prints them."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from cad_tasks.models.learners.registry import LEARNERS
@@ -36,19 +36,6 @@ class Table:
     # Each metric, and whether any learner has a published figure for it.
     metrics: dict[str, bool]
     rows: dict[str, list[Comparison]]
-
-
-@dataclass(frozen=True)
-class Tally:
-    """A paper's published figures, by whether they lie in the spread of their reruns."""
-
-    n_reached: int
-    n_near: int
-    n_far: int
-
-    @property
-    def n_published(self) -> int:
-        return self.n_reached + self.n_near + self.n_far
 
 
 def label(paper: Paper, learner: str) -> str:
@@ -107,17 +94,24 @@ def confusions(result: PaperResult, experiment: Experiment) -> dict[str, list[tu
     }
 
 
-def tally(result: PaperResult) -> Tally:
-    """A figure that several experiments are held against counts once, by the closest of them."""
+def count_reached(result: PaperResult) -> Counter[str]:
+    """How many published figures are "reached" by their reruns, "near" them or "far" off.
+
+    A figure that several experiments are held against counts once, by the closest of them.
+    """
     tries = defaultdict(list)
     for experiment in result.paper.experiments:
         for figure in experiment.published:
             comparison = compare(result, experiment, *figure)
             if comparison.is_reached is not None:
                 tries[id(experiment.published), figure].append(comparison)
-    missed = [each for each in tries.values() if not any(one.is_reached for one in each)]
-    n_near = sum(any(map(_is_near, each)) for each in missed)
-    return Tally(len(tries) - len(missed), n_near, len(missed) - n_near)
+    return Counter(map(_closest, tries.values()))
+
+
+def _closest(tries: list[Comparison]) -> str:
+    if any(each.is_reached for each in tries):
+        return "reached"
+    return "near" if any(map(_is_near, tries)) else "far"
 
 
 def _is_near(comparison: Comparison) -> bool:

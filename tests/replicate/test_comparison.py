@@ -33,7 +33,7 @@ RESULT = PaperResult(
         Attempt(TEN_FOLD_WITH_SMOTE, "as_published", 1): seed(0.90),
         Attempt(TEN_FOLD_WITH_SMOTE, "leak_free", 0): seed(0.70),
     },
-    findings={},
+    summaries={},
     description=None,
     problems=("three-models: one <b>seed</b> ran out of time",),
 )
@@ -64,7 +64,7 @@ def test_figures_give_the_mean_and_spread_and_judge_only_the_published_protocol(
 
 
 def test_a_published_figure_whose_rerun_is_undefined_counts_as_far_off():
-    assert tables.tally(RESULT) == tables.Tally(n_reached=1, n_near=1, n_far=4)
+    assert tables.count_reached(RESULT) == {"reached": 1, "near": 1, "far": 4}
 
 
 def test_the_baseline_is_the_share_of_the_commoner_outcome():

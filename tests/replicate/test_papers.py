@@ -5,10 +5,9 @@ import pytest
 
 from cad_tasks.core.errors import UsageError
 from cad_tasks.evaluate.metrics import METRICS
-from cad_tasks.replicate.declarations import stacking
+from cad_tasks.replicate.declarations import PAPERS, choose_papers, stacking
 from cad_tasks.replicate.downloads import read_source
 from cad_tasks.replicate.models import Model
-from cad_tasks.replicate.papers import PAPERS, choose_papers
 from cad_tasks.replicate.rerun import Rerun
 
 

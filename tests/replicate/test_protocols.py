@@ -7,9 +7,9 @@ import polars as pl
 import pytest
 
 from cad_tasks.demo.patients import synthetic_patients
+from cad_tasks.replicate.declarations import PAPERS
 from cad_tasks.replicate.method import Folds, Method
 from cad_tasks.replicate.models import Model, Search
-from cad_tasks.replicate.papers import PAPERS
 from cad_tasks.replicate.rerun import Rerun
 from cad_tasks.replicate.steps import (
     Eliminate,

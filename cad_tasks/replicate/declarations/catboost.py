@@ -1,7 +1,9 @@
 """Sixteen classifiers on heart.csv, with interaction terms and a tuned CatBoost."""
 
+from functools import partial
+
 from cad_tasks.replicate.cohorts import HEART, UCI, Cohort
-from cad_tasks.replicate.exhibits import Exhibit, ShapSummary
+from cad_tasks.replicate.exhibits import Exhibit, shap_summary
 from cad_tasks.replicate.method import Holdout, Method
 from cad_tasks.replicate.models import Model, Search
 from cad_tasks.replicate.paper import Experiment, Paper, printed
@@ -119,7 +121,7 @@ PAPER = Paper(
     headlines=(ON_HEART, ON_SOURCE_FILES),
     n_seeds=3,
     views=("boxes", "prevalence", "correlations", "characteristics"),
-    exhibits=(Exhibit("SHAP summary of the terms", COHORT, TERMS, ShapSummary(JUDGE)),),
+    exhibits=(Exhibit("SHAP summary of the terms", COHORT, TERMS, partial(shap_summary, JUDGE)),),
     departures=(
         "The eleven columns stay beside the chosen products, where the paper keeps only the terms "
         "that pass. The boosted model that judges them is LightGBM at its defaults.",

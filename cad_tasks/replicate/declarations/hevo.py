@@ -1,7 +1,7 @@
 """A hard vote of four tree ensembles on ten chosen columns of Z-Alizadeh Sani."""
 
 from cad_tasks.replicate.cohorts import ALIZADEH, Cohort
-from cad_tasks.replicate.exhibits import Exhibit, Ranking
+from cad_tasks.replicate.exhibits import Exhibit, ranking
 from cad_tasks.replicate.method import Folds, Holdout, Method
 from cad_tasks.replicate.models import Member, Model, Search
 from cad_tasks.replicate.paper import Experiment, Paper, printed
@@ -93,7 +93,7 @@ PAPER = Paper(
     champion="hevo",
     headlines=(ITS_SETTINGS,),
     n_seeds=3,
-    exhibits=(Exhibit("The ten columns kept, ranked", COHORT, PREPARATION, Ranking()),),
+    exhibits=(Exhibit("The ten columns kept, ranked", COHORT, PREPARATION, ranking),),
     labels={"hevo": "Hard vote"},
     departures=(
         "It counts 54 columns where the workbook has 55, so the constant one is left out.",

@@ -4,7 +4,7 @@ import polars as pl
 from sklearn.model_selection import StratifiedKFold
 
 from cad_tasks.replicate.cohorts import FRAMINGHAM, Cohort
-from cad_tasks.replicate.exhibits import Exhibit, Ranking
+from cad_tasks.replicate.exhibits import Exhibit, ranking
 from cad_tasks.replicate.method import Folds, Method
 from cad_tasks.replicate.models import Member, Model
 from cad_tasks.replicate.paper import Experiment, Paper, printed
@@ -112,8 +112,8 @@ PAPER = Paper(
     headlines=(WITH_SMOTE,),
     n_seeds=3,
     exhibits=(
-        Exhibit("Predictors ranked before SMOTE", COHORT, (), Ranking()),
-        Exhibit("Predictors ranked after SMOTE", COHORT, (SMOTE,), Ranking()),
+        Exhibit("Predictors ranked before SMOTE", COHORT, (), ranking),
+        Exhibit("Predictors ranked after SMOTE", COHORT, (SMOTE,), ranking),
     ),
     labels={"knn": "3 nearest neighbours", "decision_tree": "Pruned entropy tree, for J48"},
     departures=(

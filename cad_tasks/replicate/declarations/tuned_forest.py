@@ -1,9 +1,10 @@
 """Ten models on Cleveland and Framingham: raw, on two principal components, and then tuned."""
 
 from dataclasses import replace
+from functools import partial
 
 from cad_tasks.replicate.cohorts import CLEVELAND, FRAMINGHAM, Cohort
-from cad_tasks.replicate.exhibits import Exhibit, Loadings
+from cad_tasks.replicate.exhibits import Exhibit, loadings
 from cad_tasks.replicate.method import Holdout, Method
 from cad_tasks.replicate.models import Model, Search
 from cad_tasks.replicate.paper import Experiment, Paper, Published, printed
@@ -81,7 +82,10 @@ PAPER = Paper(
     views=("correlations",),
     exhibits=(
         Exhibit(
-            "Loadings of the components", CLEVELAND_ROWS, PREPARATION, Loadings(TWO_COMPONENTS)
+            "Loadings of the components",
+            CLEVELAND_ROWS,
+            PREPARATION,
+            partial(loadings, TWO_COMPONENTS),
         ),
     ),
     departures=(

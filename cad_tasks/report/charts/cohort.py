@@ -17,7 +17,7 @@ from cad_tasks.core.small_groups import Box
 from cad_tasks.evaluate.cohort.characteristics import NOT_RECORDED, CategorySummary, NumberSummary
 from cad_tasks.evaluate.cohort.correlation import Correlations
 from cad_tasks.evaluate.cohort.description import CohortDescription
-from cad_tasks.evaluate.cohort.importance import Effect
+from cad_tasks.evaluate.cohort.importance import Effect, Importance
 from cad_tasks.report.charts.canvas import (
     BLUE,
     GREY,
@@ -55,11 +55,16 @@ def cohort_charts(cohort: CohortDescription) -> Mapping[str, Markup]:
     if cohort.effects:
         charts["effects"] = shap_summary(cohort.effects)
     if cohort.importance:
-        gains = [(entry.label, entry.gain_ratio) for entry in cohort.importance]
-        shares = [(entry.label, entry.forest) for entry in cohort.importance]
-        charts["gain_ratio"] = ranking_bars(gains, "Gain ratio")
-        charts["forest"] = ranking_bars(shares, "Share of the decrease in impurity")
+        charts["gain_ratio"], charts["forest"] = rankings(cohort.importance)
     return charts
+
+
+def rankings(importance: Sequence[Importance]) -> tuple[Markup, Markup]:
+    gains = [(entry.label, entry.gain_ratio) for entry in importance]
+    shares = [(entry.label, entry.forest) for entry in importance]
+    return ranking_bars(gains, "Gain ratio"), ranking_bars(
+        shares, "Share of the decrease in impurity"
+    )
 
 
 @chart
