@@ -4,8 +4,8 @@ import os
 
 from cad_tasks.core.errors import CadriskError, TransientError
 from cad_tasks.core.settings import Email
-from cad_tasks.pipeline.reporting import Report
-from cad_tasks.report.mail import PartlySentError, StudyReport, send_report
+from cad_tasks.report.mail import PartlySentError, send_report
+from cad_tasks.report.write import Report
 from cad_tasks.warehouse import runs
 
 from .secrets import read_secret
@@ -28,10 +28,9 @@ def send_mail(reports: list[Report]) -> None:
 def send_the_email(reports: list[Report]) -> str | None:
     """Returns what is to be said if only some of the recipients got it."""
     run, settings = current_run(), current_run().settings.email
-    parts = [StudyReport(r.study, r.verdict.level, r.verdict.summary, r.pdf) for r in reports]
     try:
         today = run.settings.schedule.local(run.started_at).date()
-        send_report(parts, today, settings, _password(settings))
+        send_report(reports, today, settings, _password(settings))
     except PartlySentError as error:
         return str(error)
     except CadriskError as error:

@@ -5,7 +5,7 @@ from functools import partial
 from cad_tasks.core.workspace import Role
 from cad_tasks.pipeline import drift, findings, monitoring, night, pruning, reporting, shadow
 from cad_tasks.pipeline.night import Version
-from cad_tasks.pipeline.reporting import Report
+from cad_tasks.report.write import Report
 
 from .steps import as_task, current_run, study_step
 

@@ -7,8 +7,8 @@ from prefect.states import Completed
 from cad_tasks.core.errors import CadriskError, redacted_errors
 from cad_tasks.pipeline import night, reporting, training
 from cad_tasks.pipeline.night import Version
-from cad_tasks.pipeline.reporting import Report
 from cad_tasks.pipeline.run import Run
+from cad_tasks.report.write import Report
 from cad_tasks.study.catalogue import definition_path
 
 from . import night_tasks as tasks

@@ -115,22 +115,3 @@ def capital(text: str) -> str:
 def sentence(text: str) -> str:
     text = capital(text.strip())
     return text if text.endswith((".", "?", "!")) else f"{text}."
-
-
-FILTERS = (
-    capital,
-    count,
-    counted,
-    day,
-    decimal,
-    interval,
-    listed,
-    measurement,
-    moment,
-    month,
-    p_value,
-    percent,
-    sentence,
-    signed,
-    threshold,
-)

@@ -1,7 +1,5 @@
 """Writes what a night leaves for people: reports, model cards, worklists and the index."""
 
-import dataclasses
-from dataclasses import dataclass
 from pathlib import Path
 
 from cad_tasks.core.errors import describe
@@ -11,37 +9,10 @@ from cad_tasks.pipeline.findings import has_verdict_changed, record_verdict, upd
 from cad_tasks.pipeline.monitoring import record_observed
 from cad_tasks.pipeline.run import Run
 from cad_tasks.report import worklist, write
-from cad_tasks.report.facts import Counts, Facts
+from cad_tasks.report.facts import Facts
 from cad_tasks.report.render import NoPdfError
+from cad_tasks.report.write import Report
 from cad_tasks.warehouse import call_list, definitions, files, models, runs, summaries
-
-
-@dataclass(frozen=True)
-class Report:
-    """What one study's night came to."""
-
-    study: str
-    verdict: Verdict
-    counts: Counts
-    latest_html: Path
-    pdf: Path
-
-    @property
-    def row(self) -> dict[str, object]:
-        """For Prefect's summary."""
-        verdict = {"verdict": self.verdict.words, "reasons": self.verdict.summary}
-        counts = dataclasses.asdict(self.counts)
-        return {"study": self.study, **verdict, **counts, "report": str(self.latest_html)}
-
-    @property
-    def line(self) -> str:
-        """For the terminal."""
-        return (
-            "{study}: {verdict}. {scored:,} scored, {quarantined:,} quarantined, "
-            "{duplicate:,} duplicate, {excluded:,} excluded, {waiting:,} waiting. {report}".format(
-                **self.row
-            )
-        )
 
 
 def report(run: Run, study: str) -> Report:

@@ -24,7 +24,6 @@ from cad_tasks.report.charts.canvas import (
     Drawing,
     chart,
     labelled_rows,
-    legend_above,
     sheet,
     shortened,
 )
@@ -142,7 +141,6 @@ def loadings_chart(loadings: Mapping[str, Sequence[float]]) -> Drawing:
     axes.barh(rows + 0.19, second, 0.36, color=SKY, label="Second")
     axes.axvline(0, color=GREY, linewidth=0.5)
     axes.set_xlabel("Weight in the component")
-    legend_above(axes)
     leaders = [list(loadings)[np.abs(weights).argmax()] for weights in (first, second)]
     return Drawing(
         axes,

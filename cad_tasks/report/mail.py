@@ -4,7 +4,6 @@ import contextlib
 import smtplib
 import ssl
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from datetime import date
 from email.message import EmailMessage
 from email.utils import formatdate, make_msgid, parseaddr
@@ -15,6 +14,7 @@ from cad_tasks.core.errors import CadriskError, describe
 from cad_tasks.core.formats import day, listed
 from cad_tasks.core.settings import Email
 from cad_tasks.monitor.verdict import WORDS, Level
+from cad_tasks.report.write import Report
 
 TIMEOUT_SECONDS = 30
 # How servers say that a message is too large: the reply's code, or its enhanced status code.
@@ -33,20 +33,8 @@ class PartlySentError(CadriskError):
     """Some recipients got the message, so sending it again would give them two."""
 
 
-@dataclass(frozen=True)
-class StudyReport:
-    """One study's part of the message."""
-
-    study: str
-    verdict: Level
-    # `Verdict.summary`
-    reasons: str
-    # Attached if it exists; otherwise the message says that there is none.
-    pdf: Path
-
-
 def send_report(
-    reports: Sequence[StudyReport], night: date, settings: Email, password: str | None
+    reports: Sequence[Report], night: date, settings: Email, password: str | None
 ) -> None:
     """Send one message, or raise a CadriskError that says what to check."""
     if settings.username and not password:
@@ -65,9 +53,9 @@ def send_report(
 
 
 def _compose(
-    reports: Sequence[StudyReport], night: date, settings: Email, with_pdfs: bool
+    reports: Sequence[Report], night: date, settings: Email, with_pdfs: bool
 ) -> EmailMessage:
-    gravest_first = sorted(reports, key=lambda report: -list(WORDS).index(report.verdict))
+    gravest_first = sorted(reports, key=lambda report: -list(WORDS).index(report.verdict.level))
     message = EmailMessage()
     message["Subject"] = f"cadrisk, {day(night)}: {_verdicts(gravest_first)}"
     message["From"] = settings.sender
@@ -89,15 +77,15 @@ def _compose(
     return message
 
 
-def _verdicts(reports: Sequence[StudyReport]) -> str:
+def _verdicts(reports: Sequence[Report]) -> str:
     studies: dict[Level, list[str]] = {}
     for report in reports:
-        studies.setdefault(report.verdict, []).append(report.study)
+        studies.setdefault(report.verdict.level, []).append(report.study)
     return "; ".join(f"{WORDS[level]} ({', '.join(names)})" for level, names in studies.items())
 
 
-def _paragraph(report: StudyReport, with_pdfs: bool) -> str:
-    lines = [f"{report.study}: {WORDS[report.verdict]}", report.reasons]
+def _paragraph(report: Report, with_pdfs: bool) -> str:
+    lines = [f"{report.study}: {report.verdict.words}", report.verdict.summary]
     if not report.pdf.exists():
         lines.append(f"There is no PDF. Open reports/{report.study}/latest.html in the workspace.")
     elif not with_pdfs:

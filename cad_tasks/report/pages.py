@@ -2,24 +2,21 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from itertools import groupby
 from typing import Any
 
 import polars as pl
 from markupsafe import Markup
 
-from cad_tasks.core.small_groups import SMALL_GROUP
 from cad_tasks.evaluate.performance import band_edges
 from cad_tasks.models.starting_score import EQUATION
-from cad_tasks.monitor.verdict import WORDS, Verdict
+from cad_tasks.monitor.verdict import Verdict
 from cad_tasks.report import disclosure, files
 from cad_tasks.report.charts import scores
 from cad_tasks.report.charts.cohort import cohort_charts
 from cad_tasks.report.charts.dependence import dependence_charts
-from cad_tasks.report.charts.leaderboard import smote_dumbbells
+from cad_tasks.report.charts.leaderboard import Entry, entries, smote_dumbbells
 from cad_tasks.report.charts.performance import calibration_plot, performance_charts
 from cad_tasks.report.facts import Champion, Cohort, Facts, Night
-from cad_tasks.report.leaderboard import Entry, entries
 from cad_tasks.report.score_sheet import score_sheet
 from cad_tasks.report.wording import band_ranges, learner_label, wording
 from cad_tasks.study.definition import Study
@@ -41,12 +38,10 @@ def night_page(facts: Facts, verdict: Verdict) -> Context:
     context: Context = {
         "facts": facts,
         "verdict": verdict,
-        "verdict_words": WORDS,
         "study": study,
         "champion": champion,
         "cohort": cohort,
         "synthetic": facts.is_synthetic or bool(champion and champion.is_synthetic),
-        "small_group": SMALL_GROUP,
         "board": board,
         "file_lines": files.file_lines(facts),
         "broken_rules": files.rules_by_file(facts),
@@ -129,7 +124,6 @@ def card_page(champion: Champion) -> Context:
         "words": wording(champion.study),
         "band_ranges": band_ranges(champion.study),
         "synthetic": champion.is_synthetic,
-        "small_group": SMALL_GROUP,
         "learner_label": learner_label,
         "charts": _champion_charts(champion),
         "curves": dependence_charts(champion.study, curves),
@@ -144,12 +138,6 @@ def edition(champion: Champion) -> str:
     """A digest of all that can change on a card, since the model cannot."""
     text = champion.study.digest + champion.answers.model_dump_json()
     return hashlib.sha256(text.encode()).hexdigest()
-
-
-def index_page(nights: Sequence[Night], is_synthetic: bool) -> Context:
-    ordered = sorted(nights, key=lambda night: (night.study, -night.run_id))
-    studies = {name: list(runs) for name, runs in groupby(ordered, lambda night: night.study)}
-    return {"studies": studies, "verdict_words": WORDS, "synthetic": is_synthetic}
 
 
 def _champion_charts(champion: Champion) -> dict[str, Markup]:

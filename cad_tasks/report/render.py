@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import functools
+import inspect
 import itertools
 import os
 import re
@@ -14,9 +15,11 @@ import jinja2
 from markupsafe import Markup, escape
 
 from cad_tasks import SHIPPED
+from cad_tasks.core import formats
 from cad_tasks.core.atomic import replacing
 from cad_tasks.core.errors import CadriskError
-from cad_tasks.core.formats import FILTERS
+from cad_tasks.core.small_groups import SMALL_GROUP
+from cad_tasks.monitor.verdict import WORDS
 
 TEMPLATES = SHIPPED / "reports"
 FONTS = TEMPLATES / "fonts"
@@ -101,9 +104,11 @@ def _environment() -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
         lstrip_blocks=True,
     )
-    environment.filters.update({function.__name__: function for function in FILTERS})
+    environment.filters.update(inspect.getmembers(formats, inspect.isfunction))
     environment.filters["with_code"] = _with_code
-    environment.globals.update(font_data=_font_data, root=None)
+    environment.globals.update(
+        font_data=_font_data, root=None, small_group=SMALL_GROUP, verdict_words=WORDS
+    )
     return environment
 
 

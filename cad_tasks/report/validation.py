@@ -7,7 +7,6 @@ from pathlib import Path
 import polars as pl
 
 from cad_tasks.core.formats import count, counted, decimal, interval, percent
-from cad_tasks.core.small_groups import SMALL_GROUP
 from cad_tasks.evaluate.records import Assessment, Estimate, Performance
 from cad_tasks.models.starting_score import EQUATION
 from cad_tasks.report.charts.performance import performance_charts
@@ -78,7 +77,6 @@ def write_validation(validation: Validation, reports: Path) -> None:
         "words": words,
         "is_external": True,
         "synthetic": validation.is_synthetic,
-        "small_group": SMALL_GROUP,
         "conclusions": conclusions(validation),
         "doubts": doubts(validation),
         "charts": performance_charts(

@@ -9,14 +9,16 @@ STUDY/validations/validation-ID.{html,pdf}
 
 import contextlib
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from itertools import groupby
 from pathlib import Path
 
 from markupsafe import escape
 
 from cad_tasks.core.escaping import replace_names
 from cad_tasks.monitor.verdict import Verdict
-from cad_tasks.report.facts import Champion, Facts, Night
-from cad_tasks.report.pages import card_page, edition, index_page, night_page
+from cad_tasks.report.facts import Champion, Counts, Facts, Night
+from cad_tasks.report.pages import card_page, edition, night_page
 from cad_tasks.report.render import (
     FORMATS,
     NoPdfError,
@@ -25,6 +27,34 @@ from cad_tasks.report.render import (
     write_document,
     write_file,
 )
+
+
+@dataclass(frozen=True)
+class Report:
+    """What one study's night came to."""
+
+    study: str
+    verdict: Verdict
+    counts: Counts
+    latest_html: Path
+    pdf: Path
+
+    @property
+    def row(self) -> dict[str, object]:
+        """For Prefect's summary."""
+        verdict = {"verdict": self.verdict.words, "reasons": self.verdict.summary}
+        counts = asdict(self.counts)
+        return {"study": self.study, **verdict, **counts, "report": str(self.latest_html)}
+
+    @property
+    def line(self) -> str:
+        """For the terminal."""
+        return (
+            "{study}: {verdict}. {scored:,} scored, {quarantined:,} quarantined, "
+            "{duplicate:,} duplicate, {excluded:,} excluded, {waiting:,} waiting. {report}".format(
+                **self.row
+            )
+        )
 
 
 def report_path(reports: Path, study: str, run_id: int) -> Path:
@@ -82,18 +112,21 @@ def write_index(
         numbers = sorted(filter(str.isdecimal, stems), key=int, reverse=True)
         return {int(number): links(stems[number]) for number in numbers}
 
-    context = index_page(nights, is_synthetic)
-    context |= {"champion_ids": champion_ids, "retired": retired}
+    ordered = sorted(nights, key=lambda night: (night.study, -night.run_id))
+    studies = {name: list(runs) for name, runs in groupby(ordered, lambda night: night.study)}
     # A model may be imported, or a score validated, before a study has had a night.
     documents = (path for kind in ("models", "validations") for path in reports.glob(f"*/{kind}"))
-    names = sorted({*context["studies"], *(path.parent.name for path in documents)})
-    context["cards"] = {study: numbered(study, "model") for study in names}
-    context["validations"] = {study: numbered(study, "validation") for study in names}
-    context["links"] = {
-        (night.study, night.run_id): links(report_path(reports, night.study, night.run_id))
-        for night in nights
+    names = sorted({*studies, *(path.parent.name for path in documents)})
+    context = {
+        "studies": studies,
+        "synthetic": is_synthetic,
+        "champion_ids": champion_ids,
+        "retired": retired,
+        "cards": {study: numbered(study, "model") for study in names},
+        "validations": {study: numbered(study, "validation") for study in names},
+        "links_to": lambda night: links(report_path(reports, night.study, night.run_id)),
+        "replication": links(reports / "replication" / "latest"),
     }
-    context["replication"] = links(reports / "replication" / "latest")
     write_file(reports / "index.html", render_html("index.html", context).encode())
 
 

@@ -5,17 +5,25 @@ import pytest
 import trustme
 
 from cad_tasks.core.errors import CadriskError
-from cad_tasks.report.mail import PartlySentError, StudyReport, send_report
+from cad_tasks.monitor.verdict import Finding, Verdict
+from cad_tasks.report.facts import Counts
+from cad_tasks.report.mail import PartlySentError, send_report
+from cad_tasks.report.write import Report
 from tests.smtp_server import smtp_server
 
 NIGHT = date(2026, 3, 9)
 LOGIN = ("nightly", "correct horse")
 
 
+def report_of(study, level, reason, pdf):
+    verdict = Verdict.of([Finding("any", level, reason, "")] if reason else [])
+    return Report(study, verdict, Counts(), pdf.with_suffix(".html"), pdf)
+
+
 @pytest.fixture
 def reports(tmp_path):
     (tmp_path / "report.pdf").write_bytes(b"%PDF-1.7 \x00\xff")
-    return [StudyReport("framingham", "caution", "The feed is overdue.", tmp_path / "report.pdf")]
+    return [report_of("framingham", "caution", "The feed is overdue.", tmp_path / "report.pdf")]
 
 
 def changed(mailbox, **changes):
@@ -39,8 +47,8 @@ def test_the_verdict_is_in_the_subject_and_the_pdf_is_attached(tmp_path, reports
 
 def test_one_message_covers_every_study_with_the_gravest_first(tmp_path, reports):
     others = [
-        StudyReport("alizadeh", "use", "", reports[0].pdf),
-        StudyReport("uci", "do_not_use", "Scoring failed.", tmp_path / "never-made.pdf"),
+        report_of("alizadeh", "use", "", reports[0].pdf),
+        report_of("uci", "do_not_use", "Scoring failed.", tmp_path / "never-made.pdf"),
     ]
     with smtp_server(tmp_path) as mailbox:
         send_report(reports + others, NIGHT, mailbox.settings, None)
@@ -56,7 +64,7 @@ def test_one_message_covers_every_study_with_the_gravest_first(tmp_path, reports
 def test_a_file_name_with_line_breaks_stays_in_the_body(tmp_path, reports):
     reasons = "1 file could not be used: größe\r\nBcc: other@hospital.example\r\n.\r\nrest.csv"
     with smtp_server(tmp_path) as mailbox:
-        report = StudyReport("framingham", "caution", reasons, reports[0].pdf)
+        report = report_of("framingham", "caution", reasons, reports[0].pdf)
         send_report([report], NIGHT, mailbox.settings, None)
 
     (message,) = mailbox.messages

@@ -2,11 +2,12 @@
 
     @chart
     def roc_chart(curve: Curve) -> Drawing:
-        axes = panel(HALF, 60)
+        axes = panel(60)
         axes.plot(curve.x, curve.y, color=BLUE)
         return Drawing(axes, "What the chart shows, for a reader who cannot see it.")
 
-`roc_chart(curve)` then gives an `<svg>` element that a template prints as it is.
+`roc_chart(curve)` then gives an `<svg>` element that a template prints as it is. Whatever has a
+`label` gets a legend above the chart.
 """
 
 import functools
@@ -110,24 +111,18 @@ def sheet(width: float, height: float) -> Figure:
     return Figure(inches, dpi=72, frameon=False, layout="constrained")
 
 
-def panel(width: float = HALF, height: float = 58) -> Axes:
-    return sheet(width, height).add_subplot()
+def panel(height: float) -> Axes:
+    return sheet(HALF, height).add_subplot()
 
 
-def labelled_rows(
-    labels: Sequence[str], width: float = HALF, extra_height: float = 19, row_height: float = 4.2
-) -> Axes:
+def labelled_rows(labels: Sequence[str], extra_height: float = 19, row_height: float = 4.2) -> Axes:
     """A panel with one row per label, from the top, at y = 0, 1, 2..."""
-    axes = panel(width, extra_height + row_height * len(labels))
+    axes = panel(extra_height + row_height * len(labels))
     axes.set_yticks(range(len(labels)), [shortened(label) for label in labels])
     axes.set_ylim(len(labels) - 0.4, -0.6)
     axes.spines["left"].set_visible(False)
     axes.grid(axis="x")
     return axes
-
-
-def legend_above(axes: Axes, columns: int = 3) -> None:
-    axes.figure.legend(loc="outside upper right", ncols=columns, borderaxespad=0, borderpad=0)
 
 
 def in_percent(axes: Axes, which: Literal["x", "y", "xy"]) -> None:
@@ -145,6 +140,9 @@ def shortened(label: str, width: int = 34) -> str:
 def _inline(drawing: Drawing) -> Markup:
     figure = drawing.axes.get_figure(root=True)
     assert figure is not None
+    if not figure.legends and (n_keys := len(drawing.axes.get_legend_handles_labels()[0])):
+        columns = n_keys if n_keys < 4 else 2
+        figure.legend(loc="outside upper right", ncols=columns, borderaxespad=0, borderpad=0)
     canvas, document = FigureCanvasSVG(figure), io.StringIO()
     # Laid out here, since printing would draw everything once more only to do so.
     if layout := figure.get_layout_engine():

@@ -21,7 +21,6 @@ from cad_tasks.evaluate.cohort.importance import Effect, Importance
 from cad_tasks.report.charts.canvas import (
     BLUE,
     GREY,
-    HALF,
     INK,
     ORANGE,
     SKY,
@@ -29,7 +28,6 @@ from cad_tasks.report.charts.canvas import (
     chart,
     in_percent,
     labelled_rows,
-    legend_above,
     panel,
     shortened,
 )
@@ -86,7 +84,6 @@ def box_plots(numbers: Sequence[NumberSummary]) -> Drawing:
         _flank(axes, row, (-0.03, measurement(low)), (1.03, measurement(high)))
     axes.set(xlim=(-0.2, 1.2), xticks=[])
     axes.spines["bottom"].set_visible(False)
-    legend_above(axes)
     medians = (
         f"{n.label} {measurement(n.diseased.median)} against {measurement(n.healthy.median)}"
         for n in shown[:3]
@@ -131,7 +128,6 @@ def prevalence_bars(categories: Sequence[CategorySummary], overall: float) -> Dr
     axes.set_xlabel("Share with the outcome")
     axes.locator_params(axis="x", nbins=4, steps=[1, 2, 2.5, 5, 10])
     in_percent(axes, "x")
-    legend_above(axes)
     label, share = max(bars, key=lambda bar: bar[1])
     return Drawing(
         axes,
@@ -149,7 +145,7 @@ def heat_map(correlations: Correlations) -> Drawing:
         for column, value in enumerate(values[:row])
         if value is not None
     }
-    axes = panel(HALF, 16 + 3.3 * size)
+    axes = panel(16 + 3.3 * size)
     shade_of = dict(zip(cells, np.digitize(list(cells.values()), _SHADE_EDGES), strict=True))
     # One path for each shade, as a path for each cell would double the time of the PDF.
     paths = [

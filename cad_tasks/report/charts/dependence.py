@@ -16,7 +16,6 @@ from cad_tasks.report.charts.canvas import (
     chart,
     in_percent,
     labelled_rows,
-    legend_above,
     sheet,
     shortened,
 )
@@ -89,6 +88,5 @@ def _dots(study: Study, levels: Sequence[Level], top: float) -> Drawing:
     axes.set(xlim=(0, top), xlabel=f"Mean predicted {wording(study).risk}")
     axes.locator_params(axis="x", nbins=4, steps=[1, 2, 2.5, 5, 10])
     in_percent(axes, "x")
-    legend_above(axes)
     label, _, highest = max(levels, key=lambda level: level[2])
     return Drawing(axes, f"Dot chart by category. The highest is {label}, at {percent(highest)}.")

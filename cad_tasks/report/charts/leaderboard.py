@@ -1,9 +1,12 @@
-"""The leaderboard as a picture: one metric of each learner, without and with SMOTE."""
+"""The leaderboard with each learner's two trials side by side, as rows and as a picture."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import polars as pl
 
 from cad_tasks.core.formats import decimal, signed
 from cad_tasks.report.charts.canvas import (
@@ -15,9 +18,39 @@ from cad_tasks.report.charts.canvas import (
     chart,
     in_percent,
     labelled_rows,
-    legend_above,
 )
-from cad_tasks.report.leaderboard import Entry, Trial
+from cad_tasks.report.wording import learner_label
+
+Trial = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Entry:
+    learner: str
+    label: str
+    # Rows of the leaderboard. None where that trial did not run.
+    plain: Trial | None
+    smote: Trial | None
+    remarks: tuple[str, ...]
+
+
+def entries(leaderboard: pl.DataFrame) -> list[Entry]:
+    """By each learner's better rank, with those that could not run last."""
+    trials: dict[str, list[Trial]] = {}
+    for trial in leaderboard.sort("rank", nulls_last=True).iter_rows(named=True):
+        trials.setdefault(trial["learner"], []).append(trial)
+    return [_entry(learner, pair) for learner, pair in trials.items()]
+
+
+def _entry(learner: str, trials: list[Trial]) -> Entry:
+    ran = {
+        trial["smote"]: trial
+        for trial in trials
+        if trial["log_loss"] is not None and math.isfinite(trial["log_loss"])
+    }
+    remarks = (trial[key] for trial in trials for key in ("problem", "note") if trial[key])
+    label = learner_label(learner)
+    return Entry(learner, label, ran.get(False), ran.get(True), tuple(dict.fromkeys(remarks)))
 
 
 @chart
@@ -36,7 +69,6 @@ def smote_dumbbells(entries: Sequence[Entry], metric: str, axis_label: str) -> D
     axes.locator_params(axis="x", nbins=4, steps=[1, 2, 2.5, 5, 10])
     if metric == "recall":
         in_percent(axes, "x")
-    legend_above(axes)
 
     first = _figure(entries[0].plain or entries[0].smote, metric)
     alternative = f"Dot chart of {axis_label.lower()}. {entries[0].label} has {decimal(first, 3)}."

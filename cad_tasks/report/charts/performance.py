@@ -18,13 +18,11 @@ from cad_tasks.evaluate.records import (
 from cad_tasks.report.charts.canvas import (
     BLUE,
     GREY,
-    HALF,
     INK,
     ORANGE,
     Drawing,
     chart,
     in_percent,
-    legend_above,
     panel,
 )
 from cad_tasks.report.wording import Wording
@@ -46,22 +44,17 @@ def performance_charts(
     if curves.points and performance.auc and (rate := performance.incidence):
         charts["roc"] = roc_curve(curves.points, performance.auc.value)
         charts["precision_recall"] = precision_recall_curve(curves.points, rate, words)
-        charts["decision"] = (
-            decision_curve(
-                clinical.champion_curves.points,
-                clinical.champion,
-                words,
-                clinical.clinical_curves.points,
-            )
-            if clinical and clinical.has_curves
-            else decision_curve(curves.points, performance, words)
-        )
+        beside: Sequence[OperatingPoint] = ()
+        if clinical and clinical.has_curves:
+            curves, performance = clinical.champion_curves, clinical.champion
+            beside = clinical.clinical_curves.points
+        charts["decision"] = decision_curve(curves.points, performance, words, beside)
     return charts
 
 
 @chart
 def calibration_plot(bins: Sequence[CalibrationBin], words: Wording) -> Drawing:
-    axes = panel(HALF, _HEIGHT)
+    axes = panel(_HEIGHT)
     predicted = np.array([bin.mean_risk for bin in bins])
     observed = np.array([bin.observed.value for bin in bins])
     highs = [bin.observed.high for bin in bins]
@@ -80,7 +73,7 @@ def calibration_plot(bins: Sequence[CalibrationBin], words: Wording) -> Drawing:
 
 @chart
 def roc_curve(points: Sequence[OperatingPoint], auc: float) -> Drawing:
-    axes = panel(HALF, _HEIGHT)
+    axes = panel(_HEIGHT)
     _reference(axes, [0, 1], [0, 1], "Chance")
     false_alarms = [1, *(1 - point.specificity for point in points), 0]
     found = [1, *(point.recall for point in points), 0]
@@ -94,7 +87,7 @@ def roc_curve(points: Sequence[OperatingPoint], auc: float) -> Drawing:
 def precision_recall_curve(
     points: Sequence[OperatingPoint], rate: float, words: Wording
 ) -> Drawing:
-    axes = panel(HALF, _HEIGHT)
+    axes = panel(_HEIGHT)
     _reference(axes, [0, 1], [rate, rate], capital(words.rate))
     recall, precision = [p.recall for p in points], [p.precision for p in points]
     axes.plot([1, *recall], [rate, *precision], color=BLUE, label="Model", clip_on=False)
@@ -113,9 +106,9 @@ def decision_curve(
     points: Sequence[OperatingPoint],
     performance: Performance,
     words: Wording,
-    of_clinical_score: Sequence[OperatingPoint] = (),
+    of_clinical_score: Sequence[OperatingPoint],
 ) -> Drawing:
-    axes, rate = panel(HALF, _HEIGHT), performance.incidence or 0
+    axes, rate = panel(_HEIGHT), performance.incidence or 0
     thresholds, model = _net_benefits(points)
     everyone = np.array([point.net_benefit_of_flagging_all for point in points])
     axes.plot(thresholds, model, color=BLUE, label="Model", zorder=3)
@@ -134,9 +127,7 @@ def decision_curve(
         label = f"Study’s threshold, {threshold(own)}"
         axes.annotate(label, (own, 0.9 * rate), (gap, 0), textcoords="offset points", ha=side)
     axes.set(xlim=(0, thresholds[-1]), ylim=(-0.15 * rate, 1.08 * rate))
-    _finish(
-        axes, f"Threshold {words.risk}", "Net benefit", legend_columns=2 if of_clinical_score else 3
-    )
+    _finish(axes, f"Threshold {words.risk}", "Net benefit")
     axes.yaxis.set_major_formatter(lambda value, _: f"{value:z.2g}".replace("-", "−"))
     ahead = int((model > np.maximum(everyone, 0)).sum())
     return Drawing(
@@ -154,9 +145,8 @@ def _reference(axes: Axes, x: list[float], y: list[float], label: str) -> None:
     axes.plot(x, y, color=GREY, linewidth=0.7, linestyle=_DASHED, label=label)
 
 
-def _finish(axes: Axes, across: str, up: str, legend_columns: int = 3) -> None:
+def _finish(axes: Axes, across: str, up: str) -> None:
     axes.set(xlabel=across, ylabel=up)
     axes.locator_params(nbins=5, steps=[1, 2, 2.5, 5, 10])
     in_percent(axes, "xy")
     axes.grid(axis="y")
-    legend_above(axes, legend_columns)

@@ -11,7 +11,6 @@ from cad_tasks.evaluate.performance import band_edges
 from cad_tasks.report.charts.canvas import (
     BLUE,
     GREY,
-    HALF,
     INK,
     ORANGE,
     SKY,
@@ -19,7 +18,6 @@ from cad_tasks.report.charts.canvas import (
     chart,
     in_percent,
     labelled_rows,
-    legend_above,
     panel,
 )
 from cad_tasks.report.disclosure import RiskBin
@@ -33,7 +31,7 @@ _HEIGHT = 52
 
 @chart
 def risk_histogram(study: Study, bins: Sequence[RiskBin]) -> Drawing:
-    axes = panel(HALF, _HEIGHT)
+    axes = panel(_HEIGHT)
     edges = np.array([bins[0].low, *(bin.high for bin in bins)])
     heights = [bin.n_rows for bin in bins] / (np.diff(edges) * RISK_BINS)
     axes.stairs(heights, edges, fill=True, color=SKY, linewidth=0)
@@ -63,7 +61,7 @@ def driver_bars(study: Study, drivers: Sequence[Driver], n_rows: int) -> Drawing
 
     # As tall as the histogram beside it, unless the bars would become slabs.
     row_height = min(7, (_HEIGHT - 19) / len(labels))
-    axes = labelled_rows([capital(label) for label in labels], HALF, 19, row_height)
+    axes = labelled_rows([capital(label) for label in labels], row_height=row_height)
     rows, risk = range(len(columns)), wording(study).risk
     axes.barh(
         rows, [-lowering[c] for c in columns], 0.62, color=BLUE, label=f"Goes with lower {risk}"
@@ -73,7 +71,6 @@ def driver_bars(study: Study, drivers: Sequence[Driver], n_rows: int) -> Drawing
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
     axes.xaxis.set_major_formatter(lambda value, _: f"{abs(100 * value):.3g}%")
     axes.set_xlabel("Share of patients")
-    legend_above(axes)
     return Drawing(axes, f"Bar chart of the commonest reasons, led by {listed(labels[:3])}.")
 
 
@@ -95,7 +92,6 @@ def drift_dots(distances: Mapping[str, float], alerts: set[str]) -> Drawing:
             axes.plot(*zip(*shown, strict=True), marker, color=colour, label=name, clip_on=False)
     axes.set_xlim(0, max(0.3, 1.08 * max(distances.values())))
     axes.set_xlabel("Distance from the training cohort")
-    legend_above(axes)
     farthest = max(distances, key=distances.__getitem__)
     return Drawing(
         axes,
@@ -114,7 +110,6 @@ def rows_by_night(nights: Sequence[Night]) -> Drawing:
     axes.bar(places, quarantined, 0.6, scored, color=ORANGE, label="Quarantined")
     axes.set_ylim(0, 1.08 * max((scored + quarantined).max(), 1))
     _count_upwards(axes)
-    legend_above(axes)
     return Drawing(
         axes,
         f"Bar chart of {len(nights)} runs since {day(nights[0].started_at)}, which scored "
@@ -132,7 +127,6 @@ def mean_risk_by_night(study: Study, nights: Sequence[Night]) -> Drawing:
     axes.set_ylim(0, min(1, 1.3 * max(means) + 0.01))
     axes.grid(axis="y")
     in_percent(axes, "y")
-    legend_above(axes)
     return Drawing(
         axes,
         f"Line chart of mean predicted {risk} by run, between {percent(min(means), 1)} and "
@@ -141,7 +135,7 @@ def mean_risk_by_night(study: Study, nights: Sequence[Night]) -> Drawing:
 
 
 def _night_panel(nights: Sequence[Night], measure: str) -> Axes:
-    axes = panel(HALF, 44)
+    axes = panel(44)
     # Counted back from tonight, so that tonight always has its label.
     places = range(len(nights) - 1, -1, -((len(nights) + 5) // 6))
     labels = [f"Run {nights[at].run_id}\n{nights[at].started_at:%d %b}" for at in places]
