@@ -86,6 +86,9 @@ def test_five_events_correct_the_level_under_the_same_caution(hospital):
     assert hospital.sql(OPEN) == [("unchecked_score", "caution")]
     assert 1.1 < hospital.one("SELECT risk / clinical_risk FROM latest_scores") < 2.5
     assert "do not yet show that it works" in hospital.report(STUDY)
+    card = (hospital.workspace.reports / STUDY / "models" / "model-2.html").read_text()
+    assert "Their outcomes corrected PREVENT" in card
+    assert "not yet enough to tell the two apart" in card
     assert hospital.cadrisk("models", "promote", "blend", "--study", STUDY).status == 0
 
 
