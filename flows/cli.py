@@ -9,17 +9,7 @@ import typer
 from cad_tasks.core.errors import SHOW_TRACEBACKS, UsageError, describe, panics_as_errors
 from cad_tasks.core.gc_tuning import raise_gc_threshold
 
-from .commands import (
-    extracts,
-    files,
-    findings,
-    models,
-    nights,
-    patients,
-    queries,
-    studies,
-    validation,
-)
+from .commands import extracts, files, findings, models, nights, patients, queries, studies
 
 app = typer.Typer(
     help="Nightly scoring of coronary artery disease risk. Not a certified medical device.",
@@ -38,7 +28,7 @@ for command in (
         patients.check,
         patients.score,
         patients.rescore,
-        validation.validate,
+        patients.validate,
         patients.explain,
     ),
     *(queries.sql, queries.status, patients.forget, nights.replicate, nights.serve, nights.env),

@@ -12,10 +12,8 @@ from cad_tasks.report.write import Report
 from cad_tasks.study.catalogue import definition_path
 
 from . import night_tasks as tasks
-from .delivery import send_mail
 from .missed_nights import is_superseded
 from .steps import failure_recorded, open_flow_run, summarise, workspace_of
-from .systems import read_sources, write_destinations
 
 
 @flow(name="cad-nightly", persist_result=False)
@@ -43,14 +41,14 @@ def nightly(
         settings, mistake = night.settings_or_defaults(place)
         with open_flow_run(place, "run", settings) as run:
             studies = night.begin(run, study, mistake)
-            read_sources(studies)
+            tasks.read_sources(studies)
             # No work is done under settings that nobody chose, but the reports must say so.
             versions = {} if mistake else {each: tasks.define(each) for each in studies}
             scored = {each: _score(each, versions[each], names, retrain) for each in versions}
             found = {each: _monitor(each, versions.get(each), scored.get(each)) for each in studies}
             reports = [_report(each, found[each]) for each in studies]
             # Destinations get the final verdicts, and the reports must tell of one that failed.
-            if studies and not write_destinations(after=reports):
+            if studies and not tasks.write_destinations(after=reports):
                 reports = [tasks.write_report(each, after=reports) for each in studies]
             _deliver(run, reports)
         if run.ledger.problems:
@@ -64,19 +62,19 @@ def _score(
     """Outcomes are loaded before tonight's patients are scored, so no score can have seen one."""
     trained = None
     if version:
-        loaded = [tasks.load(study, version, role=role) for role in ("training", "outcomes")]
+        loaded = [tasks.load(study, version, role) for role in ("training", "outcomes")]
         trained = tasks.retrain(study, version, learners, is_forced, after=loaded)
     champion = tasks.check_champion(study, after=trained)
     # A model scores under the version of the study that it was fitted under.
     version = champion or version
-    to_score = version and tasks.load(study, version, role="scoring")
+    to_score = version and tasks.load(study, version, "scoring")
     return tasks.score(study, after=[champion, to_score]) if champion else None
 
 
 def _monitor(study: str, version: Version | None, scored: list[int] | None) -> list[int] | None:
     judged = version and tasks.run_expectations(study, after=scored)
     drift = version and tasks.measure_drift(study, after=scored)
-    outcomes = version and tasks.join_outcomes(study, version, after=scored)
+    outcomes = version and tasks.join_outcomes(study, version.definition_id, after=scored)
     shadow = version and tasks.score_in_shadow(study, after=scored)
     return tasks.update_findings(study, after=[judged, drift, outcomes, shadow])
 
@@ -98,7 +96,7 @@ def _deliver(run: Run, written: list[Report | None]) -> None:
         run.add_problem(None, f"could not delete old reports and worklists: {error}")
     with failure_recorded(None, "run", "write the index"):
         tasks.write_index(after=[reports, pruned])
-    send_mail(reports)
+    tasks.send_mail(reports)
     reporting.mark_delivered(run, reports)
     print(*(report.line for report in reports), sep="\n")
     summarise("night", [report.row for report in reports])

@@ -46,18 +46,13 @@ def score(
         with open_flow_run(place, "score"):
             scored = load_and_score(study, place.root / path)
         if out:
-            write_results(scored, place, place.root / out)
+            as_task(export_results)(scored, place, explain=False, out=place.root / out)
         summarise("score", [asdict(scored)])
 
 
 @as_task
 def load_and_score(study: str, path: Path) -> Scored:
     return score_file(current_run(), study, path)
-
-
-@as_task
-def write_results(scored: Scored, workspace: Workspace, out: Path) -> None:
-    export_results(scored, workspace, explain=False, out=out)
 
 
 @as_task

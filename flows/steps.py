@@ -5,8 +5,9 @@ import functools
 import os
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+from typing import Any, Generic, ParamSpec, TypeVar, TypeVarTuple, cast
 from uuid import UUID
 
 from prefect import Task, get_client, get_run_logger, task
@@ -26,6 +27,7 @@ from cad_tasks.pipeline.run import Run
 from cad_tasks.pipeline.writer import open_run
 
 Ids = ParamSpec("Ids")
+Given = TypeVarTuple("Given")
 Result = TypeVar("Result")
 
 RETRY_DELAYS_SECONDS = [2, 15]
@@ -66,26 +68,22 @@ def _may_pass(task: Task[..., Any], task_run: TaskRun, state: State[Any]) -> boo
     return isinstance(state.data, TransientError)
 
 
-StudyStep = Callable[Concatenate[str, Ids], Result]
-
-
-def study_step(
-    stage: Stage, doing: str
-) -> Callable[[StudyStep[Ids, Result]], StudyStep[Ids, Result | None]]:
+@dataclass(frozen=True)
+class StudyStep(Generic[*Given, Result]):
     """A task of one study. If it fails, that is recorded, it gives None, and the night goes on."""
 
-    def decorate(work: StudyStep[Ids, Result]) -> StudyStep[Ids, Result | None]:
-        step = as_task(work, f"{{study}}: {doing}")
+    work: Callable[[Run, str, *Given], Result]
+    stage: Stage
+    doing: str
 
-        @functools.wraps(step, updated=())
-        def attempt(study: str, /, *args: Ids.args, **kwargs: Ids.kwargs) -> Result | None:
-            with failure_recorded(study, stage, doing.format(**kwargs)):
-                return step(study, *args, **kwargs)
-            return None
+    def __call__(self, study: str, *given: *Given, after: object = None) -> Result | None:
+        def step(given: tuple[*Given], after: object) -> Result:
+            return self.work(current_run(), study, *given)
 
-        return attempt
-
-    return decorate
+        step.__name__, doing = self.work.__name__, self.doing.format(*given)
+        with failure_recorded(study, self.stage, doing):
+            return as_task(step, f"{study}: {doing}")(given, after)
+        return None
 
 
 @contextlib.contextmanager

@@ -9,17 +9,17 @@ from cad_tasks.warehouse import definitions, models, monitoring
 from cad_tasks.warehouse.models import ModelRecord
 
 
-def record_observed(run: Run, definition_id: int) -> list[int]:
+def record_observed(run: Run, name: str, definition_id: int) -> list[int]:
     """Returns the models that have known outcomes."""
     study = definitions.definition_by_id(run.db, definition_id).study
     patients = follow_up(run, study)
-    timing = event_timing_of(models.champion_of(run.db, study.name))
+    timing = event_timing_of(models.champion_of(run.db, name))
     observed = None
     if patients:
         inputs = monitoring.inputs_of(run.db, study, patients.patients.drop_nulls("outcome"))
         observed = observe(study, patients, timing, inputs)
-    monitoring.replace_observed(run.db, study.name, observed)
-    run.ledger.observed[study.name] = observed
+    monitoring.replace_observed(run.db, name, observed)
+    run.ledger.observed[name] = observed
     return [model.model_id for model in observed.models] if observed else []
 
 

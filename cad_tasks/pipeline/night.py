@@ -1,6 +1,6 @@
 """The steps of one study's night, up to its scores. They take and return ids, and no patient.
 
-Each can be run again after a failure, and then does only what is left.
+Each is given the run and the study. It can be run again after a failure, and does what is left.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -82,7 +82,9 @@ def load(run: Run, study: str, version: Version, role: Role) -> list[int]:
     return loaded
 
 
-def retrain(run: Run, version: Version, learners: Sequence[str], is_forced: bool) -> Version:
+def retrain(
+    run: Run, study: str, version: Version, learners: Sequence[str], is_forced: bool
+) -> Version:
     definition = definitions.definition_by_id(run.db, version.definition_id)
     training.retrain(run, definition, learners, is_forced)
     return Version(version.definition_id)

@@ -1,5 +1,7 @@
 """Writes what a night leaves for people: reports, model cards, worklists and the index."""
 
+import contextlib
+from datetime import timedelta
 from pathlib import Path
 
 from cad_tasks.core.errors import describe
@@ -10,7 +12,7 @@ from cad_tasks.pipeline.monitoring import record_observed
 from cad_tasks.pipeline.run import Run
 from cad_tasks.report import worklist, write
 from cad_tasks.report.facts import Facts
-from cad_tasks.report.render import NoPdfError
+from cad_tasks.report.render import FORMATS, NoPdfError
 from cad_tasks.report.write import Report
 from cad_tasks.warehouse import call_list, definitions, files, models, runs, summaries
 
@@ -45,7 +47,7 @@ def report_again(run: Run, changed: list[str], stopped: list[str]) -> None:
         if study not in run.ledger.observed and (
             version := definitions.newest_definition(run.db, study)
         ):
-            record_observed(run, version.definition_id)
+            record_observed(run, study, version.definition_id)
             update_findings(run, study)
         write_worklists(run, study)
         report(run, study)
@@ -125,3 +127,23 @@ def write_index(run: Run) -> None:
         retired=runs.retired_studies(db),
         is_synthetic=any(is_synthetic(db, study) for study in reported),
     )
+
+
+def prune_documents(run: Run) -> int:
+    """Delete old reports and worklists, but each study's newest. Returns how many files."""
+    if not (days := run.settings.schedule.keep_documents_days):
+        return 0
+    workspace, n_deleted = run.workspace, 0
+    starts = runs.start_times(run.db)
+    for study in summaries.reported_studies(run.db):
+        pages = {each: write.report_path(workspace.reports, study, each) for each in starts}
+        kinds = [{each: page.with_suffix(form) for each, page in pages.items()} for form in FORMATS]
+        for paths in (*kinds, {each: workspace.worklist_file(study, each) for each in starts}):
+            for run_id in [each for each in starts if paths[each].exists()][:-1]:
+                if run.started_at - starts[run_id] > timedelta(days):
+                    paths[run_id].unlink()
+                    n_deleted += 1
+                    # Once it is empty, and so not while it holds a file of someone's own.
+                    with contextlib.suppress(OSError):
+                        pages[run_id].parent.rmdir()
+    return n_deleted

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from cad_tasks.core.errors import CadriskError, UsageError
-from cad_tasks.core.workspace import Workspace
+from cad_tasks.core.workspace import Role, Workspace
 
 from .options import HERE, Folder, StudyName
 from .printing import print_table
@@ -26,8 +26,7 @@ def extract(
     on: Annotated[datetime, typer.Option(formats=["%Y-%m-%d"], help="The index date.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help=".csv or .parquet.")],
     role: Annotated[
-        Literal["scoring", "training", "outcomes"],
-        typer.Option(help="Training adds what happened after the index date."),
+        Role, typer.Option(help="Training adds what happened after the index date.")
     ] = "scoring",
     db_schema: Annotated[str | None, typer.Option(help="The schema of the CDM.")] = None,
     id_column: Annotated[

@@ -4,10 +4,7 @@ from typing import Annotated
 
 import typer
 
-from cad_tasks.core.progress import to_standard_error
-from cad_tasks.core.workspace import Workspace
-
-from .options import HERE, Folder, workspace_with
+from .options import HERE, Folder, OneStudy, workspace_with, writing
 from .printing import print_table
 
 app = typer.Typer(help="Show the open findings, or acknowledge one.", no_args_is_help=True)
@@ -20,7 +17,7 @@ ORDER BY study, severity DESC, run_id DESC, finding_id"""
 
 @app.command("list")
 def list_findings(
-    study: Annotated[str | None, typer.Option(metavar="S", help="One study alone.")] = None,
+    study: OneStudy = None,
     workspace: Folder = HERE,
 ) -> None:
     """Show the open findings, the gravest first."""
@@ -39,7 +36,6 @@ def acknowledge(
 ) -> None:
     """Close a caution, on record."""
     from cad_tasks.admin import findings
-    from cad_tasks.pipeline.writer import open_run
 
-    with open_run(Workspace.existing(workspace), "findings acknowledge", to_standard_error) as run:
+    with writing(workspace, "findings acknowledge") as run:
         print(findings.acknowledge(run, finding_id, reason))

@@ -6,9 +6,7 @@ from typing import Annotated
 
 import typer
 
-from cad_tasks.core.progress import to_standard_error
-
-from .options import HERE, Folder, Reason, StudyName, workspace_with
+from .options import HERE, Folder, OneStudy, Reason, StudyName, workspace_with, writing
 from .printing import print_table
 
 app = typer.Typer(help="Show, pin, shadow, export or import models.", no_args_is_help=True)
@@ -24,7 +22,7 @@ FROM models WHERE study = coalesce($study, study) ORDER BY model_id"""
 
 @app.command("list")
 def list_models(
-    study: Annotated[str | None, typer.Option(metavar="S", help="One study alone.")] = None,
+    study: OneStudy = None,
     workspace: Folder = HERE,
 ) -> None:
     """Show the models, oldest first."""
@@ -47,9 +45,8 @@ def promote(
 ) -> None:
     """Make a model or a learner champion, until `models release`."""
     from cad_tasks.admin import models
-    from cad_tasks.pipeline.writer import open_run
 
-    with open_run(workspace_with(workspace, study), "models promote", to_standard_error) as run:
+    with writing(workspace, "models promote", study) as run:
         print(models.promote(run, study, choice, smote, reason))
 
 
@@ -57,9 +54,8 @@ def promote(
 def rollback(study: StudyName, reason: Reason = "", workspace: Folder = HERE) -> None:
     """Bring back the previous champion, until `models release`."""
     from cad_tasks.admin import models
-    from cad_tasks.pipeline.writer import open_run
 
-    with open_run(workspace_with(workspace, study), "models rollback", to_standard_error) as run:
+    with writing(workspace, "models rollback", study) as run:
         print(models.roll_back(run, study, reason))
 
 
@@ -67,9 +63,8 @@ def rollback(study: StudyName, reason: Reason = "", workspace: Folder = HERE) ->
 def release(study: StudyName, reason: Reason = "", workspace: Folder = HERE) -> None:
     """Hand the choice of champion back to the gate."""
     from cad_tasks.admin import models
-    from cad_tasks.pipeline.writer import open_run
 
-    with open_run(workspace_with(workspace, study), "models release", to_standard_error) as run:
+    with writing(workspace, "models release", study) as run:
         print(models.release(run, study, reason))
 
 
@@ -127,9 +122,8 @@ def import_(
 ) -> None:
     """Take in a model from another workspace. It scores nobody until you say so."""
     from cad_tasks.admin.exchange import import_model
-    from cad_tasks.pipeline.writer import open_run
 
-    with open_run(workspace_with(workspace, None), "models import", to_standard_error) as run:
+    with writing(workspace, "models import") as run:
         print(import_model(run, file, study))
 
 
@@ -141,10 +135,9 @@ def _act_on(
     act: Callable[..., str],
     argument: object,
 ) -> None:
-    from cad_tasks.pipeline.writer import open_run
     from cad_tasks.warehouse.models import model_named
 
-    with open_run(workspace_with(workspace, study), f"models {command}", to_standard_error) as run:
+    with writing(workspace, f"models {command}", study) as run:
         print(act(run, model_named(run.db, model_id, study), argument))
     if run.ledger.problems:
         raise typer.Exit(1)

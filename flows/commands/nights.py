@@ -13,7 +13,7 @@ from cad_tasks.core.errors import UsageError
 from cad_tasks.core.progress import to_standard_error
 from cad_tasks.core.workspace import Workspace
 
-from .options import HERE, Folder, workspace_with
+from .options import HERE, Folder, OneStudy, workspace_with
 
 
 def demo(
@@ -68,7 +68,7 @@ def init(
 
 
 def run(
-    study: Annotated[str | None, typer.Option(metavar="S", help="One study alone.")] = None,
+    study: OneStudy = None,
     learners: Annotated[
         str,
         typer.Option(

@@ -1,11 +1,16 @@
-"""The options that several commands share."""
+"""The options that several commands share, and the workspace that they name."""
 
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from cad_tasks.core.progress import to_standard_error
 from cad_tasks.core.workspace import Workspace
+
+if TYPE_CHECKING:
+    from cad_tasks.pipeline.run import Run
 
 HERE = Path()
 
@@ -20,6 +25,7 @@ Folder = Annotated[
     ),
 ]
 StudyName = Annotated[str, typer.Option("--study", metavar="S", help="The study.")]
+OneStudy = Annotated[str | None, typer.Option("--study", metavar="S", help="One study alone.")]
 Reason = Annotated[str, typer.Option(show_default=False, help="Why, for the audit.")]
 InputFile = Annotated[
     Path,
@@ -37,3 +43,10 @@ def workspace_with(folder: Path, study: str | None) -> Workspace:
     if study is not None:
         definition_path(study, workspace.studies)
     return workspace
+
+
+def writing(folder: Path, command: str, study: str | None = None) -> AbstractContextManager["Run"]:
+    """A command's turn as the workspace's one writer."""
+    from cad_tasks.pipeline.writer import open_run
+
+    return open_run(workspace_with(folder, study), command, to_standard_error)

@@ -2,16 +2,16 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from cad_tasks.core.escaping import printable
-from cad_tasks.core.formats import counted
+from cad_tasks.core.formats import capital, counted
 from cad_tasks.core.progress import to_standard_error
-from cad_tasks.core.workspace import Workspace
+from cad_tasks.core.workspace import Role, Workspace
 
-from .options import HERE, Folder, InputFile, Reason, StudyName, workspace_with
+from .options import HERE, Folder, InputFile, Reason, StudyName, workspace_with, writing
 
 PatientId = Annotated[str, typer.Argument(help="As text: 007 is not 7.")]
 
@@ -20,8 +20,7 @@ def check(
     file: InputFile,
     study: StudyName,
     role: Annotated[
-        Literal["training", "scoring", "outcomes"] | None,
-        typer.Option(help="By default, told from the file's folder or its columns."),
+        Role | None, typer.Option(help="By default, told from the file's folder or its columns.")
     ] = None,
     workspace: Folder = HERE,
 ) -> None:
@@ -54,7 +53,6 @@ def score(
     """Load, score and record one file now."""
     from cad_tasks.admin.status import verdict_line
     from cad_tasks.pipeline.on_demand import export_results, results_of, score_file
-    from cad_tasks.pipeline.writer import open_run
     from cad_tasks.report import export
 
     place = workspace_with(workspace, study)
@@ -67,7 +65,7 @@ def score(
         catch_up(place)
         try_model(place, study, model, file, out or sys.stdout.buffer, explain, to_standard_error)
         return
-    with open_run(place, "score", to_standard_error) as run:
+    with writing(workspace, "score") as run:
         scored = score_file(run, study, file)
     to_standard_error(verdict_line(place, study))
     if out:
@@ -79,9 +77,8 @@ def score(
 def rescore(study: StudyName, workspace: Folder = HERE) -> None:
     """Bring every patient's latest visit up to the champion."""
     from cad_tasks.pipeline.on_demand import rescore_study
-    from cad_tasks.pipeline.writer import open_run
 
-    with open_run(workspace_with(workspace, study), "rescore", to_standard_error) as run:
+    with writing(workspace, "rescore", study) as run:
         print(rescore_study(run, study))
 
 
@@ -105,9 +102,8 @@ def forget(
     """Erase a patient from every study, and keep later files from loading them again."""
     from cad_tasks.admin.forget import forget_patient
     from cad_tasks.pipeline.systems import update_destinations
-    from cad_tasks.pipeline.writer import open_run
 
-    with open_run(Workspace.existing(workspace), "forget", to_standard_error) as run:
+    with writing(workspace, "forget") as run:
         erasure = forget_patient(run, patient_id, centre, reason)
         behind = update_destinations(run)
     print(
@@ -127,3 +123,31 @@ def forget(
     ):
         if paths:
             print(f"{heading}:", *(f"  {printable(str(path))}" for path in paths), sep="\n")
+
+
+def validate(
+    file: InputFile,
+    study: StudyName,
+    model: Annotated[
+        str | None,
+        typer.Option(metavar="ID", help="A model, or `equation`. By default, the champion."),
+    ] = None,
+    workspace: Folder = HERE,
+) -> None:
+    """Judge a model on a file with outcomes. Learns nothing from it, and stores no patient."""
+    from cad_tasks.admin.validate import validate_file
+    from cad_tasks.report.validation import conclusions, doubts
+
+    with writing(workspace, "validate", study) as run:
+        validation, report = validate_file(run, study, file, model)
+    lines = (
+        f"{capital(validation.subject)}, on "
+        f"{counted(validation.assessment.performance.n_rows, 'patient')}:",
+        *conclusions(validation),
+        *doubts(validation),
+        *(f"Left out, {counted(n, 'row')}: {why}." for why, n in validation.left_out.items()),
+        f"Report: {report}",
+    )
+    print(*map(printable, lines), sep="\n")
+    if run.ledger.problems:
+        raise typer.Exit(1)

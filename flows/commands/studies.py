@@ -5,10 +5,9 @@ from typing import Annotated
 import typer
 
 from cad_tasks.core.errors import CadriskError
-from cad_tasks.core.progress import to_standard_error
 from cad_tasks.core.workspace import Workspace
 
-from .options import HERE, Folder, InputFile, Reason
+from .options import HERE, Folder, InputFile, Reason, writing
 from .printing import print_table
 
 app = typer.Typer(help="List, show, draft or retire studies.", no_args_is_help=True)
@@ -94,9 +93,8 @@ def new(
 def retire(name: Name, reason: Reason = "", workspace: Folder = HERE) -> None:
     """Stop a study's nights, and keep its data."""
     from cad_tasks.admin import studies
-    from cad_tasks.pipeline.writer import open_run
 
-    with open_run(Workspace.existing(workspace), "study retire", to_standard_error) as run:
+    with writing(workspace, "study retire") as run:
         print(studies.retire(run, name, reason))
 
 
@@ -104,7 +102,6 @@ def retire(name: Name, reason: Reason = "", workspace: Folder = HERE) -> None:
 def resume(name: Name, reason: Reason = "", workspace: Folder = HERE) -> None:
     """Take up a retired study again."""
     from cad_tasks.admin import studies
-    from cad_tasks.pipeline.writer import open_run
 
-    with open_run(Workspace.existing(workspace), "study resume", to_standard_error) as run:
+    with writing(workspace, "study resume") as run:
         print(studies.resume(run, name, reason))

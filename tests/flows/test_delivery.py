@@ -3,14 +3,14 @@
 import pytest
 from prefect.blocks.system import Secret
 
-from cad_tasks.flows import delivery
+from cad_tasks.flows import night_tasks
 from tests.hospital import patients
 from tests.smtp_server import smtp_server
 
 
 @pytest.fixture(autouse=True)
 def _short_retries(monkeypatch):
-    monkeypatch.setattr(delivery.send_the_email, "retry_delay_seconds", [0.01, 0.01])
+    monkeypatch.setattr(night_tasks.send_the_email, "retry_delay_seconds", [0.01, 0.01])
 
 
 def test_one_message_has_the_verdict_and_the_pdf_and_logs_in_with_a_secret(trained, tmp_path):
@@ -29,8 +29,8 @@ def test_one_message_has_the_verdict_and_the_pdf_and_logs_in_with_a_secret(train
 def test_a_server_that_is_down_is_retried_shown_and_costs_nothing_else(
     trained, tmp_path, monkeypatch
 ):
-    attempts, send = [], delivery.send_report
-    monkeypatch.setattr(delivery, "send_report", lambda *args: attempts.append(1) or send(*args))
+    attempts, send = [], night_tasks.send_report
+    monkeypatch.setattr(night_tasks, "send_report", lambda *args: attempts.append(1) or send(*args))
     with smtp_server(tmp_path) as mailbox:
         trained.mail_through(mailbox.settings)
     trained.send("scoring", "a.csv", patients(20, seed=1))

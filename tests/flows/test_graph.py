@@ -7,7 +7,7 @@ from unittest import mock
 from prefect import get_client
 from prefect.client.schemas.filters import FlowRunFilter
 
-from cad_tasks.flows import night_tasks
+from cad_tasks.flows import steps
 from cad_tasks.pipeline import loading
 from tests.hospital import patients
 
@@ -44,7 +44,7 @@ def test_each_task_shows_what_fed_it(trained):
 
 
 def test_a_fault_that_passes_is_retried_and_costs_the_night_nothing(trained, monkeypatch):
-    monkeypatch.setattr(night_tasks.load.__wrapped__, "retry_delay_seconds", [0.01, 0.01])
+    monkeypatch.setattr(steps, "RETRY_DELAYS_SECONDS", [0.01, 0.01])
     trained.send("scoring", "a.csv", patients(20, seed=1))
     faults = [OSError(errno.ESTALE, ""), mock.DEFAULT]
     with mock.patch.object(loading, "read_table", wraps=loading.read_table, side_effect=faults):

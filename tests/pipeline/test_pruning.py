@@ -1,6 +1,6 @@
 import pytest
 
-from cad_tasks.pipeline.pruning import prune_documents
+from cad_tasks.pipeline.reporting import prune_documents
 from cad_tasks.pipeline.writer import open_run
 from cad_tasks.warehouse import runs
 
