@@ -28,7 +28,8 @@ class Interval(Stored):
         self, log_odds: Floats, other_variance: Floats | float = 0
     ) -> tuple[Floats, Floats]:
         """Below and above, in log-odds, once an independent doubt is allowed for as well."""
-        nearest = np.rint((log_odds + REACH) * STEPS_PER_UNIT).astype(np.intp)
+        # A patient whom a starting score does not cover has no log-odds, and any margin will do.
+        nearest = np.rint((np.nan_to_num(log_odds) + REACH) * STEPS_PER_UNIT).astype(np.intp)
         below, above = (
             np.sqrt(side.take(nearest, mode="clip") ** 2 + Z_95**2 * other_variance)
             for side in (self.below, self.above)

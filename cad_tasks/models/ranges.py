@@ -51,7 +51,8 @@ class Range(Stored):
     def is_far_outside(self, values: Floats) -> Flags:
         """Never where training saw no value or only one level, as the column has no effect."""
         margin = FAR * (self.high - self.low) if self.high > self.low else np.inf
-        return np.asarray(np.abs(values - values.clip(self.low, max(self.low, self.high))) > margin)
+        low, high = sorted((self.low, self.high))
+        return (values < low - margin) | (values > high + margin)
 
 
 def known_values(values: Floats) -> Floats:

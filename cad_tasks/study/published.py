@@ -91,7 +91,9 @@ class Equation:
             for name, input in self.inputs.items()
             if not input.optional
         ]
-        return pl.coalesce(pl.when(holds).then(pl.lit(why)) for holds, why in outside + blank)
+        checks, notes = zip(*outside, *blank, strict=True)
+        first = pl.coalesce(pl.when(holds).then(at) for at, holds in enumerate(checks))
+        return pl.lit(pl.Series(notes)).gather(first)
 
     @cached_property
     def _tables(self) -> dict[str, pl.DataFrame]:

@@ -4,11 +4,15 @@ Every sum over a patient runs in a fixed order, element by element. A matrix pro
 differently with the size of the batch, and a patient's risk must not.
 """
 
-from typing import Literal
+import math
+from functools import cached_property
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cad_tasks.core.arrays import Floats, Indexes
+from cad_tasks.models.blend.search import SortedEdges
 from cad_tasks.models.stored import Stored, StoredFloats, StoredIndexes
 
 
@@ -26,7 +30,11 @@ class Axis(Stored):
 
     def cells(self, values: Floats) -> Indexes:
         """NaN sorts after infinity, so a blank falls past the last edge."""
-        return np.searchsorted(self.edges, values)
+        return self._sorted_edges.search(values)
+
+    @cached_property
+    def _sorted_edges(self) -> SortedEdges:
+        return SortedEdges(self.edges)
 
 
 class Imputation(Stored):
@@ -44,7 +52,7 @@ class Product(Stored):
 
     def add_to(self, effects: Floats, cells: list[Indexes]) -> None:
         (first, second), (first_factor, second_factor) = self.predictors, self.factors
-        half = first_factor[cells[first]] * second_factor[cells[second]] / 2
+        half = first_factor.take(cells[first]) * second_factor.take(cells[second]) / 2
         effects[first] += half
         effects[second] += half
 
@@ -56,11 +64,12 @@ class Interaction(Stored):
     bins: tuple[StoredIndexes, ...]
     effects: StoredFloats
 
-    def add_to(self, effects: Floats, cells: list[Indexes]) -> None:
-        entries = np.zeros(effects.shape[1], np.intp)
-        for predictor, bins in zip(self.predictors, self.bins, strict=True):
-            entries *= bins[-1] + 1
-            entries += bins.take(cells[predictor])
+    def steps(self) -> dict[int, Indexes]:
+        """For each predictor's cells, how far they lead into the flattened table."""
+        strides = [math.prod(self.effects.shape[2:][at:]) for at in range(len(self.bins))]
+        return dict(zip(self.predictors, map(np.multiply, self.bins, strides), strict=True))
+
+    def add_to(self, effects: Floats, entries: Indexes) -> None:
         for predictor, table in zip(self.predictors, self.effects, strict=True):
             effects[predictor] += table.take(entries)
 
@@ -85,12 +94,12 @@ class Blend(Stored):
     def explain(self, matrix: Floats) -> tuple[Floats, Floats]:
         """Each patient's log-odds, and the effects that take it there: a row per predictor."""
         cells = cells_of(self.axes, matrix)
-        effects = np.array([curve[own] for curve, own in zip(self.curves, cells, strict=True)])
+        effects = np.array([curve.take(own) for curve, own in zip(self.curves, cells, strict=True)])
         self._add_imputed(cells, effects)
         for product in self.products:
             product.add_to(effects, cells)
-        for interaction in self.interactions:
-            interaction.add_to(effects, cells)
+        if self.interactions:
+            self._add_trees(cells, effects)
         return sum(effects, start=np.full(len(matrix), self.base)), effects
 
     def _add_imputed(self, cells: list[Indexes], effects: Floats) -> None:
@@ -100,8 +109,27 @@ class Blend(Stored):
             if not len(blank):
                 continue
             effects[position, blank] += imputation.constant
-            for other, weights in enumerate(imputation.weights):
-                effects[other, blank] += (self.axes[other].terms @ weights)[cells[other][blank]]
+            effects[:, blank] += [
+                (axis.terms @ weights).take(own.take(blank))
+                for axis, weights, own in zip(self.axes, imputation.weights, cells, strict=True)
+            ]
+
+    def _add_trees(self, cells: list[Indexes], effects: Floats) -> None:
+        """One lookup for each predictor finds a patient's entry in all the trees at once."""
+        entries = sum(steps.take(cells[each], axis=0) for each, steps in self._steps.items())
+        for interaction, own in zip(self.interactions, np.transpose(entries), strict=True):
+            interaction.add_to(effects, own.astype(np.intp))
+
+    @cached_property
+    def _steps(self) -> dict[int, NDArray[Any]]:
+        """For each predictor that any tree splits on: a row for each cell, a column a tree."""
+        smallest = np.min_scalar_type(max(tree.effects[0].size for tree in self.interactions))
+        steps: dict[int, NDArray[Any]] = {}
+        for position, tree in enumerate(self.interactions):
+            for predictor, own in tree.steps().items():
+                zeros = np.zeros((len(own), len(self.interactions)), smallest)
+                steps.setdefault(predictor, zeros)[:, position] = own
+        return steps
 
 
 def cells_of(axes: tuple[Axis, ...], matrix: Floats) -> list[Indexes]:
