@@ -168,23 +168,6 @@ JOIN store.files USING (file_id)
 WHERE patient_id IS NULL AND status = 'loaded'
 GROUP BY study, file_id, row_number;
 
--- One row per score, with its study, its file's name and its reasons in words.
-CREATE OR REPLACE VIEW store.worded_scores AS
-SELECT
-    files.study,
-    scores.file_id,
-    files.file_name,
-    scores.* EXCLUDE (file_id) REPLACE (
-        first_reason.words AS reason_1,
-        second_reason.words AS reason_2,
-        third_reason.words AS reason_3
-    )
-FROM store.scores
-JOIN store.files USING (file_id)
-LEFT JOIN store.reasons AS first_reason ON first_reason.reason_id = scores.reason_1
-LEFT JOIN store.reasons AS second_reason ON second_reason.reason_id = scores.reason_2
-LEFT JOIN store.reasons AS third_reason ON third_reason.reason_id = scores.reason_3;
-
 -- One row per study, patient and role of file: their outcome in the latest such file. Within it an
 -- event outranks health, and then comes the first event, or else the longest follow-up.
 CREATE OR REPLACE VIEW store.current_outcomes AS
@@ -233,8 +216,9 @@ SELECT DISTINCT ON (study, patient_id)
 FROM store.current_outcomes
 ORDER BY (role = 'outcomes' OR ending IS NOT NULL) DESC, file_id DESC;
 
--- `worded_scores`, each with its verdict. Of the two severities, the graver sorts last.
-CREATE OR REPLACE VIEW store.judged_scores AS
+-- One row per score, with its study, its file's name and its verdict. Of the two severities, the
+-- graver sorts last.
+CREATE OR REPLACE VIEW store.score_verdicts AS
 WITH by_study AS (
     SELECT study, max(severity) AS severity FROM store.open_findings
     WHERE touched_file_ids IS NULL AND touched_model_ids IS NULL GROUP BY study
@@ -253,7 +237,10 @@ by_model AS (
 )
 
 SELECT
-    scores.*,
+    files.study,
+    scores.file_id,
+    files.file_name,
+    scores.* EXCLUDE (file_id),
     CASE
         WHEN 'do_not_use' IN (by_study.severity, by_file.severity, by_model.severity)
             THEN 'do_not_use'
@@ -261,10 +248,23 @@ SELECT
             THEN 'caution'
         ELSE 'use'
     END AS verdict
-FROM store.worded_scores AS scores
-LEFT JOIN by_study ON by_study.study = scores.study
+FROM store.scores
+JOIN store.files USING (file_id)
+LEFT JOIN by_study ON by_study.study = files.study
 LEFT JOIN by_file ON by_file.file_id = scores.file_id
 LEFT JOIN by_model ON by_model.model_id = scores.model_id;
+
+-- The same, with the reasons in words.
+CREATE OR REPLACE VIEW store.judged_scores AS
+SELECT scores.* REPLACE (
+    first_reason.words AS reason_1,
+    second_reason.words AS reason_2,
+    third_reason.words AS reason_3
+)
+FROM store.score_verdicts AS scores
+LEFT JOIN store.reasons AS first_reason ON first_reason.reason_id = scores.reason_1
+LEFT JOIN store.reasons AS second_reason ON second_reason.reason_id = scores.reason_2
+LEFT JOIN store.reasons AS third_reason ON third_reason.reason_id = scores.reason_3;
 
 -- One row per model and withdrawn file that it learnt from. A row that a loaded file has too is no
 -- loss.

@@ -81,13 +81,14 @@ class Bench:
         shutil.rmtree(self.scratch / "workspace", ignore_errors=True)
         return make_workspace(self.scratch / "workspace").root
 
-    def trained_workspace(self, study: str = "framingham") -> Path:
-        """A fresh copy of one whose champion was fitted on the study's public cohort."""
-        template, workspace = self.scratch / f"trained-{study}", self.scratch / "workspace"
+    def trained_workspace(self, study: str = "framingham", cohort: Path | None = None) -> Path:
+        """A fresh copy of one whose champion was fitted on `cohort`, or else the public one."""
+        cohort = cohort or self.data / COHORTS[study]
+        template, workspace = self.scratch / f"trained-{cohort.stem}", self.scratch / "workspace"
         if not template.exists():
             self.empty_workspace()
             (workspace / "cadrisk.toml").write_text('[training]\nlearners = ["blend"]\n')
-            shutil.copy(self.data / COHORTS[study], workspace / "inbox" / study / "training")
+            shutil.copy(cohort, workspace / "inbox" / study / "training")
             cadrisk(workspace, "run")
             workspace.rename(template)
         return self.copy_of(template)

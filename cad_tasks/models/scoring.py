@@ -7,24 +7,31 @@ from cad_tasks.models.reasons import REASONS
 from cad_tasks.study.definition import Column, Study
 from cad_tasks.study.equations import clinical_risk
 
-_RANKS = range(1, REASONS + 1)
+_REASONS = [f"reason_{rank}" for rank in range(1, REASONS + 1)]
 
 
 def score_batch(model: Model, rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The scores, with each reason as a code and a value, and the words for each such pair."""
-    values = pl.col(f"reason_{rank}_value" for rank in _RANKS)
+    """The scores, and the distinct wordings of their reasons. A reason is a wording's position."""
+    scores = model.score(rows)
+    quoted = [
+        scores.select(code=f"{reason}_code", value=as_quoted(pl.col(f"{reason}_value")))
+        for reason in _REASONS
+    ]
+    distinct = pl.concat(quoted).unique().drop_nulls().sort("code", "value")
     scored = rows.select(
         "file_id", "row_number", "patient_id", "examined_on", "centre"
     ).with_columns(
-        *model.score(rows).with_columns(as_quoted(values)),
+        *scores.select(pl.exclude("^reason_.*$")),
         *clinical_risk(model.study, rows),
+        **{name: _positions(own, distinct) for name, own in zip(_REASONS, quoted, strict=True)},
     )
     if "at_limit" in rows and rows["at_limit"].count():
         scored = scored.with_columns(unusual_inputs=_with_limits(rows["at_limit"]))
-    reasons = pl.concat(
-        scored.select(code=f"reason_{rank}_code", value=f"reason_{rank}_value") for rank in _RANKS
-    )
-    return scored, _spelt_out(model.study, reasons.unique().drop_nulls())
+    return scored, _spelt_out(model.study, distinct)
+
+
+def _positions(rows: pl.DataFrame, among: pl.DataFrame) -> pl.Series:
+    return rows.join(among.with_row_index(), rows.columns, "left", maintain_order="left")["index"]
 
 
 def _with_limits(at_limit: pl.Series) -> pl.Expr:
@@ -41,13 +48,17 @@ def as_quoted(value: pl.Expr) -> pl.Expr:
 def _spelt_out(study: Study, reasons: pl.DataFrame) -> pl.DataFrame:
     """A code is one more than its predictor's position, and negative where it lowers the risk."""
     predictors = list(study.predictors.items())
-    wordings = []
-    for code, value in reasons.iter_rows():
+    names, words = [], []
+    for (code,), own in reasons.group_by("code", maintain_order=True):
         name, column = predictors[abs(code) - 1]
-        words = f"{_finding(column, value)} {_bearing(column, raises=code > 0)}"
-        wordings.append((name, code > 0, words))
-    schema = {"column_name": pl.String, "raises": pl.Boolean, "words": pl.String}
-    return reasons.hstack(pl.DataFrame(wordings, schema, orient="row"))
+        bearing = _bearing(column, raises=code > 0)
+        names += [name] * own.height
+        words += [f"{_finding(column, value)} {bearing}" for value in own["value"]]
+    return reasons.with_columns(
+        column_name=pl.Series(names, dtype=pl.String),
+        raises=pl.col("code") > 0,
+        words=pl.Series(words, dtype=pl.String),
+    )
 
 
 def _bearing(column: Column, raises: bool) -> str:

@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +9,9 @@ import polars as pl
 
 from cad_tasks.core.errors import CadriskError, RefusalError
 from cad_tasks.core.formats import counted
+from cad_tasks.core.workers.prefetch import prefetched
 from cad_tasks.core.workspace import Workspace
+from cad_tasks.models.model import Model
 from cad_tasks.models.starting_score import EQUATION
 from cad_tasks.pipeline import loading
 from cad_tasks.pipeline.champions import start_from_score
@@ -30,6 +31,7 @@ from cad_tasks.warehouse import definitions, files, models, scores
 from cad_tasks.warehouse.database import Database
 from cad_tasks.warehouse.definitions import Definition
 from cad_tasks.warehouse.files import FileRecord
+from cad_tasks.warehouse.models import ModelRecord
 from cad_tasks.warehouse.snapshot import open_snapshot
 
 
@@ -101,19 +103,19 @@ def results_of(scored: Scored, workspace: Workspace, explain: bool) -> Iterator[
         file, record = files.file_by_id(db, scored.file_id), models.model_by_id(db, scored.model_id)
         assert file
         assert record
-        yield from read_results(db, load_champion(db, workspace, record), file, explain)
+        explainer = load_champion(db, workspace, record).model if explain else None
+        yield from read_results(db, record, file, explainer)
 
 
 def read_results(
-    db: Database, champion: Champion, file: FileRecord, explain: bool
+    db: Database, record: ModelRecord, file: FileRecord, explainer: Model | None
 ) -> Iterator[pl.DataFrame]:
-    batches = scores.file_results(db, champion.definition, file, champion.record.model_id, explain)
-    with ThreadPoolExecutor(1) as reader:
-        # The next batch is read while the caller writes this one.
-        coming = reader.submit(next, batches, None)
-        while (results := coming.result()) is not None:
-            coming = reader.submit(next, batches, None)
-            yield _explained(champion, results) if explain else results
+    """With the model itself as `explainer`, each row has every effect too."""
+    definition = definitions.definition_by_id(db, record.definition_id)
+    batches = scores.file_results(db, definition, file, record.model_id, explainer is not None)
+    with db.on_one_thread():
+        for results in prefetched(batches):
+            yield _explained(explainer, definition, results) if explainer else results
 
 
 def export_results(scored: Scored, workspace: Workspace, explain: bool, out: Path) -> None:
@@ -124,7 +126,7 @@ def export_results(scored: Scored, workspace: Workspace, explain: bool, out: Pat
     export(study, results_of(scored, workspace, explain), out)
 
 
-def _explained(champion: Champion, results: pl.DataFrame) -> pl.DataFrame:
-    effects = champion.model.effects(champion.definition.typed(results["_inputs"].struct.unnest()))
+def _explained(model: Model, definition: Definition, results: pl.DataFrame) -> pl.DataFrame:
+    effects = model.effects(definition.typed(results["_inputs"].struct.unnest()))
     of_scored_rows = effects.select(pl.when(results["risk"].is_not_null()).then(pl.all()))
     return results.drop("_inputs").hstack(of_scored_rows)

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 
 import polars as pl
 
@@ -95,8 +96,9 @@ def _add_scores(
     run: Run, champion: Champion, what: str, passes: list[Iterable[pl.DataFrame]]
 ) -> int:
     scored_at, n_scored = now(), 0
-    for batches in passes:
-        for scored, wordings in run.workers.stream(partial(score_batch, champion.model), batches):
+    work = partial(score_batch, champion.model)
+    with run.db.on_one_thread():
+        for scored, wordings in chain.from_iterable(run.workers.stream(work, p) for p in passes):
             scores.add_scores(run.db, champion.record, run.run_id, scored_at, scored, wordings)
             n_scored += scored.height
             run.progress(f"{champion.record.study}: {what}: {n_scored:,} scored")

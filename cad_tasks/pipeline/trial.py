@@ -40,7 +40,8 @@ def try_model(
         file = _score_as_champion(run, model, path)
         # The sandbox's ids would later be another file's, and another run's.
         blanks = [pl.lit(None, pl.Int32).alias(name) for name in ("file_id", "run_id")]
-        results = (each.with_columns(blanks) for each in read_results(run.db, model, file, explain))
+        found = read_results(run.db, model.record, file, model.model if explain else None)
+        results = (each.with_columns(blanks) for each in found)
         export(definition, results, out) if isinstance(out, Path) else write_csv(results, out)
     progress(f"{study}: this was a trial of model {model_id}, so nothing was stored.")
 

@@ -18,6 +18,7 @@ Batches = Iterator[pl.DataFrame]
 XLSX_ROWS = 1_048_575
 # The columns whose text comes from a hospital's files or definition.
 _USERS_TEXT = ("file_name", "patient_id", "centre", "band", "reason_1", "reason_2", "reason_3")
+_TEXT = (pl.String, pl.Categorical)
 
 
 def check_destination(path: Path, source: Path) -> None:
@@ -39,7 +40,7 @@ def export(study: Study, batches: Batches, path: Path) -> None:
 
 
 def write_csv(batches: Batches, stream: IO[bytes]) -> None:
-    as_text = pl.col(_USERS_TEXT).str.replace(FORMULA, "'$0")
+    as_text = pl.col(_USERS_TEXT).cast(pl.String).str.replace(FORMULA, "'$0")
     for number, batch in enumerate(batches):
         batch.with_columns(as_text).write_csv(stream, include_header=number == 0)
 
@@ -50,9 +51,10 @@ def _write_parquet(batches: Batches, stream: IO[bytes]) -> None:
     batch = next(batches)
     first = batch.to_arrow()
     # Looking for repeats among ids and risks, which have none, would triple the time.
-    repetitive = [name for name, dtype in batch.schema.items() if dtype == pl.String]
+    repetitive = [name for name, dtype in batch.schema.items() if dtype in _TEXT]
     repetitive.remove("patient_id")
-    options = {"use_dictionary": repetitive, "write_statistics": False}
+    # With no Arrow schema in the file, every reader takes a category for plain text.
+    options = {"use_dictionary": repetitive, "write_statistics": False, "store_schema": False}
     with pyarrow.parquet.ParquetWriter(stream, first.schema, **options) as writer:
         writer.write_table(first)
         for batch in batches:

@@ -92,6 +92,15 @@ class Database:
         """A reader's memory is not bounded unless it asks, as it may be unable to spill."""
         self.run(f"SET memory_limit = {literal(MEMORY_LIMIT)}")
 
+    @contextlib.contextmanager
+    def on_one_thread(self) -> Iterator[None]:
+        """For batches that other threads work on meanwhile. They then keep their order, and an
+        insert that ends in the middle of a row group is not written twice."""
+        self.run("SET threads = 1")
+        yield
+        # After an error the transaction is dead, and reconnecting resets it instead.
+        self.run("RESET threads")
+
     def close(self) -> None:
         self._connection.close()
 

@@ -13,7 +13,6 @@ from cad_tasks.warehouse.models import ModelRecord
 # Bounds a batch's memory, whether the study has ten columns or a hundred.
 CELLS_PER_BATCH = 8_000_000
 COLUMNS_BESIDE_INPUTS = 17
-ROW_GROUP = 122_880
 
 
 def unscored_rows(
@@ -32,8 +31,9 @@ def unscored_rows(
         "model_id": by.model_id if by else None,
         "since_run": definition.reworded_in,
     }
-    found = (db.frame(query, **wanted, **each) for each in _stretches(db, definition, file))
-    yield from map(definition.typed, _in_whole_row_groups(found))
+    for stretch in _stretches(db, definition, file):
+        if (rows := db.frame(query, **wanted, **stretch)).height:
+            yield _in_order(definition.typed(rows))
 
 
 def stage_outdated(db: Database, study: str, model_ids: list[int], since_run: int) -> list[int]:
@@ -55,21 +55,10 @@ def outdated_rows(db: Database, definition: Definition) -> Iterator[pl.DataFrame
         LEFT JOIN store.rows USING (file_id, row_number)
         JOIN {definition.inputs_table} AS inputs USING (file_id, row_number)
         WHERE position > $first AND position <= $first + $size"""
-    for first in range(0, count_outdated(db), ROW_GROUP):
-        if (rows := db.frame(query, first=first, size=ROW_GROUP)).height:
+    size = _batch_rows(definition)
+    for first in range(0, count_outdated(db), size):
+        if (rows := db.frame(query, first=first, size=size)).height:
             yield definition.typed(rows)
-
-
-def _in_whole_row_groups(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    """DuckDB writes an insert that ends in mid-group twice: at once, and again merged."""
-    waiting = pl.DataFrame()
-    for frame in frames:
-        waiting = pl.concat([waiting, frame]) if waiting.height else frame
-        if n_whole := waiting.height - waiting.height % ROW_GROUP:
-            yield waiting.head(n_whole)
-            waiting = waiting.slice(n_whole)
-    if waiting.height:
-        yield waiting
 
 
 def add_scores(
@@ -80,14 +69,12 @@ def add_scores(
     scored: pl.DataFrame,
     wordings: pl.DataFrame,
 ) -> None:
-    with db.registered(scored=scored, wordings=wordings):
-        db.run(
-            sql_file("queries/add_scores"),
-            definition_id=model.definition_id,
-            model_id=model.model_id,
-            run_id=run_id,
-            scored_at=scored_at,
-        )
+    """Each reason in `scored` is a position among the `wordings`."""
+    with db.registered(wordings=wordings.with_row_index()):
+        known = db.column(sql_file("queries/reason_ids"), definition_id=model.definition_id)
+    reasons = _looked_up(scored, pl.Series(known, dtype=pl.Int32))
+    constants = {"model_id": model.model_id, "run_id": run_id, "scored_at": scored_at}
+    db.append("store.scores", scored.with_columns(reasons), **constants)
 
 
 def file_results(
@@ -97,26 +84,45 @@ def file_results(
 
     Any inputs come together in `_inputs`, as one of them may share a name with those.
     """
-    join = (
-        f"JOIN {definition.inputs_table} AS inputs "
-        "ON inputs.file_id = scores.file_id AND inputs.row_number = scores.row_number"
-    )
+    join = f"JOIN {definition.inputs_table} AS inputs USING (file_id, row_number)"
     names = ", ".join(f'inputs."{name}"' for name in definition.study.columns)
     query = sql_file("queries/file_results").format(
         inputs=f", struct_pack({names}) AS _inputs" if with_inputs else "",
         join_inputs=join if with_inputs else "",
     )
+    words = _words_by_id(db, definition)
     for stretch in _stretches(db, definition, file):
-        results = db.frame(query, model_id=model_id, **stretch).sort("row_number")
-        if results["row_number"].n_unique() < results.height:
+        results = _in_order(db.frame(query, model_id=model_id, **stretch))
+        if (results["row_number"].diff() == 0).any():
             newest = pl.col("run_id").eq_missing(pl.max("run_id").over("row_number"))
             results = results.filter(newest)
-        yield results.select(
-            pl.lit(file.study).alias("study"),
+        yield results.with_columns(_looked_up(results, words)).select(
+            pl.lit(file.study, pl.Categorical).alias("study"),
             pl.lit(file.file_id).alias("file_id"),
-            pl.lit(file.file_name).alias("file_name"),
+            pl.lit(file.file_name, pl.Categorical).alias("file_name"),
             pl.all(),
         )
+
+
+def _words_by_id(db: Database, definition: Definition) -> pl.Series:
+    """As categories, since copying the same few sentences is half the cost of writing results."""
+    query = "SELECT reason_id, words FROM store.reasons WHERE definition_id = $id"
+    ids, words = db.frame(query, id=definition.definition_id).cast({"words": pl.Categorical})
+    return words.clear(db.next_id("store.reasons", "reason_id")).scatter(ids, words)
+
+
+def _looked_up(scores: pl.DataFrame, table: pl.Series) -> list[pl.Series]:
+    """Each column of reasons, with every number in it replaced by the table's entry there."""
+    return [table.gather(reasons).alias(reasons.name) for reasons in scores.select("^reason_.$")]
+
+
+def _in_order(rows: pl.DataFrame) -> pl.DataFrame:
+    """Scores are stored in their file's order, so that its results seldom need sorting."""
+    return rows if rows["row_number"].is_sorted() else rows.sort("row_number")
+
+
+def _batch_rows(definition: Definition) -> int:
+    return CELLS_PER_BATCH // (len(definition.study.columns) + COLUMNS_BESIDE_INPUTS)
 
 
 def _stretches(db: Database, definition: Definition, file: FileRecord) -> list[dict[str, int]]:
@@ -127,7 +133,7 @@ def _stretches(db: Database, definition: Definition, file: FileRecord) -> list[d
             UNION ALL SELECT row_number FROM store.quarantine WHERE file_id = $id)""",
         id=file.file_id,
     )
-    size = CELLS_PER_BATCH // (len(definition.study.columns) + COLUMNS_BESIDE_INPUTS)
+    size = _batch_rows(definition)
     return [
         {"file_id": file.file_id, "first": first, "last": first + size}
         for first in range(0, (last_row or 0) + 1, size)

@@ -21,7 +21,7 @@ sampled AS (
         UNION ALL FROM left_alone
     )
     JOIN sizes USING (sampled_for)
-    WHERE hash(file_id, row_number) % n_rows < $n_wanted
+    WHERE hash(file_id, row_number) % n_rows::UBIGINT < $n_wanted
 )
 
 SELECT risk, inputs.* REPLACE (sampled_for AS file_id)

@@ -1,7 +1,7 @@
 -- One row per row in a stretch of a file that still needs a score, with its inputs: the accepted
 -- rows or else, $of_duplicates, the rows of other files that this one repeats.
 -- With a $model_id, the newest score must be that model's, from $since_run on. Without, any will do.
-WITH stretch AS (
+WITH stretch AS NOT MATERIALIZED (
     SELECT source_file_id AS file_id, source_row_number AS row_number,
         patient_id, examined_on, centre, at_limit
     FROM store.rows
@@ -26,7 +26,9 @@ FROM stretch
 JOIN {inputs_table} AS inputs USING (file_id, row_number)
 ANTI JOIN (
     SELECT file_id, row_number FROM store.scores
-    WHERE file_id IN (SELECT file_id FROM stretch)
+    SEMI JOIN stretch USING (file_id, row_number)
+    -- It repeats the join, but lets a large file's other stretches go unread.
+    WHERE $of_duplicates OR (file_id = $file_id AND row_number >= $first AND row_number < $last)
     GROUP BY ALL
     HAVING $model_id IS NULL OR (arg_max(model_id, run_id) = $model_id AND max(run_id) >= $since_run)
 ) AS scored USING (file_id, row_number)

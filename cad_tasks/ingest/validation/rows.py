@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from cad_tasks.core.errors import RefusalError
+from cad_tasks.core.workers.prefetch import prefetched
 from cad_tasks.core.workspace import Role
 from cad_tasks.ingest.formats.lines import TOO_MANY
 from cad_tasks.ingest.formats.table import Table
@@ -69,7 +70,7 @@ class Validation:
 
     def __iter__(self) -> Iterator[Batch]:
         file_checks, start_check = FileChecks(self._found.values()), StartCheck()
-        for cells in self._table.batches():
+        for cells in prefetched(self._table.batches()):
             if cells.height:
                 batch = self._validate(cells, file_checks)
                 start_check.add(batch.rows)
