@@ -1,5 +1,6 @@
 """Exports a model, and imports one from another workspace."""
 
+import dataclasses
 import json
 from pathlib import Path
 from typing import Literal
@@ -20,7 +21,7 @@ from cad_tasks.models.model import Model
 from cad_tasks.models.starting_score import EQUATION
 from cad_tasks.models.store import save_model
 from cad_tasks.pipeline.briefing import model_facts
-from cad_tasks.pipeline.champions import add_rowless_model
+from cad_tasks.pipeline.champions import add_rowless_model, new_model
 from cad_tasks.pipeline.reporting import write_index
 from cad_tasks.pipeline.run import Run
 from cad_tasks.pipeline.scoring import load_champion
@@ -31,7 +32,7 @@ from cad_tasks.study.catalogue import definition_paths, load_study
 from cad_tasks.study.checks import find_mistakes
 from cad_tasks.study.compatibility import incompatibility
 from cad_tasks.study.definition import Study
-from cad_tasks.warehouse import doubts, files, models, runs, trainings
+from cad_tasks.warehouse import doubts, files, models, runs
 from cad_tasks.warehouse.database import now
 from cad_tasks.warehouse.definitions import Definition
 from cad_tasks.warehouse.models import ModelRecord
@@ -161,29 +162,15 @@ def _write_definition(study: Study, path: Path, name: str) -> None:
 def _record(
     run: Run, definition: Definition, model: Model, about: About, digest: str
 ) -> ModelRecord:
-    model_id, evidence = run.new_model_id(), about.evidence
-    found = evidence.performance if evidence else None
-    return ModelRecord(
-        model_id=model_id,
-        study=definition.study.name,
-        suite_id=trainings.next_suite_id(run.db),
-        definition_id=definition.definition_id,
-        run_id=run.run_id,
+    found, decision = about.evidence, "It was imported from another workspace."
+    return dataclasses.replace(
+        new_model(run, definition, model, decision, found, about.description),
         fitted_at=about.fitted_at,
-        learner=model.learner,
         smote=about.smote,
-        is_rebuilt=False,
-        decision="It was imported from another workspace.",
-        sha256=save_model(model, run.workspace.model_file(model_id)),
-        holds_patients=False,
         is_public=about.is_public,
         is_synthetic=about.is_synthetic,
-        n_rows=found.n_rows if found else 0,
-        n_events=found.n_events or 0 if found else 0,
-        auc=found.auc.value if found and found.auc else None,
-        log_loss=found.log_loss.value if found and found.log_loss else None,
-        evidence=evidence.model_dump_json() if evidence else None,
-        description=about.description.model_dump_json() if about.description else None,
+        n_rows=found.performance.n_rows if found else 0,
+        n_events=found.performance.n_events or 0 if found else 0,
         settings=about.settings.model_dump_json(),
         libraries=json.dumps(about.libraries),
         rows_digest=digest,

@@ -10,7 +10,7 @@ from cad_tasks.core.formats import counted
 from cad_tasks.core.workspace import ROLES, Workspace
 from cad_tasks.ingest.inbox import role_files, sha256_of, stamp_of, stray_files
 from cad_tasks.monitor.verdict import WORDS
-from cad_tasks.warehouse import findings, runs, status
+from cad_tasks.warehouse import findings, models, runs, status
 from cad_tasks.warehouse.database import Database
 
 
@@ -23,7 +23,7 @@ def status_lines(workspace: Workspace) -> list[str]:
         for name in sorted({*known, *unread} - {*retired}):
             lines += ["", name]
             if study := known.get(name):
-                lines += [f"  {line}" for line in (*_verdict(db, study), *_study(study))]
+                lines += [f"  {line}" for line in (*_verdict(db, study), *_study(db, study))]
             lines += [f"  Waiting in the inbox: {path}" for path in unread.get(name, [])]
         for name in retired:
             n_unread = len(unread.get(name, []))
@@ -58,17 +58,18 @@ def _last_run(db: Database) -> Iterator[str]:
         yield f"  E-mail {run.mail_status}. {run.mail_problem or ''}".rstrip()
 
 
-def _study(study: status.StudyStatus) -> Iterator[str]:
-    if study.model_id is None:
+def _study(db: Database, study: status.StudyStatus) -> Iterator[str]:
+    champion, model = models.champion_record(db, study.study), models.champion_of(db, study.study)
+    if champion is None or model is None:
         yield f"Champion: none. {study.decision or 'There are no training rows yet.'}"
     else:
-        pinned = ", pinned" if study.is_pinned else ""
-        where = " elsewhere" if study.imported_at else ""
-        fitted = f", fitted{where} on {study.n_rows:,} patients" if study.n_rows else ""
-        auc = f", cross-validated AUC {study.auc:.3f}" if study.auc else ""
-        yield f"Champion: model {study.model_id} ({study.learner}{pinned}){fitted}{auc}"
-    if study.imported_at:
-        yield "Drift: not monitored, as an imported model’s training rows are not here"
+        pinned = ", pinned" if champion.is_pinned else ""
+        where = " elsewhere" if model.imported_at else ""
+        fitted = f", fitted{where} on {model.n_rows:,} patients" if model.n_rows else ""
+        auc = f", cross-validated AUC {model.auc:.3f}" if model.auc else ""
+        yield f"Champion: model {model.model_id} ({model.learner}{pinned}){fitted}{auc}"
+        if model.imported_at:
+            yield "Drift: not monitored, as an imported model’s training rows are not here"
     if study.rows_waiting:
         yield f"Waiting for a score: {counted(study.rows_waiting, 'row')}"
     if study.is_overdue:

@@ -28,12 +28,10 @@ from cad_tasks.pipeline.training_rows import Cohort, cohort_of_file
 from cad_tasks.report.render import NoPdfError
 from cad_tasks.report.validation import Validation, validation_path, write_validation
 from cad_tasks.study.equations import clinical_risk
-from cad_tasks.warehouse import files, models, snapshot, validations
-from cad_tasks.warehouse.database import now
+from cad_tasks.warehouse import files, models, snapshot, trainings
 from cad_tasks.warehouse.definitions import Definition
 from cad_tasks.warehouse.files import FileRecord
 from cad_tasks.warehouse.models import ModelRecord
-from cad_tasks.warehouse.validations import ValidationRecord
 
 TRAINED_ON = "the model was trained on this patient"
 NOT_COVERED = "the score does not cover this patient"
@@ -68,8 +66,17 @@ def validate_file(run: Run, study: str, path: Path, choice: str | None) -> tuple
     if cohort.rows.height <= SMALL_GROUP:
         raise CadriskError(_too_few(cohort))
     validation = _validation(run, subject, file, cohort)
-    with run.db.transaction():
-        validations.add_validation(run.db, _record(run, validation))
+    models.add_validation(
+        run.db,
+        validation_id=validation.validation_id,
+        study=study,
+        model_id=validation.model_id,
+        run_id=run.run_id,
+        file_name=validation.file_name,
+        sha256=validation.sha256,
+        n_left_out=validation.n_left_out,
+        assessment=validation.assessment.model_dump_json(),
+    )
     try:
         write_validation(validation, run.workspace.reports)
     except NoPdfError as error:
@@ -108,7 +115,7 @@ def _unfit(run: Run, subject: Subject) -> Callable[[pl.DataFrame], pl.Series]:
     """Gives each row a reason why it cannot judge the subject, or null."""
     definition, stored = subject.definition, subject.stored
     suite_id = stored.record.suite_id if stored else None
-    training = validations.patients_learnt_from(run.db, definition, suite_id)
+    training = trainings.patients_learnt_from(run.db, definition, suite_id)
 
     def reasons(rows: pl.DataFrame) -> pl.Series:
         return pl.select(
@@ -131,7 +138,7 @@ def _validation(run: Run, subject: Subject, file: FileRecord, cohort: Cohort) ->
     study, record = subject.definition.study, subject.stored.record if subject.stored else None
     risks, timing = subject.risks(cohort.rows), event_timing_of(record)
     return Validation(
-        validation_id=validations.next_validation_id(run.db),
+        validation_id=models.next_validation_id(run.db),
         validated_at=run.settings.schedule.local(run.started_at),
         study=study,
         model_id=record.model_id if record else None,
@@ -153,17 +160,3 @@ def _cross_validated(model: ModelRecord | None) -> Performance | None:
     if model is None or model.evidence is None:
         return None
     return Evidence.model_validate_json(model.evidence).performance
-
-
-def _record(run: Run, validation: Validation) -> ValidationRecord:
-    return ValidationRecord(
-        validation_id=validation.validation_id,
-        study=validation.study.name,
-        model_id=validation.model_id,
-        run_id=run.run_id,
-        validated_at=now(),
-        file_name=validation.file_name,
-        sha256=validation.sha256,
-        n_left_out=validation.n_left_out,
-        assessment=validation.assessment.model_dump_json(),
-    )

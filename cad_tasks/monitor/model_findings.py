@@ -49,8 +49,12 @@ class ModelFacts:
 
 
 def doubts_about(model: ModelFacts, current: Study) -> list[Doubt]:
-    checks = _withdrawn_rows, _borrowed_cohort, _unchecked, _uninformative, _too_good, _extrapolated
-    return [*(d for check in checks for d in check(model)), *_outdated(model, current)]
+    checks = _borrowed_cohort, _unchecked, _uninformative, _too_good, _extrapolated
+    doubts = [*(doubt for check in checks for doubt in check(model)), *_outdated(model, current)]
+    if not model.is_champion:
+        rescore = RESCORE.format(model.study.name)
+        doubts = [(kind, severity, message, rescore) for kind, severity, message, _ in doubts]
+    return [*_withdrawn_rows(model), *doubts]
 
 
 def model_findings(doubts: dict[int, list[Doubt]]) -> list[Finding]:
@@ -102,11 +106,11 @@ def _borrowed_cohort(model: ModelFacts) -> Iterator[Doubt]:
     own_cohort = "Train on the hospital’s own cohort before you act on these scores."
     if public and public.flaw:
         message = f"{model.title} was trained on {public.name}, which is flawed."
-        yield "flawed_cohort", "do_not_use", message, _advice(model, public.flaw)
+        yield "flawed_cohort", "do_not_use", message, public.flaw
     elif public or model.is_synthetic:
         cohort = public.name if public and not model.is_synthetic else "synthetic patients"
         message = f"{model.title} was trained on {cohort}, not on this hospital’s patients."
-        yield "borrowed_cohort", "caution", message, _advice(model, own_cohort)
+        yield "borrowed_cohort", "caution", message, own_cohort
 
 
 def _unchecked(model: ModelFacts) -> Iterator[Doubt]:
@@ -114,16 +118,12 @@ def _unchecked(model: ModelFacts) -> Iterator[Doubt]:
         scores = "The scores" if model.is_champion else "Some earlier scores"
         label, inbox = score_label(model.study), f"inbox/{model.study.name}"
         advice = f"Put patients with outcomes in `{inbox}/training`, and a model will correct it."
+        release = "Run `cadrisk models release` to let outcomes correct it."
         yield (
             "unchecked_score",
             "caution",
             f"{scores} are those of {label}, which is unchecked at this hospital.",
-            _advice(
-                model,
-                "Run `cadrisk models release` to let outcomes correct it."
-                if model.is_pinned
-                else advice,
-            ),
+            release if model.is_pinned else advice,
         )
     elif model.is_imported:
         check = f"cadrisk validate FILE --study {model.study.name} --model {model.model_id}"
@@ -132,7 +132,7 @@ def _unchecked(model: ModelFacts) -> Iterator[Doubt]:
             "caution",
             f"{model.title} was imported. It is unchecked at this hospital, and has no training "
             "rows here to measure drift from.",
-            _advice(model, f"Run `{check}` on your own outcomes, then acknowledge this."),
+            f"Run `{check}` on your own outcomes, then acknowledge this.",
         )
     elif model.is_unproven:
         inbox = f"inbox/{model.study.name}"
@@ -141,7 +141,7 @@ def _unchecked(model: ModelFacts) -> Iterator[Doubt]:
             "caution",
             f"{model.title} corrects its starting point, but this hospital’s outcomes do not yet "
             "show that it works.",
-            _advice(model, f"Put more patients with outcomes in `{inbox}/training`."),
+            f"Put more patients with outcomes in `{inbox}/training`.",
         )
 
 
@@ -155,7 +155,7 @@ def _uninformative(model: ModelFacts) -> Iterator[Doubt]:
             "uninformative_model",
             "do_not_use",
             f"{model.title} predicts no better than giving every patient the same score.",
-            _advice(model, "Run `cadrisk models release` to have the model chosen automatically."),
+            "Run `cadrisk models release` to have the model chosen automatically.",
         )
 
 
@@ -170,9 +170,7 @@ def _too_good(model: ModelFacts) -> Iterator[Doubt]:
             "do_not_use" if model.auc >= IMPOSSIBLE_AUC else "caution",
             f"{model.title} is too good to be true, at an AUC of {model.auc:.3f}: {columns} may "
             "give the outcome away.",
-            _advice(
-                model, "Take out of the study whatever is known only with or after the outcome."
-            ),
+            "Take out of the study whatever is known only with or after the outcome.",
         )
 
 
@@ -184,25 +182,17 @@ def _extrapolated(model: ModelFacts) -> Iterator[Doubt]:
             "caution",
             f"{model.title} rests on follow-up that reaches {model.reach_years:.1f} of the "
             f"{horizon:g} years, so much of each risk is extrapolated.",
-            _advice(model, "Send longer follow-up, or lower the study’s `horizon_years`."),
+            "Send longer follow-up, or lower the study’s `horizon_years`.",
         )
 
 
 def _outdated(model: ModelFacts, current: Study) -> Iterator[Doubt]:
-    own = model.study.outcome
-    is_other_outcome = (own.label, own.horizon_years) != (
-        current.outcome.label,
-        current.outcome.horizon_years,
-    )
-    if is_other_outcome:
+    own, asked = model.study.outcome, current.outcome
+    if (own.label, own.horizon_years) != (asked.label, asked.horizon_years):
         message = f"{model.title} predicts {own.label}, and the study now asks another question."
     elif model.is_pinned and model.study.meaning != current.meaning:
         message = f"{model.title} is pinned, and was fitted before the study’s definition changed."
     else:
         return
     refit = "`cadrisk models release`, then " * model.is_pinned + "`cadrisk run`"
-    yield "outdated_model", "caution", message, _advice(model, f"Run {refit} to fit one for it.")
-
-
-def _advice(model: ModelFacts, for_the_champion: str) -> str:
-    return for_the_champion if model.is_champion else RESCORE.format(model.study.name)
+    yield "outdated_model", "caution", message, f"Run {refit} to fit one for it."

@@ -20,7 +20,6 @@ from cad_tasks.pipeline.shadow import shadow_comparison
 from cad_tasks.report import facts
 from cad_tasks.study.definition import Study
 from cad_tasks.warehouse import (
-    call_list,
     definitions,
     drift,
     expectations,
@@ -116,7 +115,7 @@ def _two_newest_cohorts(run: Run, scorings: pl.DataFrame) -> list[facts.Cohort |
 
 
 def _top_of_list(run: Run, study: Study, scored: pl.DataFrame) -> facts.TopOfList | None:
-    highest, mean = call_list.highest_risks(run.db, study.name, scored, run.settings.report.calls)
+    highest, mean = summaries.highest_risks(run.db, study.name, scored, run.settings.report.calls)
     if not highest or mean is None:
         return None
     events = forecast(study, np.array(highest), np.ones(len(highest))).events

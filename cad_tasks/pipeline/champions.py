@@ -2,6 +2,8 @@
 
 import json
 
+from cad_tasks.evaluate.cohort.description import CohortDescription
+from cad_tasks.evaluate.records import Evidence
 from cad_tasks.models.model import Model
 from cad_tasks.models.starting_score import EQUATION
 from cad_tasks.models.store import library_versions, save_model
@@ -75,32 +77,36 @@ def imported_start(run: Run, definition: Definition) -> ModelRecord | None:
 
 
 def starting_model(run: Run, definition: Definition, reason: str) -> ModelRecord:
-    """It is on disk on return, before its row can commit."""
-    study, model_id = definition.study, run.new_model_id()
+    return new_model(run, definition, Model.of_starting_score(definition.study), reason)
+
+
+def new_model(
+    run: Run,
+    definition: Definition,
+    model: Model,
+    decision: str,
+    evidence: Evidence | None = None,
+    description: CohortDescription | None = None,
+) -> ModelRecord:
+    """Its record, as of a model of no rows. It is on disk on return, before its row can commit."""
+    model_id, found = run.new_model_id(), evidence.performance if evidence else None
     return ModelRecord(
         model_id=model_id,
-        study=study.name,
+        study=definition.study.name,
         suite_id=trainings.next_suite_id(run.db),
         definition_id=definition.definition_id,
         run_id=run.run_id,
         fitted_at=now(),
-        learner=EQUATION,
-        smote=False,
-        is_rebuilt=False,
-        decision=reason,
-        sha256=save_model(Model.of_starting_score(study), run.workspace.model_file(model_id)),
-        holds_patients=False,
-        is_public=False,
-        is_synthetic=False,
-        n_rows=0,
-        n_events=0,
-        auc=None,
-        log_loss=None,
-        evidence=None,
-        description=None,
+        learner=model.learner,
+        decision=decision,
+        sha256=save_model(model, run.workspace.model_file(model_id)),
+        auc=found.auc.value if found and found.auc else None,
+        log_loss=found.log_loss.value if found and found.log_loss else None,
+        evidence=evidence.model_dump_json() if evidence else None,
+        description=description.model_dump_json() if description else None,
         settings=run.settings.training.model_dump_json(),
         libraries=json.dumps(library_versions()),
-        rows_digest=study.digest,
+        rows_digest=definition.study.digest,
     )
 
 

@@ -159,14 +159,12 @@ def _drift(db: Database, study: Study, every: dict[int, FileRecord]) -> Iterator
 
 
 def _about_models(db: Database, study: Study) -> Iterator[Finding]:
-    champion, trained = (
-        models.champion_record(db, study.name),
-        trainings.latest_training(db, study.name),
-    )
+    champion = models.champion_of(db, study.name)
+    trained = trainings.latest_training(db, study.name)
     if champion is None:
         lacking = trained.decision if trained and trained.ground == "failed_checks" else None
         yield model_findings.no_champion(study.name, lacking)
-    elif trained and trained.ground == "failed_checks" and _was_fitted_here(db, champion.model_id):
+    elif trained and trained.ground == "failed_checks" and champion.has_rows_here:
         yield model_findings.unsupported_champion(champion.model_id)
     # It reads every score, so it is asked only of an earlier model with a doubt.
     in_force = functools.cache(lambda: doubts.models_in_force(db, study.name))
@@ -179,33 +177,17 @@ def _about_models(db: Database, study: Study) -> Iterator[Finding]:
     yield from model_findings.model_findings(found)
 
 
-def _was_fitted_here(db: Database, model_id: int) -> bool:
-    model = models.model_by_id(db, model_id)
-    return model is not None and model.has_rows_here
-
-
 def _models(db: Database, study: str) -> Iterator[ModelFacts]:
-    champion, tainted = models.champion_record(db, study), doubts.tainted_models(db, study)
+    tainted = doubts.tainted_models(db, study)
     study_of = functools.cache(lambda version: definitions.definition_by_id(db, version).study)
     for model in doubts.model_summaries(db, study):
-        is_champion = champion is not None and champion.model_id == model.model_id
+        model_id, own_study = model["model_id"], study_of(model.pop("definition_id"))
         yield ModelFacts(
-            model.model_id,
-            own_study := study_of(model.definition_id),
-            is_champion=is_champion,
-            is_pinned=bool(is_champion and champion and champion.is_pinned),
-            is_equation=model.learner == EQUATION,
-            is_imported=model.imported_at is not None,
-            is_public=model.is_public,
-            is_synthetic=model.is_synthetic,
-            auc=model.auc,
-            is_uninformative=model.is_uninformative,
-            is_unproven=model.is_unproven,
-            reach_years=model.reach_years,
-            withdrawn_file_ids=tainted.get(model.model_id, ()),
-            leading_predictors=functools.partial(
-                _leading_predictors, db, model.model_id, own_study
-            ),
+            study=own_study,
+            is_equation=model.pop("learner") == EQUATION,
+            withdrawn_file_ids=tainted.get(model_id, ()),
+            leading_predictors=functools.partial(_leading_predictors, db, model_id, own_study),
+            **model,
         )
 
 

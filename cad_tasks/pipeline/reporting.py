@@ -14,7 +14,7 @@ from cad_tasks.report import worklist, write
 from cad_tasks.report.facts import Facts
 from cad_tasks.report.render import FORMATS, NoPdfError
 from cad_tasks.report.write import Report
-from cad_tasks.warehouse import call_list, definitions, files, models, runs, summaries
+from cad_tasks.warehouse import definitions, files, models, runs, summaries
 
 
 def report(run: Run, study: str) -> Report:
@@ -101,7 +101,7 @@ def write_worklist(run: Run, study: str, night_id: int) -> Path:
     received = files.files_of_night(db, study, runs.previous_night(db, study, night_id), night_id)
     one_too_many = worklist.MAX_ROWS + 1
     top_band = model_behind(db, scored)[1].risk_bands[-1].name if scored.height else ""
-    to_call = call_list.first_to_call(db, study, scored, top_band, one_too_many)
+    to_call = summaries.first_to_call(db, study, scored, top_band, one_too_many)
     set_aside = summaries.first_quarantined(db, [file.file_id for file in received], one_too_many)
     if to_call.is_empty() and set_aside.is_empty():
         path.unlink(missing_ok=True)

@@ -12,7 +12,7 @@ from cad_tasks.pipeline.run import Run
 from cad_tasks.pipeline.scoring import load_champion
 from cad_tasks.pipeline.training_rows import follow_up
 from cad_tasks.study.definition import Study
-from cad_tasks.warehouse import definitions, doubts, files, models, runs, shadows, validations
+from cad_tasks.warehouse import definitions, doubts, files, models, runs, shadows, trainings
 from cad_tasks.warehouse.models import ModelRecord
 
 
@@ -90,7 +90,7 @@ def _figures(run: Run, study: Study, model: ModelRecord) -> dict[str, object]:
     sample = fair_sample(followed.patients)
     observed = followed.patients.drop_nulls("outcome") if sample.is_empty() else sample
     definition = definitions.definition_by_id(run.db, model.definition_id)
-    learnt = validations.patients_learnt_from(run.db, definition, model.suite_id)
+    learnt = trainings.patients_learnt_from(run.db, definition, model.suite_id)
     unseen = observed.join(learnt, on="patient_id", how="anti", maintain_order="left")
     known = shadows.with_shadow_risks(run.db, model.model_id, unseen)
     timing = event_timing_of(models.champion_of(run.db, study.name))

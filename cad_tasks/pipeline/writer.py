@@ -12,12 +12,12 @@ import polars as pl
 from cad_tasks.core.errors import CadriskError, describe
 from cad_tasks.core.progress import Progress, silent
 from cad_tasks.core.settings import Settings, read_settings
-from cad_tasks.core.workers.pool import Workers, open_workers
+from cad_tasks.core.workers.pool import open_workers
 from cad_tasks.core.workspace import Workspace
 from cad_tasks.models.store import sha256_of
 from cad_tasks.monitor.night_findings import Failure
 from cad_tasks.pipeline import findings
-from cad_tasks.pipeline.run import PENDING, Run
+from cad_tasks.pipeline.run import PENDING, Ledger, Run
 from cad_tasks.warehouse import files, models, runs, snapshot, trainings
 from cad_tasks.warehouse.database import Database
 from cad_tasks.warehouse.lock import writer_lock
@@ -51,7 +51,13 @@ def open_run(
         contextlib.closing(open_migrated(workspace.database, workspace.backups)) as db,
         open_workers(settings.compute) as workers,
     ):
-        run = _start(workspace, settings, db, workers, command, progress, flow_run_id)
+        _adopt_old_predictions(workspace, db)
+        with db.transaction():
+            refresh_views(db)
+            ledger = Ledger(dead_flow_runs=runs.fail_dead_runs(db))
+            run_id = runs.start_run(db, command, flow_run_id, schedule.overdue_after_days)
+        run = Run(workspace, settings, db, workers, run_id, command, progress, ledger=ledger)
+        _mark_night(run)
         was_stopped = False
         try:
             sweep(run)
@@ -69,28 +75,13 @@ def open_run(
                 _finish(run)
 
 
-def _start(
-    workspace: Workspace,
-    settings: Settings,
-    db: Database,
-    workers: Workers,
-    command: str,
-    progress: Progress,
-    flow_run_id: UUID | None,
-) -> Run:
-    _adopt_old_predictions(workspace, db)
-    with db.transaction():
-        refresh_views(db)
-        dead_flow_runs = runs.fail_dead_runs(db)
-        run_id = runs.start_run(db, command, flow_run_id, settings.schedule.overdue_after_days)
-    run = Run(workspace, settings, db, workers, run_id, command, progress)
-    run.ledger.dead_flow_runs += dead_flow_runs
-    if workspace.night_marker.exists():
-        for study in sorted({*files.studies_with_files(db)} - {*runs.retired_studies(db)}):
+def _mark_night(run: Run) -> None:
+    """A mark that is there already was left by a night that was killed."""
+    if run.workspace.night_marker.exists():
+        for study in sorted({*files.studies_with_files(run.db)} - {*runs.retired_studies(run.db)}):
             findings.note_killed_night(run, study)
     if run.is_night:
-        workspace.night_marker.touch()
-    return run
+        run.workspace.night_marker.touch()
 
 
 def _conclude(run: Run, was_stopped: bool) -> None:

@@ -1,7 +1,7 @@
 """What the checks behind the findings read."""
 
 from dataclasses import dataclass, replace
-from datetime import datetime
+from typing import Any
 
 from cad_tasks.warehouse.database import Database, sql_file
 from cad_tasks.warehouse.definitions import definition_by_id
@@ -103,29 +103,17 @@ def files_without_ids(db: Database, file_ids: list[int]) -> list[int]:
     return db.column(query, ids=file_ids)
 
 
-@dataclass(frozen=True)
-class ModelSummary:
-    model_id: int
-    definition_id: int
-    learner: str
-    imported_at: datetime | None
-    is_public: bool
-    is_synthetic: bool
-    auc: float | None
-    is_uninformative: bool
-    is_unproven: bool
-    reach_years: float | None
-
-
-def model_summaries(db: Database, study: str) -> list[ModelSummary]:
-    """Without the bulky evidence."""
-    query = """SELECT *, coalesce(
-            log_loss >= (evidence ->> 'prevalence_log_loss')::DOUBLE, false
-        ) AS is_uninformative,
-        coalesce((evidence ->> 'is_unproven')::BOOLEAN, false) AS is_unproven,
-        (evidence ->> '$.follow_up.reach_years')::DOUBLE AS reach_years
-        FROM store.models WHERE study = $study"""
-    return db.records(ModelSummary, query, study=study)
+def model_summaries(db: Database, study: str) -> list[dict[str, Any]]:
+    """Each one's version and learner, and what `ModelFacts` needs of the bulky evidence."""
+    query = """SELECT model_id, definition_id, learner, is_public, is_synthetic, auc,
+            champions.study IS NOT NULL AS is_champion,
+            is_pinned IS TRUE AS is_pinned,
+            imported_at IS NOT NULL AS is_imported,
+            (log_loss >= (evidence ->> 'prevalence_log_loss')::DOUBLE) IS TRUE AS is_uninformative,
+            (evidence ->> 'is_unproven')::BOOLEAN IS TRUE AS is_unproven,
+            (evidence ->> '$.follow_up.reach_years')::DOUBLE AS reach_years
+        FROM store.models LEFT JOIN store.champions USING (model_id) WHERE models.study = $study"""
+    return db.frame(query, study=study).to_dicts()
 
 
 def tainted_models(db: Database, study: str) -> dict[int, list[int]]:

@@ -1,10 +1,10 @@
-"""The record of each model, and of which one is each study's champion."""
+"""The record of each model, of its validations, and of which one is each study's champion."""
 
 from dataclasses import asdict, dataclass
 from datetime import datetime
 
 from cad_tasks.core.errors import UsageError
-from cad_tasks.warehouse.database import Database
+from cad_tasks.warehouse.database import Database, now
 
 
 @dataclass(frozen=True)
@@ -18,15 +18,8 @@ class ModelRecord:
     run_id: int
     fitted_at: datetime
     learner: str
-    smote: bool
-    is_rebuilt: bool
     decision: str
     sha256: str
-    holds_patients: bool
-    is_public: bool
-    is_synthetic: bool
-    n_rows: int
-    n_events: int
     auc: float | None
     log_loss: float | None
     evidence: str | None
@@ -34,6 +27,13 @@ class ModelRecord:
     settings: str
     libraries: str
     rows_digest: str
+    n_rows: int = 0
+    n_events: int = 0
+    smote: bool = False
+    is_rebuilt: bool = False
+    holds_patients: bool = False
+    is_public: bool = False
+    is_synthetic: bool = False
     replaced_model_id: int | None = None
     imported_at: datetime | None = None
     start_model_id: int | None = None
@@ -136,3 +136,11 @@ def substitute_champion(db: Database, old_model_id: int, new_model_id: int) -> N
         old=old_model_id,
         new=new_model_id,
     )
+
+
+def next_validation_id(db: Database) -> int:
+    return db.next_id("store.validations", "validation_id")
+
+
+def add_validation(db: Database, **row: object) -> None:
+    db.insert("store.validations", row | {"validated_at": now()})

@@ -74,8 +74,9 @@ def replace_observed(db: Database, study: str, observed: Observed | None) -> Non
                 "study": study,
                 "model_id": model.model_id,
                 "is_selective": observed.is_selective,
+                "n_rows": seen.n_rows,
+                "n_events": seen.n_events,
+                "auc": seen.auc and seen.auc.value,
+                "observed_over_expected": ratio and ratio.value,
             }
-            counts = {"n_rows": seen.n_rows, "n_events": seen.n_events}
-            auc = {"auc": seen.auc and seen.auc.value}
-            ratios = {"observed_over_expected": ratio and ratio.value}
-            db.insert("store.observed", row | counts | auc | ratios)
+            db.insert("store.observed", row)

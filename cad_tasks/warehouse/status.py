@@ -20,12 +20,6 @@ class RunStatus:
 class StudyStatus:
     study: str
     decision: str | None
-    model_id: int | None
-    learner: str | None
-    is_pinned: bool | None
-    n_rows: int | None
-    auc: float | None
-    imported_at: datetime | None
     rows_waiting: int | None
     refusals: list[str] | None
     newest_data_at: datetime | None

@@ -187,3 +187,18 @@ def replace_replications(db: Database, figures: pl.DataFrame) -> None:
             WHERE old.paper = figures.paper AND old.cohort = figures.cohort;
             INSERT INTO store.replications BY NAME FROM figures"""
         )
+
+
+def patients_learnt_from(
+    db: Database, definition: Definition, suite_id: int | None
+) -> pl.DataFrame:
+    """Each one's key and inputs, even if a later version of the study has set the row aside."""
+    rows = db.frame(
+        f"""SELECT DISTINCT ON (file_id, row_number) patient_id, inputs.*
+        FROM store.training_rows
+        JOIN {definition.inputs_table} AS inputs USING (file_id, row_number)
+        LEFT JOIN store.patients_sent USING (file_id, row_number)
+        WHERE suite_id = $id""",
+        id=suite_id,
+    )
+    return definition.typed(rows)

@@ -16,15 +16,8 @@ latest_decisions AS (
     FROM store.suites
     WHERE is_nightly
     GROUP BY study
-),
-
-champions AS (
-    SELECT champions.study, model_id, learner, is_pinned, n_rows, auc, imported_at
-    FROM store.champions
-    JOIN store.models USING (model_id)
 )
 
 FROM received
 LEFT JOIN latest_decisions USING (study)
-LEFT JOIN champions USING (study)
 LEFT JOIN store.feeds USING (study)

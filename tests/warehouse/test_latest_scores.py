@@ -3,7 +3,7 @@ import contextlib
 import polars as pl
 import pytest
 
-from cad_tasks.warehouse import call_list, doubts, extracts
+from cad_tasks.warehouse import doubts, extracts, summaries
 from cad_tasks.warehouse.database import Database
 from tests.hospital import STUDY, patients
 
@@ -34,7 +34,7 @@ def test_three_million_patients_are_ranked_within_the_writers_memory(trained):
         db.run(copied.format(table="scores", more=""))
         scored = pl.DataFrame({"file_id": [2], "run_id": [2]})
 
-        listed = call_list.first_to_call(db, STUDY, scored, "very high", 3000)
+        listed = summaries.first_to_call(db, STUDY, scored, "very high", 3000)
         assert set(listed["risk"]) == {db.value("SELECT max(risk) FROM store.scores")}
         assert doubts.models_in_force(db, STUDY) == {1}
         assert next(extracts.scores_to_send(db, STUDY)[1]).height == extracts.BATCH_ROWS
