@@ -1,4 +1,5 @@
 from datetime import date
+from pathlib import Path
 
 import polars as pl
 import pyreadstat
@@ -25,6 +26,15 @@ WRITERS = [pyreadstat.write_sav, pyreadstat.write_dta, pyreadstat.write_xport]
 def test_each_package_gives_the_same_patients(tmp_path, write):
     write(PATIENTS, str(path := tmp_path / "cohort"))
     assert load(path).patients == load_lines(tmp_path, PATIENTS.write_csv().splitlines()).patients
+
+
+def test_a_sas_data_set_gives_the_same_patients_unless_it_is_cut_short(tmp_path):
+    # pyreadstat writes none, so PATIENTS went through `readstat patients.dta patients.sas7bdat`.
+    path = Path(__file__).with_name("patients.sas7bdat")
+    assert load(path).patients == load_lines(tmp_path, PATIENTS.write_csv().splitlines()).patients
+    (cut := tmp_path / "cohort").write_bytes(path.read_bytes()[:-2_003])
+    with pytest.raises(RefusalError, match="damaged or cut short"):
+        load(cut)
 
 
 @pytest.mark.parametrize("write", WRITERS[:2])
