@@ -205,3 +205,15 @@ def test_the_next_night_goes_on_where_the_release_stopped(upgraded):
     new_scores = "FROM latest_scores WHERE patient_id LIKE 'X%'"
     assert upgraded.one(f"SELECT count(*), max(model_id) {new_scores}") == (20, pinned)
     assert (upgraded.workspace.reports / "heart" / "models" / f"model-{pinned}.pdf").exists()
+
+
+def test_a_built_in_studys_wider_ranges_need_no_new_model(upgraded):
+    pinned = upgraded.one("SELECT model_id FROM models WHERE is_pinned")
+    upgraded.send("scoring", "next.csv", changed(patients(20, 6, "X"), "X1", resting_bp_mmhg=55))
+    upgraded.night()
+
+    model_id, unusual = upgraded.one(
+        "SELECT model_id, unusual_inputs FROM latest_scores WHERE patient_id = 'X1'"
+    )
+    assert (model_id, "resting_bp_mmhg" in unusual) == (pinned, True)
+    assert upgraded.one("SELECT max(version) FROM store.definitions") == 1

@@ -48,11 +48,11 @@ def recent_shift(risks: Floats, outcomes: Outcomes, training: pl.DataFrame) -> t
 def _order_in_time(training: pl.DataFrame) -> pl.Series:
     """The dates of examination. Where nobody has one, the night on which each row came."""
     dates = training.get_column("examined_on", default=pl.Series(dtype=pl.Date))
-    if dates.count() or "received_run_id" not in training:
+    if dates.count() or "_received_run_id" not in training:
         return dates
     # A night that brought only the ill, or only the well, says nothing of the rate.
-    has_both = pl.col("outcome").n_unique().over("received_run_id") > 1
-    return training.select(pl.when(has_both).then("received_run_id")).to_series()
+    has_both = pl.col("outcome").n_unique().over("_received_run_id") > 1
+    return training.select(pl.when(has_both).then("_received_run_id")).to_series()
 
 
 def _losses(likelihood: Likelihood, log_odds: Floats, groups: Indexes) -> Floats:

@@ -79,11 +79,11 @@ def extend_follow_up(
     if not study.has_follow_up:
         return visits
     censored = Outcomes.of(study, visits.with_columns(pl.col("outcome").fill_null(False))).censored
-    is_unfinished = pl.lit(censored) | pl.col("unusable").is_in([NO_TIME, NOT_DUE])
+    is_unfinished = pl.lit(censored) | pl.col("_unusable").is_in([NO_TIME, NOT_DUE])
     sample = fair_sample(_reports_on(study, visits.filter(is_unfinished), reports, today))
     days = pl.col("follow_up_days")
     is_news = pl.col("outcome") | pl.col("died") | (days > pl.col("days_before")).fill_null(True)
-    news = sample.filter(is_news).select(*_KEY, "outcome", days, "died", "unusable")
+    news = sample.filter(is_news).select(*_KEY, "outcome", days, "died", "_unusable")
     return visits.update(news, on=_KEY, include_nulls=True)
 
 

@@ -22,20 +22,20 @@ def settle_outcomes(
 ) -> pl.DataFrame:
     """The same rows, with `outcome`, `died` and `follow_up_days` cut at the horizon.
 
-    Where an outcome cannot be used it is null, and `unusable` says why. Each row also needs the
+    Where an outcome cannot be used it is null, and `_unusable` says why. Each row also needs the
     file that it was `sent_in`, and the day that it was `received_on`. Follow-up runs from `start`,
     which is `examined_on` unless given.
     """
     if not study.has_follow_up:
-        return rows.with_columns(unusable=pl.lit(None, pl.String))
+        return rows.with_columns(_unusable=pl.lit(None, pl.String))
     start = pl.col("examined_on") if start is None else start
     limit = math.ceil(horizon_days(study))
-    in_time, is_usable = (limit >= _DAYS).fill_null(True), pl.col("unusable").is_null()
+    in_time, is_usable = (limit >= _DAYS).fill_null(True), pl.col("_unusable").is_null()
     return (
         rows.with_columns(_DAYS.fill_null(days_between(start, pl.col("outcome_on"))))
-        .with_columns(unusable=_why_unusable(study, start, today))
+        .with_columns(_unusable=_why_unusable(study, start, today))
         .with_columns(_DAYS.fill_null(_days_of_undated_health(start, limit)))
-        .with_columns(unusable=pl.coalesce("unusable", pl.when(_DAYS <= 0).then(pl.lit(NO_TIME))))
+        .with_columns(_unusable=pl.coalesce("_unusable", pl.when(_DAYS <= 0).then(pl.lit(NO_TIME))))
         .with_columns(
             outcome=pl.when(is_usable).then(_EVENT & in_time),
             died=pl.when(is_usable & _DAYS.is_not_null()).then(_DIED & ~_EVENT & in_time),

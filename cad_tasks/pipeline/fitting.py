@@ -157,4 +157,4 @@ def _with_nights(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
     """Where rows have no dates, the run that received each says who is newest."""
     sources = files.select_files(run.db, "file_id IN $ids", ids=rows["file_id"].unique().to_list())
     nights = {file.file_id: file.received_run_id for file in sources}
-    return rows.with_columns(received_run_id=pl.col("file_id").replace_strict(nights))
+    return rows.with_columns(_received_run_id=pl.col("file_id").replace_strict(nights))

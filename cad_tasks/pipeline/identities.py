@@ -1,14 +1,12 @@
-"""What loading must know of whose a file's rows are: erasures, centres, and telling names."""
+"""What loading must know of whose a file's rows are: erasures, centres, and spellings."""
 
 import contextlib
 
 import polars as pl
 
 from cad_tasks.core.errors import RefusalError
-from cad_tasks.core.small_groups import SMALL_GROUP
-from cad_tasks.ingest.file_names import possible_ids
 from cad_tasks.ingest.formats.table import Table
-from cad_tasks.ingest.validation.identity import IsKnown, centre_of, with_centre
+from cad_tasks.ingest.validation.identity import MAY_BE_HEXADECIMAL, IsKnown, centre_of, with_centre
 from cad_tasks.ingest.validation.names import NAMES_SCHEMA, names_in, other_ids_in
 from cad_tasks.ingest.validation.rows import Batch
 from cad_tasks.pipeline.run import Run
@@ -22,34 +20,25 @@ from cad_tasks.warehouse.files import FileRecord
 MAX_REFUSED_ROWS = 200_000
 
 
-def name_may_travel(run: Run, file: FileRecord) -> bool:
-    """A file about a few patients is often named for them."""
-    return (
-        patients.count_patients(run.db, file.file_id) > SMALL_GROUP
-        and not patients.has_id_among(run.db, file.file_id, possible_ids(file.file_name.lower()))
-        and not _has_forgotten_id(run, file.file_name)
-    )
-
-
-def _has_forgotten_id(run: Run, name: str) -> bool:
-    """Such a patient's rows are not stored, so their file cannot show that it is named for them."""
-    if not (forgotten := Forgotten(run.workspace.forgotten)):
-        return False
-    ids = [each for case in (name, name.lower(), name.upper()) for each in possible_ids(case)]
-    names = pl.DataFrame([(0, each, None) for each in ids], NAMES_SCHEMA, orient="row")
-    return bool(forgotten.among(run.db, names))
+def erased_among(run: Run, ids: pl.Series) -> pl.Series:
+    """Whether each is the id of a patient who was erased, at any centre."""
+    forgotten = Forgotten(run.workspace.forgotten)
+    names = pl.DataFrame({"patient_id": ids}).with_row_index("row_number")
+    names = names.with_columns(centre=pl.lit(None, pl.String))
+    erased = forgotten.among(run.db, names) if forgotten and len(ids) else []
+    return names["row_number"].is_in(erased)
 
 
 def known_spellings(run: Run, study: Study) -> IsKnown:
     """Stored or erased. Take it before a file is staged, which drops that file's own rows."""
     stored = pl.Series(patients.ids_like_numbers(run.db, study.name), dtype=pl.String).implode()
-    forgotten = Forgotten(run.workspace.forgotten)
 
     def is_known(ids: pl.Series) -> pl.Series:
-        names = pl.DataFrame({"patient_id": ids}).with_row_index("row_number")
-        names = names.with_columns(centre=pl.lit(None, pl.String))
-        erased = forgotten.among(run.db, names) if forgotten and len(ids) else []
-        return ids.is_in(stored) | names["row_number"].is_in(erased)
+        # A file of one patient cannot show whether `12e3` is 12000, but the study's other ids can.
+        is_like = ids.str.contains(MAY_BE_HEXADECIMAL)
+        lengths = patients.lengths_of_hexadecimal_ids(run.db, study.name) if is_like.any() else []
+        is_like &= ids.str.len_chars().is_in(lengths)
+        return ids.is_in(stored) | erased_among(run, ids) | is_like
 
     return is_known
 

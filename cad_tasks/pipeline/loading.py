@@ -12,6 +12,7 @@ from cad_tasks.ingest.formats.table import Table
 from cad_tasks.ingest.inbox import stamp_of
 from cad_tasks.ingest.validation.rows import Validation
 from cad_tasks.pipeline import identities
+from cad_tasks.pipeline.file_names import with_name_judged
 from cad_tasks.pipeline.inboxes import Arrival
 from cad_tasks.pipeline.run import Run
 from cad_tasks.warehouse import definitions, expectations, files, runs
@@ -89,14 +90,14 @@ def load_arrival(
             file = dataclasses.replace(file, cells=writer.folder.name if writer else None)
             loaded = _load(run, definition, file, table, writer)
             require_unchanged()
-            return _record(run, before, loaded)
+            return _record(run, before, loaded, table)
     except RefusalError as refusal:
         require_unchanged()
         file = dataclasses.replace(file, cells=None)
         with run.db.transaction():
             if table:
                 _keep_names(run, definition, file, table)
-            return _record(run, before, _refused(definition, file, refusal))
+            return _record(run, before, _refused(definition, file, refusal), table)
     except OSError as error:
         # Its name may be a patient's.
         raise OSError(error.errno, error.strerror) from None
@@ -211,9 +212,11 @@ def _refused(definition: Definition, file: FileRecord, refusal: RefusalError) ->
     )
 
 
-def _record(run: Run, before: FileRecord | None, file: FileRecord) -> FileRecord:
+def _record(
+    run: Run, before: FileRecord | None, file: FileRecord, sent: Table | None = None
+) -> FileRecord:
     """A change of status is news: it is audited, and belongs in this run's report."""
-    file = dataclasses.replace(file, name_may_travel=identities.name_may_travel(run, file))
+    file = with_name_judged(run, file, sent)
     if before is None or before.status != file.status:
         file = dataclasses.replace(file, run_id=run.run_id)
         if file.status == "refused":

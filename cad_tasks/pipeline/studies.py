@@ -54,4 +54,16 @@ def _is_revision(run: Run, known: Study, study: Study) -> bool:
     """A pinned model is not refitted, so nothing would show that it predicts a renamed outcome."""
     champion = models.champion_record(run.db, study.name)
     is_renamed = known.outcome.label != study.outcome.label
+    if not (run.workspace.studies / f"{study.name}.toml").exists():
+        known = _with_wider_ranges(known, study)
     return known.meaning == study.meaning and not (is_renamed and champion and champion.is_pinned)
+
+
+def _with_wider_ranges(known: Study, built_in: Study) -> Study:
+    """A release that lets in sicker patients is no reason to replace a model, or to doubt it."""
+    columns = dict(known.columns)
+    for name in columns.keys() & built_in.columns.keys():
+        old, new = columns[name].range, built_in.columns[name].range
+        if old and new and new[0] <= old[0] and old[1] <= new[1]:
+            columns[name] = columns[name].model_copy(update={"range": new})
+    return known.model_copy(update={"columns": columns})

@@ -67,8 +67,8 @@ def unused_reports(reports: pl.DataFrame, scored: FollowUp, visits: pl.DataFrame
         .then(pl.lit("news of a patient who is counted under the training files"))
         .when(pl.col("known_in").is_null())
         .then(pl.lit("no score from before the outcome was known"))
-        .when(pl.col("unusable").is_not_null())
-        .then("unusable")
+        .when(pl.col("_unusable").is_not_null())
+        .then("_unusable")
         .when("is_complete")
         .then(pl.lit("the scored row is not valid under this version of the study"))
         .when("is_within_lag")
@@ -94,12 +94,12 @@ def choose_cohort(
     # An input may be called `role`, but none starts with an underscore.
     parts = [rows.with_columns(_role=pl.lit(role)) for role, rows in roles.items()]
     rows = pl.concat(parts, how="diagonal_relaxed").sort("examined_on", maintain_order=True)
-    rows = rows.with_columns(unusable=pl.coalesce("unusable", _repetition(study)))
-    used = rows.filter(pl.col("unusable").is_null()).sort("file_id", "row_number")
+    rows = rows.with_columns(_unusable=pl.coalesce("_unusable", _repetition(study)))
+    used = rows.filter(pl.col("_unusable").is_null()).sort("file_id", "row_number")
 
     unused = (
-        rows.drop_nulls("unusable")
-        .group_by(role="_role", reason="left out: " + pl.col("unusable"))
+        rows.drop_nulls("_unusable")
+        .group_by(role="_role", reason="left out: " + pl.col("_unusable"))
         .agg(n_rows=pl.len())
     )
     counts = [
@@ -113,7 +113,7 @@ def choose_cohort(
         ),
     ]
     sending = ("sent_in", "received_on") if study.has_follow_up else ()
-    return Cohort(used.drop("_role", "unusable", *sending), _flow(counts))
+    return Cohort(used.drop("_role", "_unusable", *sending), _flow(counts))
 
 
 def cohort_of_file(
@@ -129,7 +129,7 @@ def cohort_of_file(
         visits = visits.with_columns(sent_in=file_id, received_on=on)
     visits = settle_outcomes(study, visits, on)
     if why_unfit:
-        visits = visits.with_columns(unusable=pl.coalesce(why_unfit(visits), "unusable"))
+        visits = visits.with_columns(_unusable=pl.coalesce(why_unfit(visits), "_unusable"))
     received = {
         role: trainings.rows_received(run.db, study.name, role, file_id) for role in FLOW_ROLES
     }
@@ -143,7 +143,7 @@ def _set_aside(role: Role, received: dict[str, int], n_current: int) -> pl.DataF
 
 
 def _repetition(study: Study) -> pl.Expr:
-    patient, is_usable = pl.col("patient_id"), pl.col("unusable").is_null()
+    patient, is_usable = pl.col("patient_id"), pl.col("_unusable").is_null()
     is_later = ~pl.struct(patient, is_usable).is_first_distinct()
     is_copy = ~pl.struct(patient, "digest", is_usable).is_first_distinct()
     return (

@@ -77,6 +77,17 @@ def ids_like_numbers(db: Database, study: str | None = None) -> list[str]:
     )
 
 
+def lengths_of_hexadecimal_ids(db: Database, study: str) -> list[int]:
+    """Of those that no number could be taken for."""
+    return db.column(
+        """SELECT DISTINCT length(split_part(patient_id, chr(31), 1))
+        FROM store.patients_sent JOIN store.files USING (file_id)
+        WHERE study = $study AND regexp_matches(patient_id, $pattern)""",
+        study=study,
+        pattern=rf"^[0-9e]*[a-df][0-9a-f]*($|{KEY_SEPARATOR})",
+    )
+
+
 def count_patients(db: Database, file_id: int) -> int:
     """A row with no id counts as a patient of its own, unless its file has ids."""
     query = """SELECT coalesce(nullif(count(DISTINCT patient_id), 0), count(DISTINCT row_number))

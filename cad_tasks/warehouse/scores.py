@@ -54,7 +54,7 @@ def outdated_rows(db: Database, definition: Definition) -> Iterator[pl.DataFrame
         FROM outdated
         LEFT JOIN store.rows USING (file_id, row_number)
         JOIN {definition.inputs_table} AS inputs USING (file_id, row_number)
-        WHERE position > $first AND position <= $first + $size"""
+        WHERE outdated.position > $first AND outdated.position <= $first + $size"""
     size = _batch_rows(definition)
     for first in range(0, count_outdated(db), size):
         if (rows := db.frame(query, first=first, size=size)).height:

@@ -73,10 +73,10 @@ first_of_identical_rows AS (
 ),
 
 identical_rows AS (
-    SELECT staged.row_number, source[1], source[2]
+    SELECT staged.row_number, first.source[1], first.source[2]
     FROM staged
-    JOIN first_of_identical_rows USING (digest)
-    WHERE staged.patient_id IS NULL AND source <> [$file_id, staged.row_number]
+    JOIN first_of_identical_rows AS first USING (digest)
+    WHERE staged.patient_id IS NULL AND first.source <> [$file_id, staged.row_number]
 )
 
 FROM unchanged_visits

@@ -24,6 +24,6 @@ sampled AS (
     WHERE hash(file_id, row_number) % n_rows::UBIGINT < $n_wanted
 )
 
-SELECT risk, inputs.* REPLACE (sampled_for AS file_id)
+SELECT risk, inputs.* REPLACE (sampled.sampled_for AS file_id)
 FROM sampled
 JOIN {inputs_table} AS inputs USING (file_id, row_number)

@@ -2,8 +2,8 @@
 -- replaced. A cumulative feed that repeats them replaces none.
 WITH unfilled AS (
     SELECT row_number, patient_id, examined_on, false AS is_bad
-    FROM store.rows JOIN {inputs_table} USING (file_id, row_number)
-    WHERE file_id = $id AND "{column}" IS NULL
+    FROM store.rows JOIN {inputs_table} AS inputs USING (file_id, row_number)
+    WHERE file_id = $id AND inputs."{column}" IS NULL
     UNION
     SELECT row_number, patient_id, examined_on, true
     FROM store.quarantine

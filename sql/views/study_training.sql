@@ -13,4 +13,4 @@ JOIN (SELECT suite_id, definition_id FROM store.suites) AS suites USING (suite_i
 JOIN ({inputs}) AS inputs USING (definition_id, file_id, row_number)
 JOIN store.files USING (file_id)
 LEFT JOIN store.rows USING (file_id, row_number)
-WHERE suite_id = (SELECT max(suite_id) FROM store.suites WHERE study = {study} AND is_nightly)
+WHERE training_rows.suite_id = (SELECT max(suite_id) FROM store.suites WHERE study = {study} AND is_nightly)

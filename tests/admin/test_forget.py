@@ -162,6 +162,39 @@ def test_a_forgotten_id_stays_neither_in_a_reason_nor_travels_in_a_later_files_n
 
     again = trained.cadrisk("score", trained.aside(rows, f"{MARKER}.csv"), "--study", "heart")
     assert ("file 3" in again.err, MARKER in again.err) == (True, False)
+    assert holders(trained.workspace, MARKER) == []
+
+
+def test_a_file_that_is_sent_again_under_a_forgotten_patients_name_loses_it(trained):
+    rows = changed(patients(30, seed=1), "P1", patient_id=MARKER)
+    trained.cadrisk("score", trained.aside(rows), "--study", "heart")
+    trained.cadrisk("forget", MARKER)
+    trained.send("scoring", "Jane Roe.csv", rows.head(1))
+    trained.send("scoring", "Jane Roe again.csv", rows.head(1).drop("age_years"))
+    trained.send("scoring", "John Doe.csv", rows.tail(1))
+    trained.send("scoring", "ward.csv", rows.reverse())
+    trained.failing_night()
+    assert holders(trained.workspace, "Jane Roe") == []
+    names = trained.sql("SELECT file_name FROM files WHERE file_id > 2 ORDER BY file_id")
+    assert names == [("file 3",), ("file 4",), ("John Doe.csv",), ("ward.csv",)]
+
+
+@pytest.mark.parametrize("header", ["mrn", "NHS number"])
+def test_a_name_with_the_id_of_another_column_does_not_travel(trained, header):
+    rows = patients(30, seed=1).with_columns(
+        pl.format("{}-{}", pl.lit(MARKER), "patient_id").alias(header)
+    )
+    sent = {
+        f"clinic {MARKER}-P7.csv": rows,
+        f"{MARKER}-P9.csv": rows.drop("age_years"),
+        "ward.csv": rows.reverse(),
+    }
+    said = "".join(
+        trained.cadrisk("score", trained.aside(each, name), "--study", "heart").err
+        for name, each in sent.items()
+    )
+    assert MARKER not in said
+    assert all(name in said.lower() for name in ("file 2", "file 3", "ward.csv"))
 
 
 def test_an_analysts_copy_of_a_worklist_is_named_and_the_real_one_is_mended(trained):
@@ -177,7 +210,9 @@ def test_an_analysts_copy_of_a_worklist_is_named_and_the_real_one_is_mended(trai
     assert holders(trained.workspace, MARKER) == ["worklists/heart/run-2 - Copy.xlsx"]
 
 
-def test_a_patient_is_found_by_the_mrn_beside_their_id(trained):
+@pytest.mark.parametrize("identity", ["", 'patient_id = ["patient_id"]'], ids=["usual", "drafted"])
+def test_a_patient_is_found_by_the_mrn_beside_their_id(trained, identity):
+    trained.redefine("[identity]", f"[identity]\n{identity}")
     rows = patients(30, seed=1).with_columns(mrn="M" + pl.col("patient_id"))
     rows = changed(rows, "P1", mrn=MARKER)
     trained.send("scoring", "a.csv", rows)

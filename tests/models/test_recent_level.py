@@ -50,8 +50,8 @@ def with_odds_halved(rows, seed):
     ("before", "after", "is_followed"),
     [
         ({"examined_on": date(2020, 1, 1)}, {"examined_on": date(2024, 1, 1)}, True),
-        ({"received_run_id": 1}, {"received_run_id": 9}, True),
-        ({"received_run_id": 1, "centre": "A"}, {"received_run_id": 9, "centre": "B"}, False),
+        ({"_received_run_id": 1}, {"_received_run_id": 9}, True),
+        ({"_received_run_id": 1, "centre": "A"}, {"_received_run_id": 9, "centre": "B"}, False),
     ],
 )
 def test_when_the_odds_halve_the_next_cohort_is_scored_right(before, after, is_followed):

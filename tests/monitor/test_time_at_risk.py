@@ -27,8 +27,8 @@ def settled(*patients, study=TEN_YEARS, died=None, files=None):
         received_on=TODAY,
     )
     found = settle_outcomes(study, rows, TODAY)
-    assert (found["outcome"].is_null() == found["unusable"].is_not_null()).all()
-    return [row["unusable"] or ending(study, row) for row in found.to_dicts()]
+    assert (found["outcome"].is_null() == found["_unusable"].is_not_null()).all()
+    return [row["_unusable"] or ending(study, row) for row in found.to_dicts()]
 
 
 def ending(study, row):

@@ -92,6 +92,14 @@ def test_ids_are_text(trained):
     assert trained.sql("SELECT patient_id FROM latest_scores ORDER BY 1") == [("007",), ("7",)]
 
 
+@pytest.mark.parametrize(("earlier", "meant"), [("9f2c", "12e3"), ("11999", "12000")])
+def test_a_lone_id_like_a_round_number_is_read_as_the_studys_others_are(trained, earlier, meant):
+    for name in (earlier, "12e3"):
+        file = trained.aside(TONIGHT.head(1).with_columns(patient_id=pl.lit(name)))
+        scored = trained.cadrisk("score", file, "--study", "heart").csv
+    assert scored["patient_id"].to_list() == [meant]
+
+
 def test_without_ids_every_row_is_scored_and_a_repeated_file_is_pointed_out(trained):
     unnamed = TONIGHT.drop("patient_id")
     trained.send("scoring", "a.csv", pl.concat([unnamed, unnamed.head(3)]))

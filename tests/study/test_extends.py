@@ -2,6 +2,7 @@ import pytest
 
 from cad_tasks.core.errors import CadriskError
 from cad_tasks.study.catalogue import load_study
+from cad_tasks.study.definition import Study
 
 PREVENT = 'extends = "prevent"\n'
 
@@ -74,6 +75,24 @@ def test_a_mistake_is_told(tmp_path, text, told):
         load(tmp_path, own=text, other='extends = "own"')
 
 
+# The ranges that have been widened since.
+RELEASED_RANGES = {
+    "systolic_bp_mmhg": (60, 300),
+    "resting_bp_mmhg": (60, 300),
+    "diastolic_bp_mmhg": (30, 200),
+    "heart_rate_bpm": (25, 220),
+    "total_cholesterol_mg_dl": (50, 1000),
+    "glucose_mg_dl": (30, 1000),
+    "fasting_glucose_mg_dl": (30, 1000),
+    "creatinine_mg_dl": (0.1, 20),
+    "triglyceride_mg_dl": (15, 5000),
+    "ldl_mg_dl": (10, 800),
+    "hdl_mg_dl": (5, 200),
+    "white_cells_per_ul": (500, 200_000),
+    "platelets_thousand_per_ul": (5, 2000),
+}
+
+
 @pytest.mark.parametrize(
     ("name", "digest"),
     [
@@ -83,5 +102,10 @@ def test_a_mistake_is_told(tmp_path, text, told):
         ("uci", "882fddaa5e247293"),
     ],
 )
-def test_the_first_releases_studies_keep_their_digests(name, digest):
-    assert load_study(name).digest.startswith(digest)
+def test_the_first_releases_studies_differ_only_in_wider_ranges(name, digest):
+    study = load_study(name).model_dump()
+    for key in RELEASED_RANGES.keys() & study["columns"].keys():
+        (low, high), column = RELEASED_RANGES[key], study["columns"][key]
+        assert column["range"][0] <= low < high <= column["range"][1]
+        column["range"] = low, high
+    assert Study.model_validate(study).digest.startswith(digest)

@@ -6,14 +6,14 @@ import polars as pl
 
 from cad_tasks.ingest.drafting.profiling import Profile
 from cad_tasks.ingest.drafting.screening import MAX_LEVELS
+from cad_tasks.ingest.validation.names import ID_HEADER
 
-_PATIENT = "(patient|pat|pt|subject|participant|person|hospital|nhs|record|study)(id|no|number)"
 # As `RANDID` is, and neither `lipid` nor `visit_id`.
 _ANY_ID = "(?!visit|encounter|admission|row|sample|site|centre|center|doctor).*(?<!ac|ip|ro|ot)id"
 _VISIT = "exam|examination|visit|assessment|admission|baseline|entry|enroll?ment|index|start"
 # For each role, the likeliest headers first.
 _HEADERS = {
-    "patient_id": (f"{_PATIENT}|mrn|pid", "id|subject|patient|participant|seqn", _ANY_ID),
+    "patient_id": (f"{ID_HEADER}|mrn|pid", "id|subject|patient|participant|seqn", _ANY_ID),
     "examined_on": (f"examinedon|(date(of)?)?({_VISIT})(date|dt)?|enrolledon", "date"),
     "centre": ("centre|center|hospital|site",),
 }

@@ -17,9 +17,12 @@ _GROUPED = r"^[1-9][0-9]{0,2}(([, '’][0-9]{3})+|(\.[0-9]{3}){2,})$"
 # As R writes a round number: 3e3, 25e3, 1e+05.
 _ROUND = r"^([1-9]e(\+0?)?[3-9]|[1-9]e\+?1[0-4]|[1-9][0-9]{1,2}e[3-9])$"
 # A hexadecimal id can look like that, but has no plus sign.
-_MAY_BE_HEXADECIMAL = r"^[0-9]+e[0-9]+$"
+MAY_BE_HEXADECIMAL = r"^[0-9]+e[0-9]+$"
 # One word may head a row of totals. With a larger share of words, the ids are text.
 _MAX_SHARE_OF_WORDS = 0.2
+
+# `St Mary’s`, as a word processor has it, must not part its patients from those of `St Mary's`.
+_PLAIN_PUNCTUATION = {"‘": "'", "’": "'", "‐": "-", "–": "-", "—": "-"}
 
 _CASES = (str, str.lower, str.upper, str.title, str.capitalize)
 _MISSING = sorted({case(spelling) for spelling in USUAL_MISSING for case in _CASES})
@@ -44,19 +47,24 @@ def read_ids(
     return ids.scatter(respelt.filter(stays), typed.filter(stays))
 
 
-def read_names(cells: pl.Series) -> pl.Series:
+def read_names(cells: pl.Series, respellings: dict[str, str] | None = None) -> pl.Series:
     """Ids or centres. Left as text, `NULL` would make one patient of all who have no id."""
     untidy = cells.str.contains(r"[^!-~]|^=|^[0-9]+[.,'eE]").arg_true()
-    text = cells.rechunk().scatter(untidy, _tidied(cells.gather(untidy)))
+    text = cells.rechunk().scatter(untidy, _tidied(cells.gather(untidy), respellings))
     text = text.scatter(text.is_in(_MISSING).arg_true(), None)
     tidied = text.gather(untidy)
-    digits, may_be_text = _as_digits(tidied), _holds(tidied, _MAY_BE_HEXADECIMAL)
+    digits, may_be_text = _as_digits(tidied), _holds(tidied, MAY_BE_HEXADECIMAL)
     if may_be_text.any() and _are_words(text):
         digits = tidied.zip_with(may_be_text, digits)
     return text.scatter(untidy, digits)
 
 
-def _tidied(cells: pl.Series) -> pl.Series:
+def read_centres(cells: pl.Series) -> pl.Series:
+    return read_names(cells, _PLAIN_PUNCTUATION)
+
+
+def _tidied(cells: pl.Series, respellings: dict[str, str] | None = None) -> pl.Series:
+    cells = cells.str.replace_many(respellings) if respellings else cells
     # An export writes ="007" to keep a spreadsheet from dropping the zeros.
     return cells.str.strip_chars(PADDING).str.normalize("NFKC").str.replace(r'^="(.*)"$', "$1")
 
@@ -90,7 +98,7 @@ def is_intact(ids: pl.Series) -> pl.Series:
 
 
 def centre_of(file_name: str) -> str:
-    return PurePath(file_name.removesuffix(".gz")).stem
+    return PurePath(file_name.removesuffix(".gz")).stem.translate(str.maketrans(_PLAIN_PUNCTUATION))
 
 
 def with_centre(study: Study, rows: pl.DataFrame, file_name: str) -> pl.DataFrame:

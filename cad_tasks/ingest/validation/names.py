@@ -1,17 +1,20 @@
 """Whose the rows of a file are, read on their own, so that even a refused file can tell."""
 
+import re
 from collections.abc import Iterator
 
 import polars as pl
 
 from cad_tasks.core.workspace import Role
 from cad_tasks.ingest.formats.table import Layout, Table, cell_name
-from cad_tasks.ingest.validation.identity import IsKnown, read_ids, read_names
-from cad_tasks.study.definition import Study
+from cad_tasks.ingest.validation.identity import IsKnown, read_centres, read_ids, read_names
+from cad_tasks.study.definition import Identity, Study
 from cad_tasks.study.fields import Vocabulary
 from cad_tasks.study.spelling import header_key
 
 NAMES_SCHEMA = pl.Schema({"row_number": pl.Int64, "patient_id": pl.String, "centre": pl.String})
+# The keys of the headers that ids usually have.
+ID_HEADER = "(patient|pat|pt|subject|participant|person|hospital|nhs|record|study)(id|no|number)"
 
 
 def names_in(
@@ -26,14 +29,28 @@ def names_in(
             patient_id=read_ids(batch[cell_name(ids[0])], layout, ids[0], is_known)
             if ids
             else absent,
-            centre=read_names(batch[cell_name(centres[0])]) if centres else absent,
+            centre=read_centres(batch[cell_name(centres[0])]) if centres else absent,
         )
 
 
 def other_id_cells(study: Study, role: Role, layout: Layout) -> list[str]:
     """Such as `mrn` beside `patient_id`. A bare `id` there is most likely the row's number."""
-    others = _positions("patient_id", study, role, layout)[1:]
-    return [cell_name(at) for at in others if header_key(layout.labels[at]) != "id"]
+    own = _positions("patient_id", study, role, layout)
+    # A drafted study names only the one header that its first file had.
+    known = set(map(header_key, (*study.identity.patient_id, *Identity().patient_id))) - {"id"}
+    return [
+        cell_name(at)
+        for at, label in enumerate(layout.labels)
+        if header_key(label) in known and at not in own[:1]
+    ]
+
+
+def id_cells(study: Study, role: Role, layout: Layout) -> tuple[list[str], list[str]]:
+    """The one that is read, if any, and every other that may hold an id, such as `NHS number`."""
+    read = [cell_name(at) for at in _positions("patient_id", study, role, layout)[:1]]
+    keys = enumerate(map(header_key, layout.labels))
+    usual = {cell_name(at) for at, key in keys if re.fullmatch(ID_HEADER, key)}
+    return read, sorted(usual.union(other_id_cells(study, role, layout)).difference(read))
 
 
 def other_ids_in(study: Study, role: Role, layout: Layout, cells: pl.DataFrame) -> pl.DataFrame:

@@ -110,7 +110,7 @@ class Validation:
                 _unshifted(cells, column), self._table.layout, column.position, self._is_known
             )
         if column := self._found.get("centre"):
-            names["centre"] = identity.read_names(_unshifted(cells, column))
+            names["centre"] = identity.read_centres(_unshifted(cells, column))
         return cells.select("row_number", **names)
 
     def _validate(self, cells: pl.DataFrame, file_checks: FileChecks) -> Batch:

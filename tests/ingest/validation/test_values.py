@@ -2,10 +2,13 @@
 
 from datetime import date, timedelta
 
+import polars as pl
 import pytest
 
 from cad_tasks.core.errors import RefusalError
+from cad_tasks.demo.patients import synthetic_patients
 from cad_tasks.ingest.validation.dates import today
+from cad_tasks.study.catalogue import load_study
 from tests.ingest.cohort_files import load_column, load_lines, small_study
 
 
@@ -164,6 +167,11 @@ def test_among_ids_that_are_text_none_is_taken_for_a_round_number(tmp_path):
     assert load_column(tmp_path, "mrn", ids)["patient_id"] == ids
 
 
+def test_a_centre_is_the_same_with_a_word_processors_punctuation(tmp_path):
+    loaded = load_column(tmp_path, "centre", ["St Mary's - East", "St Mary’s – East"])
+    assert loaded["centre"] == ["St Mary's - East"] * 2
+
+
 def test_unrounded_numbers_are_read_as_a_few_would_be(tmp_path):
     cells = [f"{100 + n / 7:.9f}".replace(".", ",") for n in range(3_000)]
     odd = ["", "999", ">500", "NA", "200.5"]
@@ -172,3 +180,24 @@ def test_unrounded_numbers_are_read_as_a_few_would_be(tmp_path):
         many["cholesterol_mg_dl"][:9] + many["cholesterol_mg_dl"][-4:] == few["cholesterol_mg_dl"]
     )
     assert many.broken == [(3_006, "cholesterol_mg_dl", "200.5")]
+
+
+@pytest.mark.parametrize(
+    ("name", "pressure", "other"),
+    [
+        ("framingham", "systolic_bp_mmhg", {"diastolic_bp_mmhg": 28, "glucose_mg_dl": 1200}),
+        ("heart", "resting_bp_mmhg", {"total_cholesterol_mg_dl": 1100}),
+        ("uci", "resting_bp_mmhg", {"total_cholesterol_mg_dl": 1100}),
+        ("alizadeh", "systolic_bp_mmhg", {"heart_rate_bpm": 20, "creatinine_mg_dl": 22}),
+    ],
+)
+def test_a_built_in_study_takes_the_sickest_and_not_the_impossible(tmp_path, name, pressure, other):
+    rows = (
+        synthetic_patients(name, 2, 0)
+        .with_columns(**{key: pl.lit(value) for key, value in other.items()})
+        .with_columns(pl.Series(pressure, [55, 12]))
+    )
+    rows = pl.concat([rows, synthetic_patients(name, 40, 1)], how="vertical_relaxed")
+    loaded = load_lines(tmp_path, rows.write_csv().splitlines(), load_study(name), "scoring")
+    assert loaded.broken == [(3, pressure, "12")]
+    assert loaded.rows.select(pressure, *other).row(0) == (55, *other.values())
