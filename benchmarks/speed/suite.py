@@ -4,7 +4,10 @@ import time
 import warnings
 from pathlib import Path
 
+import numpy as np
 import polars as pl
+from imblearn.over_sampling import SMOTENC
+from imblearn.pipeline import Pipeline
 from joblib.externals.loky import get_reusable_executor
 from sklearn import model_selection
 
@@ -15,7 +18,8 @@ from cad_tasks.evaluate.cross_validation.leaderboard import leaderboard
 from cad_tasks.evaluate.cross_validation.trials import cross_validate
 from cad_tasks.ingest.formats.read import read_table
 from cad_tasks.ingest.validation.rows import Validation
-from cad_tasks.models.learners.learner import Classifier
+from cad_tasks.models.learners.learner import SMOTE, Classifier
+from cad_tasks.models.learners.preparation import predictor_levels
 from cad_tasks.models.learners.registry import LEARNERS
 from cad_tasks.study.catalogue import load_study
 from cad_tasks.study.definition import Study
@@ -36,7 +40,7 @@ def measure(data_folder: Path) -> tuple[float, float]:
 
 
 def plain_loop(study: Study, training: pl.DataFrame, settings: Training) -> None:
-    """The same pipelines and folds. It is spared the blend, our calibration and intervals."""
+    """The same learners and folds. It is spared the blend, our calibration and intervals."""
     matrix, outcomes = feature_matrix(study, training), training["outcome"].cast(int).to_numpy()
     folds = model_selection.PredefinedSplit(assign_folds(training, settings.folds, settings.seed))
     with warnings.catch_warnings(action="ignore"):
@@ -45,7 +49,7 @@ def plain_loop(study: Study, training: pl.DataFrame, settings: Training) -> None
                 continue
             for smote in learner.resamplings:
                 model_selection.cross_validate(
-                    learner.build(study, settings.seed, smote),
+                    _with_stock_smote(learner, study, settings.seed, smote),
                     matrix,
                     outcomes,
                     cv=folds,
@@ -54,6 +58,15 @@ def plain_loop(study: Study, training: pl.DataFrame, settings: Training) -> None
                     error_score="raise",
                 )
     get_reusable_executor(reuse=True).shutdown()
+
+
+def _with_stock_smote(learner: Classifier, study: Study, seed: int, smote: bool) -> Pipeline:
+    pipeline = learner.build(study, seed, smote)
+    if smote:
+        nominal = np.flatnonzero(predictor_levels(study)).tolist()
+        step = f"estimator__{learner.resampler}" if learner.resampler else SMOTE
+        pipeline.set_params(**{step: SMOTENC(nominal, random_state=seed)})
+    return pipeline
 
 
 def ours(study: Study, training: pl.DataFrame, settings: Training) -> None:

@@ -59,5 +59,3 @@ class Calibrated(Stored):
 Scorer = Annotated[
     Blend | Calibrated | Corrected | FittedPipeline | StartingScore, Field(discriminator="kind")
 ]
-Calibrated.model_rebuild()
-Corrected.model_rebuild()

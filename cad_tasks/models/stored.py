@@ -13,4 +13,6 @@ StoredIndexes = Annotated[Indexes, PlainValidator(lambda v: np.array(v, np.intp)
 
 
 class Stored(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, ser_json_inf_nan="constants")
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, ser_json_inf_nan="constants", defer_build=True
+    )

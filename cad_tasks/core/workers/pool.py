@@ -8,6 +8,8 @@ from functools import cached_property, partial
 from itertools import islice
 from typing import Protocol, TypeVar
 
+import polars as pl
+
 from cad_tasks.core.errors import CadriskError
 from cad_tasks.core.settings import Compute
 from cad_tasks.core.workers.jobs import Failure, Job, Pickled, Result, attempt
@@ -97,9 +99,8 @@ class Workers:
 
     @cached_property
     def _cores(self) -> int:
-        from joblib import cpu_count  # Unlike `os`, it knows a container's share of the cores.
-
-        return self._compute.cores or int(cpu_count())
+        # Unlike `os`, Polars knows a container's share of the cores.
+        return self._compute.cores or pl.thread_pool_size()
 
     @cached_property
     def _backend(self) -> Backend:

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 from imblearn.pipeline import Pipeline
+from sklearn import config_context
 from sklearn.frozen import FrozenEstimator
 
 from cad_tasks.core.arrays import Floats, Labels
@@ -71,7 +72,9 @@ def prepare(fold: Fold) -> Fold:
 
 def fit_family(job: FoldJob) -> dict[str, FoldFit | Failure]:
     fits = _Fits(job)
-    return {name: attempt(partial(fits.fit, name)) for name in job.family}
+    # Prepared rows are finite and the settings are our own, yet each tree would check both again.
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        return {name: attempt(partial(fits.fit, name)) for name in job.family}
 
 
 class _Fits:

@@ -1,10 +1,12 @@
 """Steps that change the training rows and leave the scored ones alone. None keeps a row."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from imblearn.over_sampling import SMOTE, SMOTEN, SMOTENC
 from sklearn.base import BaseEstimator
+from sklearn.preprocessing import OneHotEncoder
 from sklearn.utils import resample
 
 from cad_tasks.core.arrays import Floats, Indexes, Labels
@@ -56,7 +58,16 @@ class Smote(BaseEstimator):
     def _sampler(self, n_columns: int) -> SMOTE:
         if len(self.nominal) == 0:
             return SMOTE()
-        return SMOTEN() if len(self.nominal) == n_columns else SMOTENC(list(self.nominal))
+        if len(self.nominal) == n_columns:
+            return SMOTEN()
+        return SMOTENC(list(self.nominal), categorical_encoder=_Encoder(handle_unknown="ignore"))
+
+
+class _Encoder(OneHotEncoder):
+    """Decoding a sparse matrix goes row by row in Python, and is most of SMOTE-NC's time."""
+
+    def inverse_transform(self, X: Any) -> Any:
+        return super().inverse_transform(X.toarray())
 
 
 class OneHotSmote(BaseEstimator):
