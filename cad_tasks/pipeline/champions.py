@@ -1,8 +1,8 @@
 """Makes a model champion: the gate's choice or, until it has one, the study's starting point."""
 
 import json
+from typing import TYPE_CHECKING
 
-from cad_tasks.evaluate.cohort.description import CohortDescription
 from cad_tasks.evaluate.records import Evidence
 from cad_tasks.models.model import Model
 from cad_tasks.models.starting_score import EQUATION
@@ -15,6 +15,9 @@ from cad_tasks.warehouse.database import Database, now
 from cad_tasks.warehouse.definitions import Definition
 from cad_tasks.warehouse.models import ChampionRecord, ModelRecord
 from cad_tasks.warehouse.trainings import TrainingRecord
+
+if TYPE_CHECKING:
+    from cad_tasks.evaluate.cohort.description import CohortDescription
 
 AS_IT_IS = "scores as it is, until there are outcomes enough to correct it."
 
@@ -86,7 +89,7 @@ def new_model(
     model: Model,
     decision: str,
     evidence: Evidence | None = None,
-    description: CohortDescription | None = None,
+    description: "CohortDescription | None" = None,
 ) -> ModelRecord:
     """Its record, as of a model of no rows. It is on disk on return, before its row can commit."""
     model_id, found = run.new_model_id(), evidence.performance if evidence else None

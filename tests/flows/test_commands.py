@@ -2,6 +2,8 @@
 
 import json
 import math
+import os
+import re
 
 import openpyxl
 import polars as pl
@@ -36,6 +38,16 @@ def test_score_gives_one_row_per_input_row_in_order_and_records_each_once(traine
     trained.send("scoring", "same.csv", MIXED)
     trained.night()
     assert trained.one("SELECT count(*) FROM scores") == 11
+
+
+@pytest.mark.parametrize("command", ["score", "check"])
+def test_a_file_is_scored_and_checked_without_the_slow_libraries(trained, command):
+    listing = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    result = trained.shell(command, trained.aside(MIXED), *HEART, env=listing)
+    imported = set(re.findall(r"\| +(\w+)$", result.err, re.MULTILINE))
+
+    assert (result.status, "polars" in imported) == (0, True)
+    assert not imported & {"great_expectations", "joblib", "pandas", "prefect", "scipy", "sklearn"}
 
 
 def test_explained_effects_add_up_to_the_risk_in_every_format(trained, tmp_path):
