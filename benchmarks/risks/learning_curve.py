@@ -18,6 +18,7 @@ from benchmarks.risks.tables import against, losses, markdown, run_champion
 from cad_tasks.core.arrays import Floats
 from cad_tasks.evaluate.gate.checks import too_little_known
 from cad_tasks.models.learners.learner import preparation_step
+from cad_tasks.models.logistic import fit_logistic, log_losses, log_odds_of
 from cad_tasks.study.catalogue import load_study
 from cad_tasks.study.definition import Study
 from cad_tasks.study.equations import clinical_risk
@@ -49,6 +50,7 @@ def table(data: Path) -> str:
         [
             f"`{region}`",
             f"{cohorts[region]['outcome'].mean() / _equation(study, cohorts[region]).mean():.2f}",
+            f"{_recalibrated_on_all(study, cohorts[region]):.4f}",
             against(corrected[SIZES.index(100)], ridge[SIZES.index(1000)]),
             _at_its_worst(corrected, [equation] * len(SIZES)),
             _at_its_worst(corrected, alone),
@@ -59,7 +61,7 @@ def table(data: Path) -> str:
     return "\n\n".join(
         (
             markdown(["Local patients", *header], np.transpose([sizes, *curves]).tolist()),
-            markdown(["Region", "O/E of SCORE2", *others], comparisons),
+            markdown(["Region", "O/E", "Best level and slope", *others], comparisons),
         )
     )
 
@@ -82,6 +84,13 @@ def _at_its_worst(ours: list[Floats], theirs: list[Floats]) -> str:
     """The comparison at the size where ours fares worst."""
     worst = np.mean(np.subtract(ours, theirs), axis=1).argmax()
     return f"At {SIZES[worst]:,}, {against(ours[worst], theirs[worst])}"
+
+
+def _recalibrated_on_all(study: Study, rows: pl.DataFrame) -> float:
+    """The log loss that no estimate of the equation's level and slope could beat."""
+    terms = np.column_stack([np.ones(rows.height), log_odds_of(_equation(study, rows))])
+    events = rows["outcome"].to_numpy()
+    return float(log_losses(terms @ fit_logistic(terms, events).coefficients, events).mean())
 
 
 def _champion(split: Split) -> Floats:
