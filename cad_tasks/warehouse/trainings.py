@@ -198,7 +198,7 @@ def patients_learnt_from(
         FROM store.training_rows
         JOIN {definition.inputs_table} AS inputs USING (file_id, row_number)
         LEFT JOIN store.patients_sent USING (file_id, row_number)
-        WHERE suite_id = $id""",
+        WHERE training_rows.suite_id = $id""",
         id=suite_id,
     )
     return definition.typed(rows)
