@@ -266,6 +266,10 @@ LEFT JOIN store.reasons AS first_reason ON first_reason.reason_id = scores.reaso
 LEFT JOIN store.reasons AS second_reason ON second_reason.reason_id = scores.reason_2
 LEFT JOIN store.reasons AS third_reason ON third_reason.reason_id = scores.reason_3;
 
+-- A score is stale if a newer row of its patient has none, which calls for caution at least.
+CREATE OR REPLACE MACRO store.allowing_for_staleness(verdict, is_stale) AS
+CASE WHEN verdict = 'use' AND is_stale THEN 'caution' ELSE verdict END;
+
 -- One row per model and withdrawn file that it learnt from. A row that a loaded file has too is no
 -- loss.
 CREATE OR REPLACE VIEW store.tainted_models AS

@@ -18,6 +18,21 @@ MONTH, HORIZON = 30, 3652.5
 N_MONTHLY, N_MONTHS = 500, 36
 
 
+def reports_of(patients: pl.DataFrame, run: int, received_on: date) -> pl.DataFrame:
+    """Their outcomes, as the warehouse hands those of one run's file to monitoring."""
+    return patients.select(
+        "patient_id",
+        "outcome",
+        "follow_up_days",
+        outcome_on=pl.lit(None, pl.Date),
+        died=False,
+        sent_in=run,
+        reported_in=run,
+        known_in=run,
+        received_on=received_on,
+    )
+
+
 def month_of_first_slip(hazard_ratio: float, seed: int) -> int | None:
     """Patients are scored every month, and a month later all who came before are reported."""
     random, n = np.random.default_rng(seed), N_MONTHLY * N_MONTHS
@@ -36,17 +51,11 @@ def month_of_first_slip(hazard_ratio: float, seed: int) -> int | None:
     for now in range(1, N_MONTHS + 1):
         today, scores = OPENED + timedelta(MONTH * now), patients.head(N_MONTHLY * now)
         so_far = MONTH * (now - pl.col("run_id"))
-        reports = scores.select(
-            "patient_id",
+        seen = scores.with_columns(
             outcome=pl.col("to_event") <= so_far,
             follow_up_days=pl.min_horizontal("to_event", so_far),
-            outcome_on=pl.lit(None, pl.Date),
-            died=False,
-            sent_in=now,
-            reported_in=now,
-            known_in=now,
-            received_on=today,
         )
+        reports = reports_of(seen, now, today)
         followed = join_outcomes(STUDY, reports, scores, today).patients
         if calibration_slip(STUDY, followed, fair_sample(followed), STEADY):
             return now

@@ -19,6 +19,7 @@ from cad_tasks.report.write import rename_in_documents
 from cad_tasks.warehouse import cells, erasure, files, migrations, models, runs
 from cad_tasks.warehouse.files import FileRecord
 from cad_tasks.warehouse.models import ModelRecord
+from cad_tasks.warehouse.views import refresh_views
 
 _OUR_WORKLIST = re.compile(r"run-([0-9]+)\.xlsx")
 _IN_THEIR_PLACE = "(the patient)"
@@ -55,6 +56,7 @@ def forget_patient(run: Run, typed_id: str, centre: str | None, reason: str) -> 
         runs.audit(db, "forget", None, account.strip())
     worklists = _remake_worklists(run, patient.ids)
     migrations.rewrite(db)
+    refresh_views(db)
     inboxes = search_inboxes(workspace, patient.ids, patient.centre)
     return Erasure(
         n_rows=patient.rows.height,

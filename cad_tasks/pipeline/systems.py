@@ -16,7 +16,6 @@ from cad_tasks.sources.recipe import Request
 from cad_tasks.study.catalogue import definition_path, load_study
 from cad_tasks.warehouse import extracts
 from cad_tasks.warehouse.extracts import ExtractRecord
-from cad_tasks.warehouse.views import refresh_views
 
 
 def extract(run: Run, source: Source, secret: str | None) -> int:
@@ -75,8 +74,6 @@ def send_scores(run: Run, destination: Destination, secret: str | None) -> int:
 def update_destinations(run: Run) -> list[str]:
     """Outside a night, where there is no Prefect to ask. Returns what is to be said of any left."""
     behind = []
-    if run.settings.destinations:
-        refresh_views(run.db)  # An erasure leaves the warehouse with no views.
     for destination in run.settings.destinations:
         try:
             if destination.password_secret:

@@ -182,7 +182,8 @@ class Database:
         """Insert the row, or update the one that has its primary key."""
         self.run(f"INSERT OR REPLACE INTO {table} BY NAME {_select(row)}", **row)
 
-    def update(self, table: str, key: str, row: Mapping[str, object]) -> None:
+    def update(self, table: str, key: str, **row: object) -> None:
+        """Change the row that has this value of `key`."""
         changes = ", ".join(f'"{name}" = ${name}' for name in row if name != key)
         self.run(f"UPDATE {table} SET {changes} WHERE {key} = ${key}", **row)
 

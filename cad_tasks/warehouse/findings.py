@@ -43,18 +43,12 @@ def reconcile(
                     "store.findings", row | {"study": study, "run_id": run_id, "opened_at": now()}
                 )
             elif row != asdict(before):
-                db.update("store.findings", "finding_id", row)
+                db.update("store.findings", "finding_id", **row)
         for gone in (each for each in standing.values() if was_sought(each.kind)):
-            db.update(
-                "store.findings",
-                "finding_id",
-                {"finding_id": gone.finding_id, "resolved_at": now()},
-            )
+            db.update("store.findings", "finding_id", finding_id=gone.finding_id, resolved_at=now())
     return ids
 
 
 def acknowledge(db: Database, finding_id: int, reason: str) -> None:
     who = {"acknowledged_by": getpass.getuser(), "acknowledgement": reason}
-    db.update(
-        "store.findings", "finding_id", {"finding_id": finding_id, "acknowledged_at": now(), **who}
-    )
+    db.update("store.findings", "finding_id", finding_id=finding_id, acknowledged_at=now(), **who)

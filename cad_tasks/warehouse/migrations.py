@@ -2,7 +2,7 @@
 
 DuckDB cannot add a constraint to a table, so an upgrade copies every row into a new file made from
 `sql/schema.sql`. Each `sql/migrations/N_what_it_does.sql` then gives the rows of format N - 1 what
-they lack. A new table, or a new column with a default, needs nothing more.
+they lack, from tables alone. A new table, or a new column with a default, needs nothing more.
 """
 
 import contextlib
@@ -47,7 +47,7 @@ def is_outdated(db: Database) -> bool:
 
 
 def rewrite(db: Database) -> None:
-    """DuckDB leaves deleted values in its file, so copy what is left into a new one."""
+    """DuckDB leaves deleted values in its file, so copy the tables alone into a new one."""
     version = format_of(db)
     with db.closed():
         _copy_to_new_file(db.path, version)
@@ -79,7 +79,7 @@ def _new_file(path: Path, version: int) -> Iterator[Database]:
         # Left by a crash, it would be replayed into the new file.
         partial.with_name(f"{partial.name}.wal").unlink(missing_ok=True)
         with contextlib.closing(Database(partial)) as db:
-            db.run(sql_file("schema") + sql_file("store_views"))
+            db.run(sql_file("schema"))
             db.insert("store.format", {"version": version})
             yield db
             db.run("CHECKPOINT")

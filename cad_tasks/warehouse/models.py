@@ -108,7 +108,7 @@ def add_model(db: Database, model: ModelRecord) -> None:
 
 
 def record_sha256(db: Database, model_id: int, sha256: str) -> None:
-    db.run("UPDATE store.models SET sha256 = $sha WHERE model_id = $id", sha=sha256, id=model_id)
+    db.update("store.models", "model_id", model_id=model_id, sha256=sha256)
 
 
 def save_champion(db: Database, champion: ChampionRecord) -> None:
@@ -120,11 +120,7 @@ def remove_champion(db: Database, study: str) -> None:
 
 
 def record_replacement(db: Database, model_id: int, replaced_model_id: int | None) -> None:
-    db.run(
-        "UPDATE store.models SET replaced_model_id = $replaced WHERE model_id = $id",
-        replaced=replaced_model_id,
-        id=model_id,
-    )
+    db.update("store.models", "model_id", model_id=model_id, replaced_model_id=replaced_model_id)
 
 
 def substitute_champion(db: Database, old_model_id: int, new_model_id: int) -> None:

@@ -32,23 +32,14 @@ def start_run(
 
 
 def finish_run(db: Database, run_id: int, problems: list[str]) -> None:
-    db.run(
-        "UPDATE store.runs SET finished_at = $now, status = $status, problems = $problems "
-        "WHERE run_id = $run_id",
-        now=now(),
-        status="failed" if problems else "completed",
-        problems="\n".join(problems) or None,
-        run_id=run_id,
+    status, text = "failed" if problems else "completed", "\n".join(problems) or None
+    db.update(
+        "store.runs", "run_id", run_id=run_id, finished_at=now(), status=status, problems=text
     )
 
 
 def record_mail(db: Database, run_id: int, status: str, problem: str | None) -> None:
-    db.run(
-        "UPDATE store.runs SET mail_status = $status, mail_problem = $problem WHERE run_id = $id",
-        status=status,
-        problem=problem,
-        id=run_id,
-    )
+    db.update("store.runs", "run_id", run_id=run_id, mail_status=status, mail_problem=problem)
 
 
 def record_verdict(db: Database, study: str, run_id: int, verdict: str, reasons: str) -> None:

@@ -17,7 +17,7 @@ _TAKEN_WHOLE = ("audit", "definitions", "revisions", "files", "expectation_resul
 _TAKEN_IN_PART = ("rows", "quarantine", "exclusions", "refused_rows")
 # Scoring writes to these as well.
 _TAKEN_TO_SCORE = ("champions", "findings")
-_EMPTIED_TO_SCORE = ("scores", "reasons", "drift", "format")
+_EMPTIED_TO_SCORE = ("scores", "reasons", "drift")
 # All that a load can be compared with: its own patients, and the rows with outcomes.
 _BEARS_ON_THE_FILE = """file_id IN (SELECT file_id FROM store.files WHERE study = $study) AND (
     file_id IN (SELECT file_id FROM store.files WHERE role <> 'scoring')
@@ -43,15 +43,13 @@ def open_sandbox(
             db.run(f"ATTACH {literal(str(workspace.snapshot))} AS snapshot (READ_ONLY)")
             with db.registered(ids=ids):
                 _lay_over_snapshot(db, study, will_score)
-        db.run(sql_file("store_views"))
-        if will_score:
-            refresh_views(db)
+        refresh_views(db, with_public=will_score)
         yield db
 
 
 def _lay_over_snapshot(db: Database, study: str, will_score: bool) -> None:
     whole = _TAKEN_WHOLE + _TAKEN_TO_SCORE * will_score
-    writable = whole + _TAKEN_IN_PART + _EMPTIED_TO_SCORE * will_score
+    writable = ("format", *whole, *_TAKEN_IN_PART, *_EMPTIED_TO_SCORE * will_score)
     for table in whole:
         db.run(f"INSERT INTO store.{table} BY NAME FROM snapshot.store.{table}")
     for table in _TAKEN_IN_PART:

@@ -40,7 +40,7 @@ def stop_shadow(db: Database, study: str) -> None:
 
 
 def record_problem(db: Database, study: str, problem: str | None) -> None:
-    db.update("store.shadows", "study", {"study": study, "problem": problem})
+    db.update("store.shadows", "study", study=study, problem=problem)
 
 
 def scored_files(db: Database, study: str) -> list[int]:

@@ -1,4 +1,4 @@
-"""Makes the public views, each with its comments, from `sql/views` and the studies' columns."""
+"""Makes every view: the private ones, and the public ones with their comments."""
 
 import hashlib
 import tomllib
@@ -27,13 +27,13 @@ class _View:
     column_comments: Mapping[str, str] = field(default_factory=dict)
 
 
-def refresh_views(db: Database) -> None:
+def refresh_views(db: Database, with_public: bool = True) -> None:
     """Remake the views if their text, or any study's definition, has changed."""
     glossary = (SQL / "views" / "comments.toml").read_text("utf-8")
     views = [_View(name, sql_file(f"views/{name}")) for name in VIEWS]
     for versions in all_definitions(db).values():
         views += _study_views(versions)
-    private = sql_file("store_views")
+    private, views = sql_file("store_views"), views if with_public else []
     digest = hashlib.sha256(repr((private, views, glossary)).encode()).hexdigest()
     if digest != db.value("SELECT views_digest FROM store.format"):
         db.run(private)

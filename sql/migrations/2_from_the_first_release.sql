@@ -22,7 +22,8 @@ SELECT DISTINCT study FROM store.rows JOIN store.files USING (file_id)
 WHERE patient_id IS NOT NULL AND centre IS NOT NULL;
 
 UPDATE store.files SET name_may_travel = file_id IN (
-    SELECT file_id FROM store.patients_sent JOIN store.files AS named USING (file_id)
+    SELECT file_id FROM (FROM store.rows UNION ALL BY NAME FROM store.quarantine)
+    JOIN store.files AS named USING (file_id)
     GROUP BY file_id
     HAVING coalesce(nullif(count(DISTINCT patient_id), 0), count(DISTINCT row_number)) > 10
         AND count(*) FILTER (contains(lower(named.file_name), lower(patient_id))) = 0

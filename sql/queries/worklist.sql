@@ -2,7 +2,7 @@
 SELECT
     scores.* REPLACE (
         split_part(scores.patient_id, chr(31), 1) AS patient_id,
-        if(verdict = 'use' AND is_stale, 'caution', verdict) AS verdict
+        store.allowing_for_staleness(verdict, is_stale) AS verdict
     ),
     is_stale,
     rank,

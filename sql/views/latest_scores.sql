@@ -8,7 +8,7 @@ SELECT
             AS file_name,
         CASE source.status WHEN 'loaded' THEN scores.row_number ELSE latest.row_number END
             AS row_number,
-        CASE WHEN verdict = 'use' AND is_stale THEN 'caution' ELSE verdict END AS verdict
+        store.allowing_for_staleness(verdict, is_stale) AS verdict
     ),
     is_stale,
     previous.risk AS previous_risk,

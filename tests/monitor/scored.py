@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from scipy.special import expit, logit
 
+from benchmarks.error_rates.slips import reports_of
 from cad_tasks.monitor.outcomes import join_outcomes
 from cad_tasks.study.catalogue import load_study
 
@@ -46,17 +47,7 @@ def being_followed(n, years, night=1, hazard_ratio=1.0):
 
 
 def reports(patients, run=1000):
-    return patients.select(
-        "patient_id",
-        "outcome",
-        "follow_up_days",
-        outcome_on=pl.lit(None, pl.Date),
-        died=False,
-        sent_in=run,
-        reported_in=run,
-        known_in=run,
-        received_on=TODAY,
-    )
+    return reports_of(patients, run, TODAY)
 
 
 def follow_up(scores, reported=None, sent=None):
