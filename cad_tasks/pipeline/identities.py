@@ -1,6 +1,7 @@
 """What loading must know of whose a file's rows are: erasures, centres, and spellings."""
 
 import contextlib
+from functools import cache, partial
 
 import polars as pl
 
@@ -29,16 +30,18 @@ def erased_among(run: Run, ids: pl.Series) -> pl.Series:
     return names["row_number"].is_in(erased)
 
 
-def known_spellings(run: Run, study: Study) -> IsKnown:
-    """Stored or erased. Take it before a file is staged, which drops that file's own rows."""
-    stored = pl.Series(patients.ids_like_numbers(run.db, study.name), dtype=pl.String).implode()
+def known_spellings(run: Run, study: Study, file: FileRecord) -> IsKnown:
+    """Stored or erased. Few files need to ask, and the answer takes a look at every stored id."""
+    stored = cache(partial(patients.ids_like_numbers, run.db, study.name))
+    if file.rows_received:
+        stored()  # Staging is about to drop the file's own rows, which count too.
 
     def is_known(ids: pl.Series) -> pl.Series:
         # A file of one patient cannot show whether `12e3` is 12000, but the study's other ids can.
         is_like = ids.str.contains(MAY_BE_HEXADECIMAL)
         lengths = patients.lengths_of_hexadecimal_ids(run.db, study.name) if is_like.any() else []
         is_like &= ids.str.len_chars().is_in(lengths)
-        return ids.is_in(stored) | erased_among(run, ids) | is_like
+        return ids.is_in(stored()) | erased_among(run, ids) | is_like
 
     return is_known
 
@@ -54,7 +57,7 @@ def names_of_refused(run: Run, study: Study, file: FileRecord, table: Table) -> 
     """As many of its rows' ids and centres as can be read, but for erased patients'."""
     names = NAMES_SCHEMA.to_frame()
     with contextlib.suppress(RefusalError):
-        for batch in names_in(study, file.role, table, known_spellings(run, study)):
+        for batch in names_in(study, file.role, table, known_spellings(run, study, file)):
             if (names := pl.concat([names, batch])).height >= MAX_REFUSED_ROWS:
                 break
     names = with_centre(study, names, name_as_centre(run.db, study, file))

@@ -145,7 +145,7 @@ def _load(
 ) -> FileRecord:
     """With no `writer`, the cells are kept already, or are not to be."""
     named_for = identities.name_as_centre(run.db, definition.study, file)
-    is_known = identities.known_spellings(run, definition.study)
+    is_known = identities.known_spellings(run, definition.study, file)
     validation = Validation(definition.study, file.role, table, named_for, is_known)
     staging = Staging(run.db, definition, file, from_cells=writer is None)
     n_read = 0

@@ -106,7 +106,9 @@ def score(run: Run, study: str) -> list[int]:
     """Score the files that wait for it, whichever night loaded them, and replace tainted scores."""
     waiting, tainted = files.files_to_score(run.db, study), doubts.tainted_models(run.db, study)
     if (waiting or tainted) and (champion := scoring.ready_champion(run, study)):
-        works = [partial(scoring.score_new_rows, run, champion, file) for file in waiting]
+        scoring.score_small_files(run, champion, waiting)
+        left = files.files_to_score(run.db, study)
+        works = [partial(scoring.score_new_rows, run, champion, file) for file in left]
         _try_each(
             [*works, partial(scoring.rescore, run, champion, [*tainted])] if tainted else works
         )

@@ -1,6 +1,6 @@
 """Scores a file with the champion, in one transaction and in bounded batches."""
 
-import dataclasses
+import contextlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
@@ -8,6 +8,7 @@ from itertools import chain
 
 import polars as pl
 
+from cad_tasks.core.errors import panics_as_errors
 from cad_tasks.core.workspace import Workspace
 from cad_tasks.models.model import Model
 from cad_tasks.models.scoring import score_batch
@@ -62,14 +63,24 @@ def score_new_rows(run: Run, champion: Champion, file: FileRecord) -> None:
         file = loading.retype(run, definition, file)
         loading.announce(run, file)
     if file.status != "refused":
-        _score(run, champion, file, [scores.unscored_rows(run.db, definition, file)])
+        _score(run, champion, [file], [scores.unscored_rows(run.db, definition, [file])])
+
+
+def score_small_files(run: Run, champion: Champion, waiting: list[FileRecord]) -> None:
+    """Many at a time. Any that this leaves, if only by failing, are for `score_new_rows`."""
+    definition = champion.definition
+    typed = [file for file in waiting if file.definition_id == definition.definition_id]
+    for batch in scores.small_files_in_batches(definition, typed):
+        if len(batch) > 1:
+            with contextlib.suppress(Exception), panics_as_errors():
+                _score(run, champion, batch, [scores.unscored_rows(run.db, definition, batch)])
 
 
 def score_every_row(run: Run, champion: Champion, file: FileRecord) -> None:
     """Score each row, a duplicate's source included, that this model has not scored."""
-    unscored = partial(scores.unscored_rows, run.db, champion.definition, file, champion.record)
+    unscored = partial(scores.unscored_rows, run.db, champion.definition, [file], champion.record)
     # In two passes, so that a row which the file repeats is found scored by the second.
-    _score(run, champion, file, [unscored(), unscored(of_duplicates=True)])
+    _score(run, champion, [file], [unscored(), unscored(of_duplicates=True)])
 
 
 def rescore(run: Run, champion: Champion, model_ids: list[int], since_run: int = 0) -> int:
@@ -85,11 +96,12 @@ def rescore(run: Run, champion: Champion, model_ids: list[int], since_run: int =
 
 
 def _score(
-    run: Run, champion: Champion, file: FileRecord, passes: list[Iterable[pl.DataFrame]]
+    run: Run, champion: Champion, batch: list[FileRecord], passes: list[Iterable[pl.DataFrame]]
 ) -> None:
+    what = batch[0].label if len(batch) == 1 else f"{len(batch):,} files"
     with run.db.transaction():
-        _add_scores(run, champion, file.label, passes)
-        files.save_file(run.db, dataclasses.replace(file, is_scored=True))
+        _add_scores(run, champion, what, passes)
+        files.mark_scored(run.db, [file.file_id for file in batch])
 
 
 def _add_scores(

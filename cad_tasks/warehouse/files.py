@@ -177,8 +177,16 @@ def training_files(db: Database, suite_id: int, run_id: int) -> list[FileRecord]
     return select_files(db, condition, suite_id=suite_id, run_id=run_id)
 
 
+def mark_scored(db: Database, file_ids: list[int]) -> None:
+    db.run("UPDATE store.files SET is_scored = true WHERE file_id IN $ids", ids=file_ids)
+
+
 def save_file(db: Database, file: FileRecord) -> None:
-    db.upsert("store.files", dataclasses.asdict(file))
+    """`upsert` would take three times as long, which tells on a night of many files."""
+    if db.value("SELECT true FROM store.files WHERE file_id = $id", id=file.file_id):
+        db.update("store.files", "file_id", dataclasses.asdict(file))
+    else:
+        db.insert("store.files", dataclasses.asdict(file))
 
 
 def cells_in_use(db: Database) -> set[str]:

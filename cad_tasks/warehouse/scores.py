@@ -13,25 +13,28 @@ from cad_tasks.warehouse.models import ModelRecord
 # Bounds a batch's memory, whether the study has ten columns or a hundred.
 CELLS_PER_BATCH = 8_000_000
 COLUMNS_BESIDE_INPUTS = 17
+SMALL_FILE_ROWS = 1_000
 
 
 def unscored_rows(
     db: Database,
     definition: Definition,
-    file: FileRecord,
+    files: list[FileRecord],
     by: ModelRecord | None = None,
     of_duplicates: bool = False,
 ) -> Iterator[pl.DataFrame]:
-    """A file's accepted rows, or its duplicates' sources, with no score `by` this model or any."""
+    """The accepted rows, or the duplicates' sources, with no score `by` this model or any."""
     query = sql_file("queries/unscored_rows").format(inputs_table=definition.inputs_table)
-    if of_duplicates and not file.rows_duplicate:
+    if of_duplicates and not any(file.rows_duplicate for file in files):
         return
+    file_ids = [file.file_id for file in files]
     wanted = {
+        "file_ids": file_ids,
         "of_duplicates": of_duplicates,
         "model_id": by.model_id if by else None,
         "since_run": definition.reworded_in,
     }
-    for stretch in _stretches(db, definition, file):
+    for stretch in _stretches(db, definition, file_ids):
         if (rows := db.frame(query, **wanted, **stretch)).height:
             yield _in_order(definition.typed(rows))
 
@@ -91,17 +94,20 @@ def file_results(
         join_inputs=join if with_inputs else "",
     )
     words = _words_by_id(db, definition)
-    for stretch in _stretches(db, definition, file):
-        results = _in_order(db.frame(query, model_id=model_id, **stretch))
+    for stretch in _stretches(db, definition, [file.file_id]):
+        found = db.frame(query, file_id=file.file_id, model_id=model_id, **stretch)
+        results = _in_order(
+            found.select(
+                pl.lit(file.study, pl.Categorical).alias("study"),
+                pl.lit(file.file_id).alias("file_id"),
+                pl.lit(file.file_name, pl.Categorical).alias("file_name"),
+                pl.all(),
+            )
+        )
         if (results["row_number"].diff() == 0).any():
             newest = pl.col("run_id").eq_missing(pl.max("run_id").over("row_number"))
             results = results.filter(newest)
-        yield results.with_columns(_looked_up(results, words)).select(
-            pl.lit(file.study, pl.Categorical).alias("study"),
-            pl.lit(file.file_id).alias("file_id"),
-            pl.lit(file.file_name, pl.Categorical).alias("file_name"),
-            pl.all(),
-        )
+        yield results.with_columns(_looked_up(results, words))
 
 
 def _words_by_id(db: Database, definition: Definition) -> pl.Series:
@@ -118,26 +124,27 @@ def _looked_up(scores: pl.DataFrame, table: pl.Series) -> list[pl.Series]:
 
 def _in_order(rows: pl.DataFrame) -> pl.DataFrame:
     """Scores are stored in their file's order, so that its results seldom need sorting."""
-    return rows if rows["row_number"].is_sorted() else rows.sort("row_number")
+    return rows if rows["row_number"].is_sorted() else rows.sort("file_id", "row_number")
 
 
 def _batch_rows(definition: Definition) -> int:
     return CELLS_PER_BATCH // (len(definition.study.columns) + COLUMNS_BESIDE_INPUTS)
 
 
-def _stretches(db: Database, definition: Definition, file: FileRecord) -> list[dict[str, int]]:
-    last_row = db.value(
-        """SELECT max(row_number) FROM (
-            SELECT row_number FROM store.rows WHERE file_id = $id
-            UNION ALL SELECT row_number FROM store.exclusions WHERE file_id = $id
-            UNION ALL SELECT row_number FROM store.quarantine WHERE file_id = $id)""",
-        id=file.file_id,
-    )
-    size = _batch_rows(definition)
-    return [
-        {"file_id": file.file_id, "first": first, "last": first + size}
-        for first in range(0, (last_row or 0) + 1, size)
-    ]
+def _stretches(db: Database, definition: Definition, file_ids: list[int]) -> list[dict[str, int]]:
+    """Ranges of row numbers. Several files must be so small that they fit in a batch together."""
+    query = "SELECT max(row_number) FROM store.patients_sent WHERE file_id IN $ids"
+    size, last_row = _batch_rows(definition), db.value(query, ids=file_ids) or 0
+    return [{"first": first, "last": first + size} for first in range(0, last_row + 1, size)]
+
+
+def small_files_in_batches(
+    definition: Definition, files: list[FileRecord]
+) -> list[list[FileRecord]]:
+    """Those of the files that are quicker to score with others than alone."""
+    small = [file for file in files if file.rows_received <= SMALL_FILE_ROWS]
+    size = _batch_rows(definition) // SMALL_FILE_ROWS
+    return [small[first : first + size] for first in range(0, len(small), size)]
 
 
 def scores_of_patient(db: Database, study: str, patient_id: str) -> pl.DataFrame:

@@ -43,7 +43,9 @@ def serve(workspace: Workspace, progress: Progress, ready: Callable[[Variables],
         progress("Applying the deployments")
         pool = _deploy(workspace, schedule)
         worker = ["worker", "start", "--pool", pool, "--install-policy", "never"]
-        children["worker"] = running.enter_context(child_process(worker, os.environ))
+        # By default it looks for work every ten seconds, which is longer than most scoring takes.
+        environment = {"PREFECT_WORKER_QUERY_SECONDS": "2", **os.environ}
+        children["worker"] = running.enter_context(child_process(worker, environment))
         ready(variables)
         while not (
             stopped := [name for name, child in children.items() if child.poll() is not None]

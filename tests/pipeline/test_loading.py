@@ -2,7 +2,7 @@ from unittest import mock
 
 import polars as pl
 
-from cad_tasks.pipeline import loading
+from cad_tasks.pipeline import loading, scoring
 from tests.hospital import changed, patients
 
 
@@ -21,6 +21,39 @@ def test_a_panic_over_one_file_stops_no_other_and_quotes_nothing(trained):
     assert "PanicException" in problem
     assert "MARKER" not in problem
     assert trained.one("SELECT count(*) FROM scores") == 20
+
+
+def test_small_files_that_are_scored_together_get_the_scores_of_one_large_file(trained):
+    rows = patients(60, seed=1).drop("outcome")
+    for number, ward in enumerate(rows.iter_slices(20)):
+        trained.send("scoring", f"ward {number}.csv", ward)
+    trained.night()
+    stored = trained.sql(
+        "SELECT patient_id, risk, reason_1, file_id FROM scores ORDER BY 4, row_number"
+    )
+    model = trained.one("SELECT max(model_id) FROM scores")
+    whole = trained.cadrisk("score", trained.aside(rows), "--study", "heart", "--model", model).csv
+
+    assert [row[:3] for row in stored] == whole.select("patient_id", "risk", "reason_1").rows()
+    assert [row[3] for row in stored] == [2] * 20 + [3] * 20 + [4] * 20
+
+
+def test_a_small_file_that_cannot_be_scored_holds_back_no_other(trained):
+    score_batch = scoring.score_batch
+
+    def fail_at_b(model, rows):
+        assert not rows["patient_id"].str.starts_with("B").any()
+        return score_batch(model, rows)
+
+    for seed, prefix in enumerate("ABC"):
+        trained.send("scoring", f"{prefix}.csv", patients(20, seed + 1, prefix))
+    with mock.patch.object(scoring, "score_batch", fail_at_b):
+        trained.failing_night()
+    by_file = "SELECT patient_id[1], count(*) FROM scores GROUP BY 1 ORDER BY 1"
+    assert trained.sql(by_file) == [("A", 20), ("C", 20)]
+
+    trained.night()
+    assert trained.sql(by_file) == [("A", 20), ("B", 20), ("C", 20)]
 
 
 def test_a_value_read_at_a_limit_is_marked_on_the_score(trained):

@@ -40,7 +40,8 @@ def read_ids(
         return ids
     if position in layout.three_decimals_at:
         cells = cells.str.replace("^[0-9]+$", "${0}.000")
-    respelt = (cells != ids).arg_true()
+    if (respelt := (cells != ids).arg_true()).is_empty():
+        return ids
     typed = _tidied(cells.gather(respelt))
     # In exponent form it was quarantined, and so is no patient's.
     stays = is_known(typed) & is_intact(typed)
