@@ -6,25 +6,33 @@ import platform
 import tempfile
 from pathlib import Path
 
-from benchmarks.speed import cohorts, commands, growth, scoring, suite, tour
-from benchmarks.speed.bench import Bench, ratio_row
-
-
-def whole_suite(bench: Bench) -> None:
-    baseline, ours = suite.measure(bench.data)
-    ratio_row("The nightly suite on `framingham`", "plain loop", baseline, ours)
-
+from benchmarks.speed import (
+    cohorts,
+    commands,
+    deployments,
+    growth,
+    nights,
+    scoring,
+    stages,
+    suite,
+    table,
+    tour,
+)
+from benchmarks.speed.bench import Bench
 
 PARTS = {
     "scoring": scoring.against_the_usual_script,
-    "suite": whole_suite,
+    "unrounded": scoring.unrounded_numbers,
     "small": commands.a_small_file,
     "commands": commands.quick_commands,
+    "suite": suite.against_a_plain_loop,
+    "nights": nights.against_the_release,
     "rows": growth.scoring_ten_times_the_rows,
     "training": growth.training_ten_times_the_rows,
     "year": growth.the_365th_night,
     "cohort": cohorts.ten_times_the_measurements,
     "tour": tour.everything_else,
+    "deployments": deployments.through_prefect,
 }
 
 if __name__ == "__main__":
@@ -35,8 +43,12 @@ if __name__ == "__main__":
     parser.add_argument("--data", type=Path, required=True, help="the folder of public cohorts")
     parser.add_argument("--scratch", type=Path, help="keeps inputs and workspaces between runs")
     arguments = parser.parse_args()
-    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
+    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}\n")
+    print(table.HEADER)
     with tempfile.TemporaryDirectory() as temporary:
         bench = Bench(arguments.data.resolve(), (arguments.scratch or Path(temporary)).resolve())
         for part in arguments.parts or PARTS:
             PARTS[part](bench)
+    if bench.profiles:
+        print(f"\n{stages.table(bench.profiles)}")
+    print("", *bench.notes, sep="\n")

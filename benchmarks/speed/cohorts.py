@@ -4,7 +4,8 @@ from pathlib import Path
 
 import duckdb
 
-from benchmarks.speed.bench import Bench, Timing, cadrisk, ratio_row
+from benchmarks.speed import table
+from benchmarks.speed.bench import Bench, Timing
 
 RESULTS_EACH = 50
 # Every measurement is one that `prevent` reads, and patients' rows are scattered: the worst case.
@@ -33,22 +34,22 @@ TABLES = {
 
 def ten_times_the_measurements(bench: Bench) -> None:
     small, large = (extract(bench, n) for n in (1_000_000, 10_000_000))
-    ratio_row("A cohort from 10 million measurements", "1 million", small.seconds, large.seconds)
-    print(f"CPU time: {small.cpu_seconds:.1f} and {large.cpu_seconds:.1f} s")
-    print(f"Peak memory: {small.peak_gib:.2f} and {large.peak_gib:.2f} GiB")
+    table.slower("`extract omop`, 10 million measurements, against 1 million", large, small, 11)
+    table.memory(large, small, under_gib=2)
 
 
 def extract(bench: Bench, n_measurements: int) -> Timing:
     cdm = _cdm(bench.scratch / f"omop-{n_measurements}", n_measurements // RESULTS_EACH)
     options = ("--study", "prevent", "--role", "training", "--on", "2015-01-01")
     out = bench.scratch / "cohort.csv"
-    return cadrisk(bench.empty_workspace(), "extract", "omop", cdm, *options, "--out", out)
+    bench.start_empty()
+    return bench.cadrisk("extract", "omop", cdm, *options, "--out", out)
 
 
 def _cdm(folder: Path, n_patients: int) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     with duckdb.connect(config={"threads": 1}) as db:
-        for table, query in TABLES.items():
+        for name, query in TABLES.items():
             rows = db.sql(query.replace("$n_patients", str(n_patients)))
-            rows.write_parquet(str(folder / f"{table}.parquet"))
+            rows.write_parquet(str(folder / f"{name}.parquet"))
     return folder

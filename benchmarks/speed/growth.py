@@ -1,51 +1,68 @@
-"""How time and memory grow with the rows, and with the nights."""
+"""How time and memory grow with the rows, with what is stored, and with the nights."""
 
 import subprocess
 import sys
 from pathlib import Path
 
-from benchmarks.speed.bench import Bench, Timing, cadrisk, patients, ratio_row
+from benchmarks.speed import table
+from benchmarks.speed.bench import Bench, Timing, median, patients
 
 N_NIGHTLY = 200
+TEN_MILLION = 10_000_000
 
 
 def scoring_ten_times_the_rows(bench: Bench) -> None:
-    small, large = (bench.score(bench.scoring_file(n)) for n in (1_000_000, 10_000_000))
-    ratio_row("Scoring 10 million rows", "1 million", small.seconds, large.seconds)
-    print(f"Peak memory: {small.peak_gib:.2f} and {large.peak_gib:.2f} GiB")
+    small, large = (bench.score(bench.scoring_file(n)) for n in (1_000_000, TEN_MILLION))
+    table.slower("`score`, 10 million rows, against 1 million", large, small, 11)
+    table.memory(large, small, under_gib=2)
+
+    def a_hundred_more() -> Timing:
+        files = [bench.scoring_file(100, offset=2 * TEN_MILLION + 100 * n) for n in range(3)]
+        return median([bench.cadrisk(*bench.scoring(file)) for file in files])
+
+    bench.cadrisk(*bench.scoring(bench.scoring_file(TEN_MILLION, offset=TEN_MILLION)))
+    full = a_hundred_more()
+    again = bench.cadrisk(*bench.scoring(bench.scoring_file(100, offset=2 * TEN_MILLION)))
+    bench.start_trained()
+    work = "`score`, 100 rows with 20 million scores stored, against none"
+    table.slower(work, full, a_hundred_more())
+    table.alone("The same file again, which publishes nothing", again)
 
 
 def training_ten_times_the_rows(bench: Bench) -> None:
-    small, large = (_first_night(bench, n) for n in (7_000, 70_000))
-    ratio_row("A whole night on 70,000 training rows", "7,000", small.seconds, large.seconds)
+    small, large = (_first_night(bench, n) for n in (5_000, 50_000))
+    table.slower("`run`, every learner on 50,000 training rows, against 5,000", large, small, 11)
 
 
 def _first_night(bench: Bench, n: int) -> Timing:
-    workspace = bench.empty_workspace()
-    patients(n, seed=n).write_csv(workspace / "inbox/framingham/training/cohort.csv")
-    send_cohort(workspace, night=1)
-    return cadrisk(workspace, "run")
+    bench.start_empty(only_the_blend=False)
+    patients(n, seed=n).write_csv(bench.inbox("training") / "cohort.csv")
+    return _next_night(bench, 1)
 
 
 def the_365th_night(bench: Bench) -> None:
-    year = a_year_of_nights(bench)
-    second, last = _next_night(bench.trained_workspace(), 2), _next_night(bench.copy_of(year), 365)
-    ratio_row("The 365th night", "the second", second.seconds, last.seconds)
+    bench.start_trained()
+    second = _next_night(bench, 2)
+    bench.start_from(_a_year_of_nights(bench))
+    work = f"`run`, the 365th night of {N_NIGHTLY} patients, against the second"
+    table.slower(work, _next_night(bench, 365), second, 1.5)
+    table.alone("`findings list`, after those nights", bench.cadrisk("findings", "list"))
 
 
-def a_year_of_nights(bench: Bench) -> Path:
+def _a_year_of_nights(bench: Bench) -> Path:
     year = bench.scratch / "364-nights"
     if not year.exists():
-        workspace = bench.trained_workspace()
-        between = [sys.executable, "-m", "benchmarks.speed.nights_between", workspace, "2", "364"]
-        subprocess.run(between, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        workspace.rename(year)
+        bench.start_trained()
+        between = [sys.executable, "-m", "benchmarks.speed.nights_between", bench.workspace]
+        quietly = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        subprocess.run([*between, "2", "364"], check=True, **quietly)
+        bench.workspace.rename(year)
     return year
 
 
-def _next_night(workspace: Path, night: int) -> Timing:
-    send_cohort(workspace, night)
-    return cadrisk(workspace, "run")
+def _next_night(bench: Bench, night: int) -> Timing:
+    send_cohort(bench.workspace, night)
+    return bench.cadrisk("run")
 
 
 def send_cohort(workspace: Path, night: int) -> None:

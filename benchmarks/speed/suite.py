@@ -2,7 +2,6 @@
 
 import time
 import warnings
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -11,6 +10,8 @@ from imblearn.pipeline import Pipeline
 from joblib.externals.loky import get_reusable_executor
 from sklearn import model_selection
 
+from benchmarks.speed import table
+from benchmarks.speed.bench import Bench, Timing
 from cad_tasks.core.settings import Compute, Training
 from cad_tasks.core.workers.pool import open_workers
 from cad_tasks.evaluate.cross_validation.folds import assign_folds
@@ -20,23 +21,34 @@ from cad_tasks.ingest.formats.read import read_table
 from cad_tasks.ingest.validation.rows import Validation
 from cad_tasks.models.learners.learner import SMOTE, Classifier
 from cad_tasks.models.learners.preparation import predictor_levels
-from cad_tasks.models.learners.registry import LEARNERS
+from cad_tasks.models.learners.registry import FOREST_AND_BAYES, LEARNERS
 from cad_tasks.study.catalogue import load_study
 from cad_tasks.study.definition import Study
 from cad_tasks.study.frames import feature_matrix
 
 
-def measure(data_folder: Path) -> tuple[float, float]:
-    """Wall seconds of the plain loop and of ours. Each starts its own workers, one a core."""
-    study, path = load_study("framingham"), data_folder / "framingham.csv"
+def against_a_plain_loop(bench: Bench) -> None:
+    """Each starts its own workers, one a core."""
+    study, path = load_study("framingham"), bench.data / "framingham.csv"
     batches = Validation(study, "training", read_table(path, study, "training"), path.name)
     training = pl.concat(batch.rows for batch in batches)
 
     started = time.perf_counter()
     plain_loop(study, training, Training())
     halfway = time.perf_counter()
-    ours(study, training, Training())
-    return halfway - started, time.perf_counter() - halfway
+    trials = ours(study, training, Training())
+    timings = Timing(time.perf_counter() - halfway), Timing(halfway - started)
+    table.faster("The suite on `framingham`, against a plain loop", *timings, 2.5)
+    bench.notes.append(_costliest(trials))
+
+
+def _costliest(trials: pl.DataFrame) -> str:
+    """An ensemble's time has its members' in it, so they are counted with one of them."""
+    is_counted = ~pl.col("learner").is_in([*FOREST_AND_BAYES, "soft_voting"])
+    each = trials.filter(is_counted).group_by("learner").agg(pl.sum("seconds"))
+    top = each.sort("seconds", descending=True).head(7).iter_rows()
+    listed = ", ".join(f"`{learner}` {seconds:.1f}" for learner, seconds in top)
+    return f"The suite's fits take {each['seconds'].sum():.0f} CPU seconds: {listed}."
 
 
 def plain_loop(study: Study, training: pl.DataFrame, settings: Training) -> None:
@@ -69,8 +81,9 @@ def _with_stock_smote(learner: Classifier, study: Study, seed: int, smote: bool)
     return pipeline
 
 
-def ours(study: Study, training: pl.DataFrame, settings: Training) -> None:
+def ours(study: Study, training: pl.DataFrame, settings: Training) -> pl.DataFrame:
     with open_workers(Compute()) as workers:
-        suite = cross_validate(study, training, list(LEARNERS), settings, workers)
-    if failed := leaderboard(suite).drop_nulls("problem")["learner"].to_list():
+        trials = leaderboard(cross_validate(study, training, list(LEARNERS), settings, workers))
+    if failed := trials.drop_nulls("problem")["learner"].to_list():
         raise RuntimeError(f"The timing is void, as these learners failed: {failed}")
+    return trials
