@@ -184,7 +184,7 @@ def mark_scored(db: Database, file_ids: list[int]) -> None:
 def save_file(db: Database, file: FileRecord) -> None:
     """`upsert` would take three times as long, which tells on a night of many files."""
     if db.value("SELECT true FROM store.files WHERE file_id = $id", id=file.file_id):
-        db.update("store.files", "file_id", dataclasses.asdict(file))
+        db.update("store.files", "file_id", **dataclasses.asdict(file))
     else:
         db.insert("store.files", dataclasses.asdict(file))
 
