@@ -77,8 +77,7 @@ def _visit_before(score: dict[str, Any], earlier: list[Visit]) -> Visit | None:
 def _visit(
     db: Database, workspace: Workspace, score: dict[str, Any], before: Visit | None
 ) -> Visit:
-    record = models.model_by_id(db, score["model_id"])
-    assert record is not None
+    record = models.model_named(db, score["model_id"])
     definition = definitions.definition_by_id(db, record.definition_id)
     inputs = scores.inputs_of_row(db, definition, score["file_id"], score["row_number"])
     effects: dict[str, float] | str

@@ -20,10 +20,8 @@ def extract_cohort(workspace: Workspace, source: Source, out: Path) -> Account:
         raise UsageError(f"There is no folder {out.parent} for the cohort.")
     study = load_study(source.study, workspace.studies)
     today = datetime.now(read_settings(workspace.settings).schedule.zone).date()
-    request, codes = (
-        Request(study, source.role, source.on or today, today),
-        read_codes(workspace.codes),
-    )
+    request = Request(study, source.role, source.on or today, today)
+    codes = read_codes(workspace.codes)
     # Outside a workspace, the records pass through the folder that the cohort is to lie in.
     scratch = workspace.scratch if workspace.scratch.is_dir() else out.parent
     return write_cohort(source, source.address(Path()), request, codes, out, scratch)

@@ -34,6 +34,13 @@ def read_table(path: Path) -> dict[str, Any]:
         raise CadriskError(f"{path.name} is not valid TOML in UTF-8: {error}") from None
 
 
+def merged(base: Any, own: Any, adds_to_lists: bool = False) -> Any:
+    """Tables are merged key by key. Any other value is replaced."""
+    if isinstance(base, dict) and isinstance(own, dict):
+        return base | {key: merged(base.get(key), own[key], adds_to_lists) for key in own}
+    return base + own if adds_to_lists and isinstance(base, list) and isinstance(own, list) else own
+
+
 def as_declared(table: dict[str, Any], model: type[DeclaredT], file_name: str) -> DeclaredT:
     try:
         return model.model_validate(table)

@@ -6,8 +6,7 @@ from datetime import date
 import polars as pl
 
 from cad_tasks.core.workspace import Role, Workspace
-from cad_tasks.demo.follow_up import followed_until
-from cad_tasks.demo.patients import synthetic_patients
+from cad_tasks.demo.patients import followed_until, synthetic_patients
 from cad_tasks.evaluate.records import Evidence
 from cad_tasks.pipeline.fitting import SYNTHETIC_ID_PREFIX
 from cad_tasks.warehouse import models

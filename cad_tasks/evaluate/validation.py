@@ -15,7 +15,7 @@ from cad_tasks.evaluate.groups import CENTRE, assess_groups, centre_members, sub
 from cad_tasks.evaluate.performance import assess
 from cad_tasks.evaluate.records import Assessment, Timing
 from cad_tasks.study.definition import Study
-from cad_tasks.study.digest import Bits, digest_terms
+from cad_tasks.study.digest import row_digests
 from cad_tasks.study.outcomes import Outcomes
 
 # How many standard deviations above chance the matching rows must be, to be taken for the same.
@@ -49,15 +49,10 @@ def seen_in_training(study: Study, rows: pl.DataFrame, training: pl.DataFrame) -
     by_id = rows["patient_id"].is_in(training["patient_id"].implode()).fill_null(False).to_numpy()
     if training.is_empty():
         return by_id
-    own, known = _digests(study, rows), _digests(study, training)
+    own, known = (row_digests(each.select(*study.predictors)) for each in (rows, training))
     by_values = np.isin(own, known) & ~by_id
     chance, n_others = float(pl.Series(known).is_duplicated().to_numpy().mean()), (~by_id).sum()
     variance = chance * (1 - chance) * n_others * (1 + 2 * n_others / training.height)
     is_beyond_chance = by_values.sum() > chance * n_others + BEYOND_CHANCE * math.sqrt(variance)
     is_whole_copy = np.array_equal(np.sort(own), np.sort(known))
     return np.asarray(by_id | by_values & (is_beyond_chance or is_whole_copy))
-
-
-def _digests(study: Study, rows: pl.DataFrame) -> Bits:
-    terms = map(digest_terms, rows.select(*study.predictors))
-    return sum(terms, start=np.zeros(rows.height, np.uint64))

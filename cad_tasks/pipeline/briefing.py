@@ -100,8 +100,7 @@ def nights_of(run: Run, name: str, run_id: int, scorings: pl.DataFrame) -> list[
 def model_behind(db: Database, scored: pl.DataFrame) -> tuple[ModelRecord, Study]:
     """Of the last of one night's scorings, with its study as that stood then."""
     last = scored.sort("run_id").row(-1, named=True)
-    model = models.model_by_id(db, last["model_id"])
-    assert model
+    model = models.model_named(db, last["model_id"])
     return model, definitions.definition_by_id(db, model.definition_id, last["run_id"]).study
 
 

@@ -1,6 +1,6 @@
 """From training rows to a cross-validation, and from one of its trials to a stored model."""
 
-import json
+import dataclasses
 from collections.abc import Callable, Sequence
 from functools import partial
 from operator import call
@@ -18,13 +18,13 @@ from cad_tasks.evaluate.evidence import gather_evidence
 from cad_tasks.models.fit import fit_model
 from cad_tasks.models.learners.registry import BLEND, LEARNERS
 from cad_tasks.models.starts import StartedStudy
-from cad_tasks.models.store import library_versions, load_model, save_model
+from cad_tasks.models.store import load_model
+from cad_tasks.pipeline.champions import new_model
 from cad_tasks.pipeline.run import Run
 from cad_tasks.pipeline.training_rows import Cohort, digest_of
 from cad_tasks.study.definition import Study
 from cad_tasks.study.public import is_public_cohort
 from cad_tasks.warehouse import files, models, trainings
-from cad_tasks.warehouse.database import now
 from cad_tasks.warehouse.definitions import Definition
 from cad_tasks.warehouse.models import ModelRecord
 from cad_tasks.warehouse.trainings import TrainingRecord
@@ -53,8 +53,8 @@ class TrainingRun:
         self.rows_digest = digest_of(definition, cohort.rows) + (
             f"+{start.model_id}" if start else ""
         )
-        suite, size = counted(len(learners), "learner"), counted(training.height, "patient")
-        self._say(f"cross-validating {suite} on {size}")
+        size = counted(training.height, "patient")
+        self._say(f"cross-validating {counted(len(learners), 'learner')} on {size}")
         self.results = cross_validate(
             self.study, training, learners, self._settings, run.workers, run.progress
         )
@@ -87,31 +87,14 @@ class TrainingRun:
         evidence = gather_evidence(
             study, training, self.results, trial, run.workers, self._settings, model
         )
-        auc, log_loss = evidence.performance.auc, evidence.performance.log_loss
-        model_id = run.new_model_id()
-        return ModelRecord(
-            model_id=model_id,
-            study=study.name,
-            suite_id=self._suite_id,
-            definition_id=self._definition.definition_id,
-            run_id=run.run_id,
-            fitted_at=now(),
-            learner=learner,
+        return dataclasses.replace(
+            new_model(run, self._definition, model, decision, evidence, description),
             smote=smote,
-            is_rebuilt=False,
-            decision=decision,
-            sha256=save_model(model, run.workspace.model_file(model_id)),
             holds_patients=LEARNERS[learner].holds_patients,
             is_public=is_public_cohort(study, training),
             is_synthetic=is_synthetic(training),
             n_rows=training.height,
             n_events=int(training["outcome"].sum()),
-            auc=auc.value if auc else None,
-            log_loss=log_loss.value if log_loss else None,
-            evidence=evidence.model_dump_json(),
-            description=description.model_dump_json(),
-            settings=self._settings.model_dump_json(),
-            libraries=json.dumps(library_versions()),
             rows_digest=self.rows_digest,
             start_model_id=self._start_id if learner == BLEND else None,
         )

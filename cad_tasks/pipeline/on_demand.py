@@ -100,9 +100,8 @@ def results_of(scored: Scored, workspace: Workspace, explain: bool) -> Iterator[
     """From the snapshot, so that a slow reader of the results keeps no writer waiting."""
     with open_snapshot(workspace.snapshot) as db:
         db.bound_memory()
-        file, record = files.file_by_id(db, scored.file_id), models.model_by_id(db, scored.model_id)
+        file, record = files.file_by_id(db, scored.file_id), models.model_named(db, scored.model_id)
         assert file
-        assert record
         explainer = load_champion(db, workspace, record).model if explain else None
         yield from read_results(db, record, file, explainer)
 
@@ -120,8 +119,7 @@ def read_results(
 
 def export_results(scored: Scored, workspace: Workspace, explain: bool, out: Path) -> None:
     with open_snapshot(workspace.snapshot) as db:
-        record = models.model_by_id(db, scored.model_id)
-        assert record
+        record = models.model_named(db, scored.model_id)
         study = definitions.definition_by_id(db, record.definition_id).study
     export(study, results_of(scored, workspace, explain), out)
 

@@ -10,9 +10,6 @@ from cad_tasks.evaluate.gate.champion import Decision, decide
 from cad_tasks.evaluate.gate.checks import too_little_known
 from cad_tasks.models.learners.registry import BLEND, LEARNERS
 from cad_tasks.models.starting_score import EQUATION
-from cad_tasks.monitor.outcomes import correct_outcomes, extend_follow_up
-from cad_tasks.monitor.periods import fair_sample
-from cad_tasks.pipeline import loading
 from cad_tasks.pipeline.champions import (
     add_rowless_model,
     imported_start,
@@ -23,17 +20,12 @@ from cad_tasks.pipeline.champions import (
 from cad_tasks.pipeline.fitting import TrainingRun
 from cad_tasks.pipeline.run import Run
 from cad_tasks.pipeline.training_rows import (
-    FLOW_ROLES,
     Cohort,
-    choose_cohort,
     digest_of,
-    follow_up,
-    today,
-    training_visits,
-    unused_reports,
+    training_cohort,
 )
 from cad_tasks.study.outcomes import Outcomes
-from cad_tasks.warehouse import definitions, doubts, files, models, monitoring, runs, trainings
+from cad_tasks.warehouse import definitions, doubts, models, runs, trainings
 from cad_tasks.warehouse.definitions import Definition
 from cad_tasks.warehouse.models import ChampionRecord, ModelRecord
 
@@ -50,24 +42,6 @@ def learners_listed(text: str) -> list[str]:
     """Names with commas between them. No name at all leaves the choice to the settings."""
     names = text.replace(",", " ").split()
     return learners_named(names) if names else []
-
-
-def training_cohort(run: Run, definition: Definition) -> Cohort:
-    db, study = run.db, definition.study
-    visits = training_visits(run, definition)
-    followed, unused = visits.clear(), {}
-    if patients := follow_up(run, study):
-        reports = monitoring.reported_outcomes(db, study.name)
-        visits = correct_outcomes(study, visits, reports, today(run))
-        visits = extend_follow_up(study, visits, reports, today(run))
-        known = monitoring.corrected_rows(db, study.name, fair_sample(patients.patients))
-        file_ids = known["file_id"].unique().to_list()
-        for file in files.files_not_typed_under(db, definition.definition_id, file_ids):
-            loading.type_also(run, definition, file)
-        followed = trainings.rows_with_outcomes(db, definition, known)
-        unused = unused_reports(reports.join(followed, "patient_id", "anti"), patients, visits)
-    received = {role: trainings.rows_received(db, study.name, role) for role in FLOW_ROLES}
-    return choose_cohort(study, visits, followed, received, unused)
 
 
 def retrain(run: Run, definition: Definition, learners: Sequence[str], is_forced: bool) -> None:

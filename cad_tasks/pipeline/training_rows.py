@@ -8,12 +8,14 @@ from datetime import date
 import polars as pl
 
 from cad_tasks.core.workspace import Role
-from cad_tasks.monitor.outcomes import FollowUp, join_outcomes
+from cad_tasks.monitor.outcomes import FollowUp, correct_outcomes, extend_follow_up, join_outcomes
+from cad_tasks.monitor.periods import fair_sample
 from cad_tasks.monitor.time_at_risk import settle_outcomes
+from cad_tasks.pipeline import loading
 from cad_tasks.pipeline.run import Run
 from cad_tasks.study.definition import Study
 from cad_tasks.study.outcomes import DAYS_IN_A_YEAR, Outcomes
-from cad_tasks.warehouse import monitoring, trainings
+from cad_tasks.warehouse import files, monitoring, trainings
 from cad_tasks.warehouse.definitions import Definition
 
 LATER_VISIT = "a later visit of a patient who is already counted"
@@ -51,6 +53,24 @@ def follow_up(run: Run, study: Study) -> FollowUp | None:
         return None
     scores = monitoring.scores_to_follow(run.db, study.name)
     return join_outcomes(study, outcomes, scores, today(run))
+
+
+def training_cohort(run: Run, definition: Definition) -> Cohort:
+    db, study = run.db, definition.study
+    visits = training_visits(run, definition)
+    followed, unused = visits.clear(), {}
+    if patients := follow_up(run, study):
+        reports = monitoring.reported_outcomes(db, study.name)
+        visits = correct_outcomes(study, visits, reports, today(run))
+        visits = extend_follow_up(study, visits, reports, today(run))
+        known = monitoring.corrected_rows(db, study.name, fair_sample(patients.patients))
+        file_ids = known["file_id"].unique().to_list()
+        for file in files.files_not_typed_under(db, definition.definition_id, file_ids):
+            loading.type_also(run, definition, file)
+        followed = trainings.rows_with_outcomes(db, definition, known)
+        unused = unused_reports(reports.join(followed, "patient_id", "anti"), patients, visits)
+    received = {role: trainings.rows_received(db, study.name, role) for role in FLOW_ROLES}
+    return choose_cohort(study, visits, followed, received, unused)
 
 
 def training_visits(run: Run, definition: Definition) -> pl.DataFrame:

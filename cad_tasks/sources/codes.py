@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from cad_tasks import SHIPPED
 from cad_tasks.core.errors import nearest
-from cad_tasks.core.toml_files import Declared, as_declared, read_table
+from cad_tasks.core.toml_files import Declared, as_declared, merged, read_table
 
 Texts = tuple[str, ...]
 
@@ -69,11 +69,5 @@ def read_codes(own: Path) -> Codes:
     for path in (SHIPPED / "expectations" / "codes").glob("*.toml"):
         table |= read_table(path)
     for section, entries in (read_table(own) if own.exists() else {}).items():
-        table[section] = _merged(table.get(section), entries, adds=section == "lists")
+        table[section] = merged(table.get(section), entries, adds_to_lists=section == "lists")
     return as_declared(table, Codes, own.name)
-
-
-def _merged(shipped: Any, own: Any, adds: bool) -> Any:
-    if isinstance(shipped, dict) and isinstance(own, dict):
-        return shipped | {key: _merged(shipped.get(key), value, adds) for key, value in own.items()}
-    return shipped + own if adds and isinstance(shipped, list) and isinstance(own, list) else own

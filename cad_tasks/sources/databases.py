@@ -84,7 +84,7 @@ def _connect(url: sa.URL) -> Iterator[sa.Connection]:
         with connection:
             yield connection
     except sa.exc.SQLAlchemyError as error:
-        raise _in_our_words(error) from None
+        raise _redacted(error) from None
 
 
 def _engine(url: sa.URL) -> sa.Engine:
@@ -98,7 +98,7 @@ def _engine(url: sa.URL) -> sa.Engine:
         raise CadriskError(f"its driver, `{driver}`, is not installed{extra}") from None
 
 
-def _in_our_words(error: sa.exc.SQLAlchemyError) -> CadriskError:
+def _redacted(error: sa.exc.SQLAlchemyError) -> CadriskError:
     if not isinstance(error, sa.exc.DBAPIError):
         return CadriskError(f"the query could not be run ({type(error).__name__})")
     if error.connection_invalidated:

@@ -2,7 +2,6 @@
 
 import polars as pl
 
-from cad_tasks.study.catalogue import definition_paths, load_study
 from cad_tasks.study.definition import Study
 from cad_tasks.study.fields import FOLLOW_UP, Field, column_field, fields_of
 
@@ -30,27 +29,6 @@ def data_dictionary(study: Study) -> pl.DataFrame:
     return pl.DataFrame(entries)
 
 
-def dictionary_page() -> str:
-    """The built-in studies' dictionaries, as `docs/data-dictionary.md`."""
-    lines = [
-        "# Data dictionary",
-        "",
-        "The columns of the built-in studies. `cadrisk study show STUDY` prints the same for any",
-        "study. [Files](files.md) gives the usual spellings of yes, no and missing.",
-        "This page is generated from `expectations/` by `python -m cad_tasks.study.dictionary`.",
-    ]
-    for study in map(load_study, definition_paths()):
-        entries = data_dictionary(study)
-        table = [entries.columns, ["---"] * entries.width, *entries.rows()]
-        lines += ["", f"## `{study.name}`", "", f"{study.title}.", ""]
-        lines += [f"| {' | '.join(row)} |" for row in table]
-        for rule in study.rules:
-            lines += ["", f"A row is also quarantined when {rule.message}."]
-        for rule in study.eligibility:
-            lines += ["", f"A row is excluded when {rule.message}."]
-    return "\n".join(lines) + "\n"
-
-
 def _entry(field: Field) -> dict[str, str]:
     column = field.column
     values = [
@@ -76,7 +54,3 @@ def _entry(field: Field) -> dict[str, str]:
         "missing": ", ".join(column.missing),
         "required": required,
     }
-
-
-if __name__ == "__main__":
-    print(dictionary_page(), end="")

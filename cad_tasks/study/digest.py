@@ -30,6 +30,10 @@ def digest_terms(values: pl.Series) -> Bits:
     return terms
 
 
+def row_digests(rows: pl.DataFrame) -> Bits:
+    return sum(map(digest_terms, rows), start=np.zeros(rows.height, np.uint64))
+
+
 def _text_bits(text: str) -> np.uint64:
     return np.uint64(int.from_bytes(hashlib.sha256(text.encode()).digest()[:8]))
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from cad_tasks.core.errors import nearest
+from cad_tasks.core.toml_files import merged
 from cad_tasks.study.definition import PRE_TEST_BANDS, TEN_YEAR_BANDS
 
 Table = dict[str, Any]
@@ -29,7 +30,7 @@ def extended(own: Table, table_of: Callable[[str], Table]) -> Table:
         base = _without(base, str(key).split("."))
     if _names_a_score(own.get("clinical_score")):
         base.pop("clinical_score", None)
-    whole: Table = _merged(base, own)
+    whole: Table = merged(base, own)
     for key in _ADDED_TO:
         if key in base and isinstance(own.get(key), list):
             whole[key] = base[key] + own[key]
@@ -47,14 +48,7 @@ def _column(name: str, own: Any, table_of: Callable[[str], Table]) -> Any:
     if name not in columns:
         hint = nearest(name, list(columns))
         raise ExtendsError(f"`columns.{name}.extends`: `{study}` has no such column: {hint}")
-    return _merged(columns[name], own)
-
-
-def _merged(base: Any, own: Any) -> Any:
-    """Tables are merged key by key. Any other value is replaced."""
-    if isinstance(base, dict) and isinstance(own, dict):
-        return base | {key: _merged(base.get(key), value) for key, value in own.items()}
-    return own
+    return merged(columns[name], own)
 
 
 def _without(table: Any, path: list[str]) -> Table:

@@ -1,10 +1,9 @@
 """Knows a public cohort by a sketch of its rows, however it was cut, extended or saved."""
 
-import numpy as np
 import polars as pl
 
 from cad_tasks.study.definition import Study
-from cad_tasks.study.digest import digest_terms
+from cad_tasks.study.digest import row_digests
 from cad_tasks.study.frames import column_dtype
 
 N_MARKS = 126
@@ -32,5 +31,4 @@ def _digests(study: Study, rows: pl.DataFrame) -> pl.Series:
         for name, column in study.columns.items()
         if not column.may_be_absent and not column.derive
     )
-    digests = sum(map(digest_terms, inputs), start=np.zeros(rows.height, np.uint64))
-    return pl.Series(digests >> 16)
+    return pl.Series(row_digests(inputs) >> 16)

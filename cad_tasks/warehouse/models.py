@@ -59,7 +59,7 @@ def model_by_id(db: Database, model_id: int | None) -> ModelRecord | None:
 
 
 def model_named(db: Database, model_id: int | str, study: str | None = None) -> ModelRecord:
-    """The model that an analyst means, which must be of `study` if that is given."""
+    """A model that must exist, and be of `study` if that is given."""
     text = str(model_id)
     model = model_by_id(db, int(text)) if text.isdecimal() and len(text) < 10 else None
     if model is None or study not in (None, model.study):

@@ -77,7 +77,7 @@ def shadow(
     workspace: Folder = HERE,
 ) -> None:
     """Score with a model beside the champion, out of sight, and compare them in each report."""
-    from cad_tasks.admin.candidates import start_shadow, stop_shadow
+    from cad_tasks.admin.models import start_shadow, stop_shadow
 
     _act_on(workspace, study, model_id, "shadow", stop_shadow if stop else start_shadow, reason)
 
@@ -91,7 +91,7 @@ def start(
     workspace: Folder = HERE,
 ) -> None:
     """Make an imported model the starting point that local outcomes correct."""
-    from cad_tasks.admin.candidates import start_from, stop_starting_from
+    from cad_tasks.admin.models import start_from, stop_starting_from
 
     _act_on(workspace, study, model_id, "start", stop_starting_from if stop else start_from, reason)
 

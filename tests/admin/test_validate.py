@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from cad_tasks.demo.follow_up import followed_until
+from cad_tasks.demo.patients import followed_until
 from tests.hospital import STUDY, patients
 from tests.report.reading import pages_of, words_of
 

@@ -11,8 +11,7 @@ import polars as pl
 import pytest
 from sksurv.nonparametric import cumulative_incidence_competing_risks
 
-from cad_tasks.demo.follow_up import followed_until
-from cad_tasks.demo.patients import synthetic_patients
+from cad_tasks.demo.patients import followed_until, synthetic_patients
 from tests.hospital import Hospital, changed
 
 pytestmark = pytest.mark.slow

@@ -18,8 +18,9 @@ from cad_tasks.study.definition import (
     Rule,
     Study,
 )
-from cad_tasks.study.dictionary import data_dictionary, dictionary_page
+from cad_tasks.study.dictionary import data_dictionary
 from tests.ingest.cohort_files import COLUMNS, small_study
+from tests.study.dictionary_page import dictionary_page
 
 DOCS = Path(__file__).parents[2] / "docs"
 FRAMINGHAM = (SHIPPED / "expectations" / "framingham.toml").read_text("utf-8")
