@@ -31,7 +31,7 @@ def invent_patient(rng, study, number):
         if column.may_be_blank and rng.random() < 0.1:
             patient[name] = None
         elif column.type == "number":
-            low, high = (30, 60) if name.startswith("diastolic") else column.typical or column.range
+            low, high = (20, 40) if name.startswith("diastolic") else column.typical or column.range
             value = round(rng.uniform(max(low, 1), high), rng.choice([0, 1]))
             patient[name] = value - 0.5 * (value in MISSING_CODES)
         else:
