@@ -1,5 +1,6 @@
 """The `cadrisk` command. Each command imports its work as it runs, so that `--help` is quick."""
 
+import io
 import os
 import signal
 import sys
@@ -44,6 +45,9 @@ app.add_typer(studies.app, name="study")
 def main() -> None:
     """Exit with 0 when done, 1 when something failed or was refused, and 2 on wrong usage."""
     raise_gc_threshold()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # As the files that cadrisk writes are. The locale's encoding may lack a centre's letters.
+        sys.stdout.reconfigure(encoding="utf-8")
     # A command then stops as it does at Ctrl-C: it undoes its step, and leaves a record.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

@@ -168,3 +168,10 @@ def test_a_drafted_study_is_listed_and_shown(hospital):
 def test_wrong_usage_exits_with_2_and_a_hint(hospital, arguments, hint):
     result = hospital.cadrisk(*arguments)
     assert (result.status, hint in result.err) == (2, True)
+
+
+def test_output_is_in_utf_8_whatever_the_locale(trained):
+    in_ascii = os.environ | {"PYTHONIOENCODING": "ascii"}
+    query = "SELECT 'Łódź' AS centre"
+    result = trained.shell("sql", query, "--format", "csv", env=in_ascii, encoding="utf-8")
+    assert result.out.split() == ["centre", "Łódź"]
