@@ -17,6 +17,8 @@ _SIGNATURES = {
     "read_sav": rb"\$FL[23]",
     "read_dta": rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01",
 }
+# The formats of SAS, SPSS and Stata that show the id 7 as 0007: Z4., N4 and %04.0f.
+_PADDED = re.compile(r"(?:Z|N|%0)([0-9]+)(?:\.0?)?[fg]?")
 _DAMAGED = "The SAS, SPSS or Stata file is damaged or cut short. Send it again, or as CSV."
 
 
@@ -43,7 +45,11 @@ def read_statistical(path: Path, finder: HeaderFinder, reader: str) -> Table:
         labels.index(name): {str(code): str(label) for code, label in codes.items()}
         for name, codes in about.variable_value_labels.items()
     }
-    cells = values.cast(pl.String)
+    cells = values.cast(pl.String).with_columns(
+        pl.col(name).str.replace(r"\.0$", "").str.zfill(int(padding[1]))
+        for name, shown_as in about.original_variable_types.items()
+        if (padding := _PADDED.fullmatch(shown_as or ""))
+    )
     text_at = tuple(at for at, dtype in enumerate(values.dtypes) if dtype == pl.String)
     layout = Layout(labels=labels, text_at=text_at, value_labels=value_labels)
     return Table(layout, lambda: in_batches(cells, 2))

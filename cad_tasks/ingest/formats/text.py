@@ -34,6 +34,7 @@ _ENCODINGS = (
 )
 _BLOCK_BYTES = 2**16
 _BETWEEN_CELLS = re.compile(rb"[,;|()\x00-\x1f]")
+_MARKUP = re.compile(r"\s*<(\?xml|!doctype|html|table|meta|style|div)\b", re.IGNORECASE)
 _NOT_TEXT = (
     "The file is not a table in UTF-8, UTF-16 or one Windows encoding throughout. "
     "Save it as CSV in UTF-8, as xlsx or as Parquet."
@@ -116,6 +117,11 @@ def _choose_dialect(head: str, finder: HeaderFinder) -> tuple[Dialect, Header, i
             fit = (header.fields_named, sum(len(row) == width for row in below))
             if fit > best_fit:
                 best, best_fit = (dialect, header, width), fit
+    if best is None and _MARKUP.match(head):
+        raise RefusalError(
+            "The file is a web page or XML, as some systems' exports to Excel are. "
+            "Open it in a spreadsheet, and save it as xlsx or CSV."
+        )
     if best is None:
         raise finder.not_found()
     return best

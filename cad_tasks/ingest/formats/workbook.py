@@ -2,16 +2,15 @@
 
 import re
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
-from xml.etree.ElementTree import ParseError
 
 import fastexcel
 import polars as pl
 
-from cad_tasks.core.errors import RefusalError
+from cad_tasks.core.errors import RefusalError, UsageError, panics_as_errors
 from cad_tasks.ingest.formats import limits, shown_cells
 from cad_tasks.ingest.formats.header import HEAD_ROWS, Header, HeaderFinder
 from cad_tasks.ingest.formats.number_formats import ShownCell, as_shown
@@ -24,16 +23,12 @@ _FILLED_CELL = re.compile(rb'r="([A-Z]+)([0-9]+)"[^>/]*>')
 
 def read_workbook(path: Path, finder: HeaderFinder, is_zip: bool) -> Table:
     limits.check_whole(path)
-    try:
+    with _refusing_damage():
         find_shown = _check_archive(path) if is_zip else shown_cells.in_xls
         # From bytes, since by path the library would go by the name's extension.
         workbook = fastexcel.read_excel(path.read_bytes())
         index, first_column, header, cells = _choose_sheet(workbook, finder)
         cells = as_shown(cells, first_column, find_shown(path, workbook.sheet_names[index]))
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, ParseError):
-        raise RefusalError(
-            "The workbook is damaged or cut short, or has a password. Send it again without one."
-        ) from None
     limits.check_shape(*cells.shape)
 
     def batches() -> Iterator[pl.DataFrame]:
@@ -43,6 +38,20 @@ def read_workbook(path: Path, finder: HeaderFinder, is_zip: bool) -> Table:
     notes = (f"Sheet {index + 1} of {n_sheets} was read.",) if n_sheets > 1 else ()
     text_at = _text_columns(workbook, index, cells)
     return Table(Layout(labels=header.labels, notes=notes + header.notes, text_at=text_at), batches)
+
+
+@contextmanager
+def _refusing_damage() -> Iterator[None]:
+    """The readers have no one error for it. Half an xls gives an IndexError, or a panic."""
+    try:
+        with panics_as_errors():
+            yield
+    except (RefusalError, UsageError, OSError, MemoryError):
+        raise
+    except Exception:
+        raise RefusalError(
+            "The workbook is damaged or cut short, or has a password. Send it again without one."
+        ) from None
 
 
 def _text_columns(book: fastexcel.ExcelReader, index: int, cells: pl.DataFrame) -> tuple[int, ...]:

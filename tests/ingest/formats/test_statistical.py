@@ -28,6 +28,14 @@ def test_each_package_gives_the_same_patients(tmp_path, write):
     assert load(path).patients == load_lines(tmp_path, PATIENTS.write_csv().splitlines()).patients
 
 
+@pytest.mark.parametrize(
+    ("write", "code"), list(zip(WRITERS, ["N6", "%06.0f", "Z6."], strict=True))
+)
+def test_an_id_keeps_the_zeros_that_its_format_shows(tmp_path, write, code):
+    write(PATIENTS, str(path := tmp_path / "cohort"), variable_format={"mrn": code})
+    assert load(path)["patient_id"] == ["001001", "001002", "001003"]
+
+
 def test_a_sas_data_set_gives_the_same_patients_unless_it_is_cut_short(tmp_path):
     # pyreadstat writes none, so PATIENTS went through `readstat patients.dta patients.sas7bdat`.
     path = Path(__file__).with_name("patients.sas7bdat")

@@ -232,6 +232,7 @@ class TestHeaderless:
     [
         (b"", "empty"),
         (b"\xef\xbb\xbf\r\n", "empty"),
+        (b"<html><table><tr><td>age</td><td>sex</td></tr></table></html>", "a web page or XML"),
         (HEADER.encode(), "a header and no rows"),
         (gzip.compress(TEXT.encode())[:-9], "damaged or cut short"),
         (bytes(range(256)) * 20, "not a table"),

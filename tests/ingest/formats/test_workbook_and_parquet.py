@@ -246,6 +246,15 @@ def test_xls_and_ods_too_are_read_as_they_are_shown(tmp_path, write):
     assert loaded["lymph"] == [28.5] * 5
 
 
+def test_an_xls_is_refused_wherever_it_is_cut(tmp_path):
+    write_xls(path := tmp_path / "cohort", LABELS, ROWS * 30)
+    whole = path.read_bytes()
+    for length in range(100, len(whole) - 512, 397):
+        path.write_bytes(whole[:length])
+        with pytest.raises(RefusalError, match="damaged or cut short"):
+            load(path)
+
+
 @pytest.mark.parametrize("kind", ["xlsx", "parquet"])
 def test_a_point_in_text_may_group_thousands_and_a_stored_one_never_does(tmp_path, kind):
     study = small_study(more_columns={name: {"label": name} for name in ("crp", "uacr")})
