@@ -10,7 +10,7 @@ CREATE SCHEMA store;
 CREATE SCHEMA inputs;
 
 -- One row: which migrations have run, and which text the views were made from.
-CREATE TABLE store.format (version INTEGER NOT NULL, views_digest VARCHAR);
+CREATE TABLE store.format (version INTEGER PRIMARY KEY, views_digest VARCHAR);
 
 CREATE TABLE store.runs (
     run_id INTEGER PRIMARY KEY,
@@ -25,6 +25,7 @@ CREATE TABLE store.runs (
     mail_problem VARCHAR
 );
 
+-- A log, which is only ever added to. Its order is its only key.
 CREATE TABLE store.audit (
     happened_at TIMESTAMP NOT NULL,
     actor VARCHAR NOT NULL,
@@ -149,7 +150,7 @@ CREATE TABLE store.exclusions (
     centre VARCHAR
 );
 
--- One row per file and expectation of its study's suite.
+-- One row per file and expectation of its study. A study may have two alike, so it has no key.
 CREATE TABLE store.expectation_results (
     file_id INTEGER NOT NULL,
     expectation VARCHAR NOT NULL,        -- its type, as Great Expectations spells it
@@ -160,8 +161,8 @@ CREATE TABLE store.expectation_results (
 );
 
 -- One row per training of the suite. A run that arrives at the same `recipe` reuses it.
-CREATE TABLE store.suites (
-    suite_id INTEGER PRIMARY KEY,
+CREATE TABLE store.trainings (
+    training_id INTEGER PRIMARY KEY,
     study VARCHAR NOT NULL,
     run_id INTEGER NOT NULL,
     definition_id INTEGER NOT NULL,
@@ -173,7 +174,7 @@ CREATE TABLE store.suites (
 
 -- Each outcome is as of the horizon, and has a time unless it is a plain yes or no.
 CREATE TABLE store.training_rows (
-    suite_id INTEGER NOT NULL,
+    training_id INTEGER NOT NULL,
     file_id INTEGER NOT NULL,
     row_number BIGINT NOT NULL,
     outcome BOOLEAN NOT NULL,
@@ -185,17 +186,17 @@ CREATE TABLE store.training_rows (
 
 -- One row per cross-validation and reason: what became of the rows received for training.
 CREATE TABLE store.cohort_flow (
-    suite_id INTEGER NOT NULL,
+    training_id INTEGER NOT NULL,
     role VARCHAR NOT NULL CHECK (role IN ('training', 'outcomes')),
     is_used BOOLEAN NOT NULL,
     reason VARCHAR NOT NULL,
     n_rows BIGINT NOT NULL CHECK (n_rows > 0),
     person_years DOUBLE,
-    PRIMARY KEY (suite_id, role, reason)
+    PRIMARY KEY (training_id, role, reason)
 );
 
 CREATE TABLE store.leaderboard (
-    suite_id INTEGER NOT NULL,
+    training_id INTEGER NOT NULL,
     learner VARCHAR NOT NULL,
     smote BOOLEAN NOT NULL,
     rank INTEGER,
@@ -211,13 +212,13 @@ CREATE TABLE store.leaderboard (
     seconds DOUBLE,
     note VARCHAR,
     problem VARCHAR,
-    PRIMARY KEY (suite_id, learner, smote)
+    PRIMARY KEY (training_id, learner, smote)
 );
 
 CREATE TABLE store.models (
     model_id INTEGER PRIMARY KEY,
     study VARCHAR NOT NULL,
-    suite_id INTEGER NOT NULL,
+    training_id INTEGER NOT NULL,
     definition_id INTEGER NOT NULL,
     run_id INTEGER NOT NULL,
     fitted_at TIMESTAMP NOT NULL,
@@ -273,7 +274,7 @@ CREATE TABLE store.shadow_scores (
 
 -- One row per wording. Scores repeat a few thousand sentences, so they hold only its id.
 CREATE TABLE store.reasons (
-    reason_id INTEGER NOT NULL,
+    reason_id INTEGER PRIMARY KEY,
     definition_id INTEGER NOT NULL,
     code SMALLINT NOT NULL,
     value DOUBLE NOT NULL,
@@ -305,7 +306,7 @@ CREATE TABLE store.scores (
     caution VARCHAR
 );
 
--- One row per scored file, model and column. Rows with no file pool several.
+-- One row per scored file, model and column. Rows with no file pool several, so it has no key.
 CREATE TABLE store.drift (
     study VARCHAR NOT NULL,
     run_id INTEGER NOT NULL,
@@ -377,7 +378,8 @@ CREATE TABLE store.replications (
     n_seeds INTEGER,
     is_reached BOOLEAN,
     is_headline BOOLEAN,
-    is_quick BOOLEAN
+    is_quick BOOLEAN,
+    UNIQUE (paper, cohort, learner, protocol, stage, smote, metric)
 );
 
 -- One row per successful extract of a source.
@@ -386,7 +388,8 @@ CREATE TABLE store.extracts (
     run_id INTEGER NOT NULL,
     n_rows BIGINT NOT NULL,
     next_since VARCHAR,                  -- as text, since the source's clock may have no zone
-    unmatched VARCHAR[] NOT NULL         -- a cohort's columns whose code lists matched nobody
+    unmatched VARCHAR[] NOT NULL,        -- a cohort's columns whose code lists matched nobody
+    PRIMARY KEY (source_key, run_id)
 );
 
 -- One row per validation. It holds figures, and no patient.

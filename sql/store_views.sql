@@ -287,14 +287,14 @@ lost AS (
 ),
 
 lost_to_training AS (
-    SELECT suite_id, lost.file_id, received_run_id, withdrawn_run_id
+    SELECT training_id, lost.file_id, received_run_id, withdrawn_run_id
     FROM lost
     JOIN store.training_rows AS learnt
         ON learnt.file_id = lost.source_file_id AND learnt.row_number = lost.source_row_number
     UNION
     -- An outcome is learnt as that of the patient's scored row, or as a change to their training
     -- row: another outcome, longer follow-up or an earlier ending.
-    SELECT suite_id, lost.file_id, lost.received_run_id, lost.withdrawn_run_id
+    SELECT training_id, lost.file_id, lost.received_run_id, lost.withdrawn_run_id
     FROM lost
     JOIN sent AS scored USING (study, patient_id)
     JOIN store.training_rows AS learnt
@@ -309,5 +309,5 @@ lost_to_training AS (
 
 SELECT DISTINCT study, model_id, file_id
 FROM store.models
-JOIN lost_to_training USING (suite_id)
+JOIN lost_to_training USING (training_id)
 WHERE models.run_id BETWEEN received_run_id AND withdrawn_run_id;

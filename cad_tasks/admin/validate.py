@@ -114,8 +114,8 @@ def _load(trial: Run, definition: Definition, path: Path) -> FileRecord:
 def _unfit(run: Run, subject: Subject) -> Callable[[pl.DataFrame], pl.Series]:
     """Gives each row a reason why it cannot judge the subject, or null."""
     definition, stored = subject.definition, subject.stored
-    suite_id = stored.record.suite_id if stored else None
-    training = trainings.patients_learnt_from(run.db, definition, suite_id)
+    training_id = stored.record.training_id if stored else None
+    training = trainings.patients_learnt_from(run.db, definition, training_id)
 
     def reasons(rows: pl.DataFrame) -> pl.Series:
         return pl.select(

@@ -1,4 +1,4 @@
-"""A study's Great Expectations suite, and what it finds of one file.
+"""A study's expectations, and what Great Expectations finds of one file by them.
 
 Importing this module imports Great Expectations, which takes seconds.
 """
@@ -44,7 +44,7 @@ ROW_COLUMNS = tuple(name for name in ROW_SCHEMA if name not in ("at_limit", "dig
 
 @dataclass(frozen=True)
 class Batch:
-    """One file as its suite sees it. A generated expectation with no bounds does not apply."""
+    """One file as it is judged. A generated expectation with no bounds does not apply."""
 
     role: Role
     n_rows: int
@@ -71,7 +71,7 @@ class Result:
         return self.severity == "critical" and not self.success
 
 
-class Suite:
+class Expectations:
     def __init__(self, study: Study) -> None:
         self._study = study
         self._declared = [*_generated(study), *study.expectations]
@@ -182,7 +182,7 @@ def _mistakes(expectation: Expectation, columns: list[str]) -> Iterator[tuple[st
 
 
 def _generated(study: Study) -> Iterator[Expectation]:
-    """Their bounds depend on the file and on what came before it, so they are suite parameters."""
+    """Their bounds depend on the file and on what came before it, so they are parameters."""
 
     def between(kind: str, column: str | None, severity: Severity, about: str) -> Expectation:
         kwargs: dict[str, Any] = {"column": column} if column else {}

@@ -74,7 +74,7 @@ def gather_facts(
         champion=champion,
         gate=trained.decision if trained and trained.ground != "pinned" else None,
         results_reused=bool(trained and trained.recipe and trained.run_id <= since),
-        leaderboard=trainings.leaderboard_of(db, trained.suite_id)
+        leaderboard=trainings.leaderboard_of(db, trained.training_id)
         if trained and trained.run_id > since
         else None,
         observed=observed,
@@ -203,7 +203,7 @@ def model_facts(run: Run, model: ModelRecord, today: Study | None = None) -> fac
     """For its card. `today` is the study as it now stands, which has the hospital's answers."""
     db, local = run.db, run.settings.schedule.local
     study = definitions.definition_by_id(db, model.definition_id).study
-    dated = summaries.dated_rows(db, model.suite_id)
+    dated = summaries.dated_rows(db, model.training_id)
     return facts.Champion(
         model_id=model.model_id,
         study=study,
@@ -223,10 +223,10 @@ def model_facts(run: Run, model: ModelRecord, today: Study | None = None) -> fac
         is_synthetic=model.is_synthetic,
         dated=facts.Dated(*dated) if dated else None,
         answers=(today or study).card,
-        cohort_flow=trainings.cohort_flow_of(db, model.suite_id),
+        cohort_flow=trainings.cohort_flow_of(db, model.training_id),
         sources=tuple(
             facts.TrainingFile(file.label, file.sha256, file.role)
-            for file in files.training_files(db, model.suite_id, model.run_id)
+            for file in files.training_files(db, model.training_id, model.run_id)
         ),
         settings=Training.model_validate_json(model.settings),
         library_versions=json.loads(model.libraries),

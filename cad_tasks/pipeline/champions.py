@@ -96,7 +96,7 @@ def new_model(
     return ModelRecord(
         model_id=model_id,
         study=definition.study.name,
-        suite_id=trainings.next_suite_id(run.db),
+        training_id=trainings.next_training_id(run.db),
         definition_id=definition.definition_id,
         run_id=run.run_id,
         fitted_at=now(),
@@ -116,7 +116,7 @@ def new_model(
 def add_rowless_model(db: Database, model: ModelRecord) -> None:
     """An equation, or an imported model. Its training has no rows."""
     trained = TrainingRecord(
-        model.suite_id, model.study, model.run_id, model.definition_id, model.decision
+        model.training_id, model.study, model.run_id, model.definition_id, model.decision
     )
     trainings.add_empty_training(db, trained)
     models.add_model(db, model)

@@ -43,8 +43,8 @@ def _measure(run: Run, model: ModelRecord, sizes: dict[int, int]) -> pl.DataFram
 
 def _training_risks(run: Run, definition: Definition, model: ModelRecord) -> pl.DataFrame:
     """Out-of-fold risks, as those of new patients are. An old model may have none left."""
-    training = trainings.training_rows_of(run.db, definition, model.suite_id)
-    risks = trainings.predictions_of(run.db, model.suite_id)
+    training = trainings.training_rows_of(run.db, definition, model.training_id)
+    risks = trainings.predictions_of(run.db, model.training_id)
     if risks.is_empty():
         fitted = load_model(run.workspace.model_file(model.model_id), model.sha256)
         return training.with_columns(risk=fitted.risks(training))

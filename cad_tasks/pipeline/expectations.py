@@ -1,4 +1,4 @@
-"""Has a study's suite judge its files, against what the warehouse knows of earlier ones.
+"""Has a study's expectations judge its files, against what the warehouse knows of earlier ones.
 
 Import it late, since it brings Great Expectations.
 """
@@ -10,7 +10,7 @@ from functools import cache, cached_property
 import polars as pl
 
 from cad_tasks.ingest import tolerances
-from cad_tasks.ingest.expectations import Batch, Result, Suite
+from cad_tasks.ingest.expectations import Batch, Expectations, Result
 from cad_tasks.ingest.file_names import feed_of
 from cad_tasks.ingest.tolerances import Bounds, Habit, Risks
 from cad_tasks.monitor.time_at_risk import days_between
@@ -36,9 +36,9 @@ def judge(
     run: Run, definition: Definition, own: tuple[Expectation, ...], waiting: list[FileRecord]
 ) -> list[Result]:
     """Judge files that were typed under `definition`, and store the results."""
-    suite = Suite(definition.study.model_copy(update={"expectations": own}))
+    wanted = Expectations(definition.study.model_copy(update={"expectations": own}))
     history = _History(run.db, definition, needs_rows=bool(own))
-    found = [(file, result) for file in waiting for result in suite.validate(history.batch(file))]
+    found = [(file, result) for file in waiting for result in wanted.validate(history.batch(file))]
     rows = [{"file_id": file.file_id, **dataclasses.asdict(result)} for file, result in found]
     expectations.replace_results(run.db, pl.DataFrame(rows, infer_schema_length=None))
     return [result for _, result in found]

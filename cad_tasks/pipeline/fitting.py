@@ -49,7 +49,7 @@ class TrainingRun:
         self._run, self._definition, self._training = run, definition, training
         self.study, self._settings = _started(run, definition.study, start), run.settings.training
         self._start_id = start.model_id if start else None
-        self._suite_id = trainings.next_suite_id(run.db)
+        self._training_id = trainings.next_training_id(run.db)
         self.rows_digest = digest_of(definition, cohort.rows) + (
             f"+{start.model_id}" if start else ""
         )
@@ -71,7 +71,7 @@ class TrainingRun:
     def record(self, decision: str) -> TrainingRecord:
         definition_id = self._definition.definition_id
         return TrainingRecord(
-            self._suite_id, self.study.name, self._run.run_id, definition_id, decision
+            self._training_id, self.study.name, self._run.run_id, definition_id, decision
         )
 
     def fit(self, learner: str, smote: bool, decision: str) -> ModelRecord:

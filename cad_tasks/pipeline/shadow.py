@@ -90,7 +90,7 @@ def _figures(run: Run, study: Study, model: ModelRecord) -> dict[str, object]:
     sample = fair_sample(followed.patients)
     observed = followed.patients.drop_nulls("outcome") if sample.is_empty() else sample
     definition = definitions.definition_by_id(run.db, model.definition_id)
-    learnt = trainings.patients_learnt_from(run.db, definition, model.suite_id)
+    learnt = trainings.patients_learnt_from(run.db, definition, model.training_id)
     unseen = observed.join(learnt, on="patient_id", how="anti", maintain_order="left")
     known = shadows.with_shadow_risks(run.db, model.model_id, unseen)
     timing = event_timing_of(models.champion_of(run.db, study.name))

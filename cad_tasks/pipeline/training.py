@@ -157,8 +157,8 @@ def rebuild(run: Run, broken: ModelRecord, fault: str) -> ModelRecord:
         model = starting_model(run, definition, reason)
         store = partial(add_rowless_model, db)
     else:
-        rows = trainings.training_rows_of(db, definition, broken.suite_id)
-        cohort = Cohort(rows, trainings.cohort_flow_of(db, broken.suite_id))
+        rows = trainings.training_rows_of(db, definition, broken.training_id)
+        cohort = Cohort(rows, trainings.cohort_flow_of(db, broken.training_id))
         start = models.model_by_id(db, broken.start_model_id)
         training_run = TrainingRun(run, definition, cohort, [broken.learner], start)
         model = training_run.fit(broken.learner, broken.smote, reason)

@@ -121,8 +121,8 @@ def erase_from_reasons(db: Database, patient_id: str, stand_in: str) -> None:
 
 
 def models_fitted_on(db: Database, rows: pl.DataFrame) -> list[ModelRecord]:
-    query = """FROM store.models WHERE suite_id IN (
-        SELECT suite_id FROM store.training_rows JOIN erased USING (file_id, row_number))"""
+    query = """FROM store.models WHERE training_id IN (
+        SELECT training_id FROM store.training_rows JOIN erased USING (file_id, row_number))"""
     with db.registered(erased=rows):
         return db.records(ModelRecord, query)
 

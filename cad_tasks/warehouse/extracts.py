@@ -22,7 +22,7 @@ class ExtractRecord:
 
 
 def add_extract(db: Database, extract: ExtractRecord) -> None:
-    db.insert("store.extracts", asdict(extract))
+    db.upsert("store.extracts", asdict(extract))
 
 
 def last_extract(db: Database, source_key: str) -> ExtractRecord | None:

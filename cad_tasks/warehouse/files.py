@@ -171,10 +171,10 @@ def files_not_typed_under(
     return select_files(db, condition, ids=file_ids, id=definition_id)
 
 
-def training_files(db: Database, suite_id: int, run_id: int) -> list[FileRecord]:
+def training_files(db: Database, training_id: int, run_id: int) -> list[FileRecord]:
     """Of the training that this run made."""
     condition = f"file_id IN ({sql_file('queries/training_files')})"
-    return select_files(db, condition, suite_id=suite_id, run_id=run_id)
+    return select_files(db, condition, training_id=training_id, run_id=run_id)
 
 
 def mark_scored(db: Database, file_ids: list[int]) -> None:

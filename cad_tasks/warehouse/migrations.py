@@ -15,6 +15,8 @@ from cad_tasks.core.errors import CadriskError, describe
 from cad_tasks.warehouse.database import SQL, Database, literal, sql_file
 
 MIGRATIONS = SQL / "migrations"
+# What an older format called a table or a column, and its name today.
+_RENAMED = {"suites": "trainings", "suite_id": "training_id"}
 
 
 def open_migrated(path: Path, backups: Path, migrations: Path = MIGRATIONS) -> Database:
@@ -94,7 +96,16 @@ def _copy_to_new_file(path: Path, version: int, steps: Sequence[Path] = ()) -> N
         ):
             if schema == "inputs":
                 new.run(creation)
-            new.run(f"INSERT INTO {schema}.{table} BY NAME FROM old.{schema}.{table}")
+                new.run(f"INSERT INTO inputs.{table} FROM old.inputs.{table}")
+            else:
+                _copy_table(new, table)
         new.run("DETACH old")
         for step in steps:
             new.run(step.read_text("utf-8"))
+
+
+def _copy_table(new: Database, table: str) -> None:
+    names = new.column(f"DESCRIBE old.store.{table}")
+    columns = ", ".join(f'"{name}" AS "{_RENAMED.get(name, name)}"' for name in names)
+    rows = f"SELECT {columns} FROM old.store.{table}"
+    new.run(f"INSERT INTO store.{_RENAMED.get(table, table)} BY NAME {rows}")

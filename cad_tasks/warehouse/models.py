@@ -13,7 +13,7 @@ class ModelRecord:
 
     model_id: int
     study: str
-    suite_id: int
+    training_id: int
     definition_id: int
     run_id: int
     fitted_at: datetime

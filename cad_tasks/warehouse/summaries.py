@@ -84,12 +84,12 @@ def has_scored_ids(db: Database, study: str, starting_with: str) -> bool:
     return bool(db.value(query, study=study, prefix=starting_with))
 
 
-def dated_rows(db: Database, suite_id: int) -> tuple[int, date, date] | None:
+def dated_rows(db: Database, training_id: int) -> tuple[int, date, date] | None:
     """How many training rows have a date, and the first and last of those."""
     ((n_rows, first, last),) = db.rows(
         """SELECT count(examined_on), min(examined_on), max(examined_on) FROM store.training_rows
-        JOIN store.rows USING (file_id, row_number) WHERE suite_id = $id""",
-        id=suite_id,
+        JOIN store.rows USING (file_id, row_number) WHERE training_id = $id""",
+        id=training_id,
     )
     return (n_rows, first, last) if n_rows else None
 

@@ -21,9 +21,9 @@ TRAINING_ROW = "file_id", "row_number", "outcome", "follow_up_days", "died"
 
 @dataclass(frozen=True)
 class TrainingRecord:
-    """A row of `store.suites`, where the columns are explained."""
+    """A row of `store.trainings`, where the columns are explained."""
 
-    suite_id: int
+    training_id: int
     study: str
     run_id: int
     definition_id: int
@@ -87,8 +87,8 @@ def rows_with_outcomes(db: Database, definition: Definition, known: pl.DataFrame
     return definition.typed(rows)
 
 
-def training_rows_of(db: Database, definition: Definition, suite_id: int) -> pl.DataFrame:
-    known = db.frame("FROM store.training_rows WHERE suite_id = $id", id=suite_id)
+def training_rows_of(db: Database, definition: Definition, training_id: int) -> pl.DataFrame:
+    known = db.frame("FROM store.training_rows WHERE training_id = $id", id=training_id)
     return rows_with_outcomes(db, definition, known)
 
 
@@ -100,31 +100,31 @@ def rows_received(
     return dict(db.rows(query, study=study, role=role, only_file=only_file))
 
 
-def cohort_flow_of(db: Database, suite_id: int) -> pl.DataFrame:
-    query = "SELECT * EXCLUDE (suite_id) FROM store.cohort_flow WHERE suite_id = $id"
-    return db.frame(query, id=suite_id)
+def cohort_flow_of(db: Database, training_id: int) -> pl.DataFrame:
+    query = "SELECT * EXCLUDE (training_id) FROM store.cohort_flow WHERE training_id = $id"
+    return db.frame(query, id=training_id)
 
 
 def update_cohort_flow(
     db: Database, trained: TrainingRecord, digest: str, flow: pl.DataFrame
 ) -> None:
     """For a training that is reused, and a champion of its rows: more may have come, unused."""
-    same_rows = """SELECT $id UNION SELECT suite_id FROM store.models JOIN store.champions
+    same_rows = """SELECT $id UNION SELECT training_id FROM store.models JOIN store.champions
         USING (study, model_id) WHERE study = $study AND starts_with(rows_digest, $digest)"""
     with db.transaction():
-        for suite_id in db.column(
-            same_rows, id=trained.suite_id, study=trained.study, digest=digest
+        for training_id in db.column(
+            same_rows, id=trained.training_id, study=trained.study, digest=digest
         ):
-            db.run("DELETE FROM store.cohort_flow WHERE suite_id = $id", id=suite_id)
-            db.append("store.cohort_flow", flow, suite_id=suite_id)
+            db.run("DELETE FROM store.cohort_flow WHERE training_id = $id", id=training_id)
+            db.append("store.cohort_flow", flow, training_id=training_id)
 
 
-def next_suite_id(db: Database) -> int:
-    return db.next_id("store.suites", "suite_id")
+def next_training_id(db: Database) -> int:
+    return db.next_id("store.trainings", "training_id")
 
 
 def add_empty_training(db: Database, trained: TrainingRecord) -> None:
-    db.insert("store.suites", asdict(trained))
+    db.insert("store.trainings", asdict(trained))
 
 
 def add_training(
@@ -135,47 +135,47 @@ def add_training(
     leaderboard: pl.DataFrame,
 ) -> None:
     add_empty_training(db, trained)
-    db.append("store.training_rows", training, suite_id=trained.suite_id)
-    db.append("store.cohort_flow", flow, suite_id=trained.suite_id)
+    db.append("store.training_rows", training, training_id=trained.training_id)
+    db.append("store.cohort_flow", flow, training_id=trained.training_id)
     if trained.is_nightly:
-        db.append("store.leaderboard", leaderboard, suite_id=trained.suite_id)
+        db.append("store.leaderboard", leaderboard, training_id=trained.training_id)
 
 
 def latest_training(db: Database, study: str) -> TrainingRecord | None:
-    query = "FROM store.suites WHERE study = $study AND is_nightly ORDER BY suite_id DESC LIMIT 1"
+    query = (
+        "FROM store.trainings WHERE study = $study AND is_nightly ORDER BY training_id DESC LIMIT 1"
+    )
     return db.record(TrainingRecord, query, study=study)
 
 
 def reopen_decision(db: Database, study: str) -> None:
     """Have the next run decide afresh, although the training rows have not changed."""
-    db.run("UPDATE store.suites SET recipe = NULL WHERE study = $study", study=study)
+    db.run("UPDATE store.trainings SET recipe = NULL WHERE study = $study", study=study)
 
 
-def leaderboard_of(db: Database, suite_id: int) -> pl.DataFrame:
-    return db.frame(
-        "SELECT * EXCLUDE (suite_id) FROM store.leaderboard WHERE suite_id = $id ORDER BY rank",
-        id=suite_id,
-    )
+def leaderboard_of(db: Database, training_id: int) -> pl.DataFrame:
+    query = "SELECT * EXCLUDE (training_id) FROM store.leaderboard WHERE training_id = $id"
+    return db.frame(f"{query} ORDER BY rank", id=training_id)
 
 
-def predictions_of(db: Database, suite_id: int) -> pl.DataFrame:
+def predictions_of(db: Database, training_id: int) -> pl.DataFrame:
     query = """SELECT file_id, row_number, risk FROM store.training_rows
-        WHERE suite_id = $id AND risk IS NOT NULL"""
-    return db.frame(query, id=suite_id)
+        WHERE training_id = $id AND risk IS NOT NULL"""
+    return db.frame(query, id=training_id)
 
 
-def adopt_predictions(db: Database, suite_id: int, frame: pl.DataFrame) -> None:
+def adopt_predictions(db: Database, training_id: int, frame: pl.DataFrame) -> None:
     """From a file of the first release, which has a column of risks for each trial."""
     for (column,) in db.rows(
-        "SELECT learner || if(smote, '_smote', '') FROM store.models WHERE suite_id = $id",
-        id=suite_id,
+        "SELECT learner || if(smote, '_smote', '') FROM store.models WHERE training_id = $id",
+        id=training_id,
     ):
         with db.registered(kept=frame.select("file_id", "row_number", "fold", risk=column)):
             db.run(
                 """UPDATE store.training_rows AS rows SET fold = kept.fold, risk = kept.risk
-                FROM kept WHERE suite_id = $id
+                FROM kept WHERE training_id = $id
                     AND rows.file_id = kept.file_id AND rows.row_number = kept.row_number""",
-                id=suite_id,
+                id=training_id,
             )
 
 
@@ -190,7 +190,7 @@ def replace_replications(db: Database, figures: pl.DataFrame) -> None:
 
 
 def patients_learnt_from(
-    db: Database, definition: Definition, suite_id: int | None
+    db: Database, definition: Definition, training_id: int | None
 ) -> pl.DataFrame:
     """Each one's key and inputs, even if a later version of the study has set the row aside."""
     rows = db.frame(
@@ -198,7 +198,7 @@ def patients_learnt_from(
         FROM store.training_rows
         JOIN {definition.inputs_table} AS inputs USING (file_id, row_number)
         LEFT JOIN store.patients_sent USING (file_id, row_number)
-        WHERE training_rows.suite_id = $id""",
-        id=suite_id,
+        WHERE training_rows.training_id = $id""",
+        id=training_id,
     )
     return definition.typed(rows)

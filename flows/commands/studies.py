@@ -35,7 +35,7 @@ def list_studies(workspace: Folder = HERE) -> None:
 def show(
     name: Name,
     as_json: Annotated[
-        bool, typer.Option("--json", "--suite", help="Print its Great Expectations suite instead.")
+        bool, typer.Option("--json", help="Print its expectations instead, as JSON.")
     ] = False,
     workspace: Folder = HERE,
 ) -> None:
@@ -46,11 +46,11 @@ def show(
     own = Workspace(workspace).studies
     study = load_study(name, own)
     if as_json or study.expectations:
-        from cad_tasks.ingest.expectations import Suite, require_no_mistakes
+        from cad_tasks.ingest.expectations import Expectations, require_no_mistakes
 
         require_no_mistakes(study)
         if as_json:
-            print(Suite(study).to_json())
+            print(Expectations(study).to_json())
             return
     print(f"{study.title}\nDefined in {definition_paths(own)[name]}\n")
     dictionary = data_dictionary(study)

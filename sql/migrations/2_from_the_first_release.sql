@@ -36,9 +36,9 @@ UPDATE store.models SET
 
 -- The rows that a model did not use were not counted then.
 INSERT INTO store.cohort_flow BY NAME
-SELECT suite_id, 'training' AS role, true AS is_used, 'a known yes or no' AS reason, count(*) AS n_rows
+SELECT training_id, 'training' AS role, true AS is_used, 'a known yes or no' AS reason, count(*) AS n_rows
 FROM store.training_rows
-GROUP BY suite_id;
+GROUP BY training_id;
 
 UPDATE store.drift SET model_id = (
     SELECT arg_max(model_id, run_id) FROM store.scores

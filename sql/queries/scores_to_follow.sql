@@ -3,7 +3,7 @@
 WITH fitted_on AS (
     SELECT DISTINCT model_id, patient_id
     FROM store.models
-    JOIN store.training_rows USING (suite_id)
+    JOIN store.training_rows USING (training_id)
     JOIN store.rows USING (file_id, row_number)
     WHERE study = $study
 )

@@ -12,8 +12,8 @@ WITH received AS (
 ),
 
 latest_decisions AS (
-    SELECT study, arg_max(decision, suite_id) AS decision
-    FROM store.suites
+    SELECT study, arg_max(decision, training_id) AS decision
+    FROM store.trainings
     WHERE is_nightly
     GROUP BY study
 )

@@ -5,7 +5,7 @@ WITH learnt AS (
     FROM store.training_rows
     JOIN store.files USING (file_id)
     LEFT JOIN store.rows USING (file_id, row_number)
-    WHERE suite_id = $suite_id
+    WHERE training_id = $training_id
 )
 
 SELECT file_id FROM learnt

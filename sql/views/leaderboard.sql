@@ -1,4 +1,4 @@
 -- One row per learner, resampling and run that cross-validated it.
-SELECT suites.study, suites.run_id, leaderboard.* EXCLUDE (suite_id)
+SELECT trainings.study, trainings.run_id, leaderboard.* EXCLUDE (training_id)
 FROM store.leaderboard
-JOIN store.suites USING (suite_id)
+JOIN store.trainings USING (training_id)

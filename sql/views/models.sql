@@ -22,7 +22,7 @@ SELECT
     (
         SELECT list(DISTINCT file_id ORDER BY file_id)
         FROM store.training_rows
-        WHERE training_rows.suite_id = models.suite_id
+        WHERE training_rows.training_id = models.training_id
     ) AS training_file_ids,
     models.settings,
     models.libraries,

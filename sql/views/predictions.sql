@@ -14,6 +14,6 @@ SELECT
     learnt.died
 FROM store.champions
 JOIN store.models USING (model_id)
-JOIN store.training_rows AS learnt USING (suite_id)
+JOIN store.training_rows AS learnt USING (training_id)
 LEFT JOIN store.rows USING (file_id, row_number)
 WHERE risk IS NOT NULL

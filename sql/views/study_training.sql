@@ -9,8 +9,8 @@ SELECT
     inputs.* EXCLUDE (definition_id, file_id, row_number),
     {own}
 FROM store.training_rows
-JOIN (SELECT suite_id, definition_id FROM store.suites) AS suites USING (suite_id)
+JOIN (SELECT training_id, definition_id FROM store.trainings) AS trainings USING (training_id)
 JOIN ({inputs}) AS inputs USING (definition_id, file_id, row_number)
 JOIN store.files USING (file_id)
 LEFT JOIN store.rows USING (file_id, row_number)
-WHERE training_rows.suite_id = (SELECT max(suite_id) FROM store.suites WHERE study = {study} AND is_nightly)
+WHERE training_rows.training_id = (SELECT max(training_id) FROM store.trainings WHERE study = {study} AND is_nightly)
