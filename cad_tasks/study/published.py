@@ -75,8 +75,7 @@ class Equation:
         """Row for row: the `result`, or null and a `note` that says why."""
         patients = self.patients(inputs, rows).with_row_index("place")
         covered = patients.filter(pl.col("note").is_null()).with_columns(form=pl.lit(self.name))
-        # One thread, because callers already run one batch a core.
-        with duckdb.connect(config={"threads": 1, "temp_directory": ""}) as connection:
+        with _engine().cursor() as connection:
             for name, table in {"patients": covered, **self._tables}.items():
                 connection.register(name, table)
             found = connection.sql((self.folder / "formula.sql").read_text("utf-8")).pl()
@@ -108,6 +107,12 @@ def published_equations() -> dict[str, Equation]:
         declared = read_toml(path, Declaration)
         equations |= {name: Equation(name, path.parent, declared) for name in declared.forms}
     return equations
+
+
+@cache
+def _engine() -> duckdb.DuckDBPyConnection:
+    """What a cursor registers is its own. One thread, as callers already run one batch a core."""
+    return duckdb.connect(config={"threads": 1, "temp_directory": ""})
 
 
 def _read_table(path: Path) -> pl.DataFrame:
