@@ -46,7 +46,7 @@ def _fit(
         _standardised(curve if is_nominal(column) else axis.terms.sum(axis=1), own)
         for column, axis, curve, own in zip(columns, axes, curves, filled.T, strict=True)
     ]
-    regression, pairs = add_products(
+    regression, products = add_products(
         regression, np.column_stack(list(map(np.take, scores, filled.T)))
     )
     boosted = boost(regression, filled, seed)
@@ -61,8 +61,11 @@ def _fit(
         curves=design.curves(axes, of_terms),
         imputations=design.imputations(of_terms, len(axes)),
         products=tuple(
-            Product(predictors=(first, second), factors=(size * scores[first], scores[second]))
-            for (first, second), size in zip(pairs, of_products, strict=True)
+            Product(
+                predictors=(first, *others),
+                factors=(size * scores[first], *(scores[other] for other in others)),
+            )
+            for (first, *others), size in zip(products, of_products, strict=True)
         ),
         interactions=trees,
         n_parameters=max(regression.n_parameters, boosted.n_parameters),

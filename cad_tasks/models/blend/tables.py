@@ -45,16 +45,16 @@ class Imputation(Stored):
 
 
 class Product(Stored):
-    """Two predictors' factors, by cell. Each is 0 for a blank, and earns half of the product."""
+    """A few predictors' factors, by cell. Each is 0 for a blank, and earns an equal share."""
 
-    predictors: tuple[int, int]
-    factors: tuple[StoredFloats, StoredFloats]
+    predictors: tuple[int, ...]
+    factors: tuple[StoredFloats, ...]
 
     def add_to(self, effects: Floats, cells: list[Indexes]) -> None:
-        (first, second), (first_factor, second_factor) = self.predictors, self.factors
-        half = first_factor.take(cells[first]) * second_factor.take(cells[second]) / 2
-        effects[first] += half
-        effects[second] += half
+        pairs = zip(self.predictors, self.factors, strict=True)
+        share = math.prod(factor.take(cells[at]) for at, factor in pairs) / len(self.predictors)
+        for predictor in self.predictors:
+            effects[predictor] += share
 
 
 class Interaction(Stored):

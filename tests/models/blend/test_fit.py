@@ -53,6 +53,26 @@ def test_a_product_is_found_that_a_plain_regression_misses():
     assert blended - best < (regressed - best) / 4
 
 
+@pytest.mark.parametrize("width", [4, 30])
+def test_a_product_of_three_is_found_and_shared_equally_among_them(width):
+    random = np.random.default_rng(0)
+    matrix, new = random.normal(size=(2, 3000, width))
+    study = study_of(**{f"x{at}": {} for at in range(width)})
+
+    def truth(X):
+        return 0.3 * X[:, -3:].sum(axis=1) + 0.8 * X[:, -3:].prod(axis=1)
+
+    events = random.random(3000) < expit(truth(matrix))
+    blend = fit_blend(study, matrix, Outcomes.yes_or_no(events), seed=0)
+
+    (product,) = blend.products
+    assert product.predictors == (width - 3, width - 2, width - 1)
+    assert np.abs(expit(blend.log_odds(new)) - expit(truth(new))).mean() < 0.05
+    without = blend.model_copy(update={"products": ()})
+    added = blend.explain(new)[1][-3:] - without.explain(new)[1][-3:]
+    assert added == pytest.approx(np.tile(blend.log_odds(new) - without.log_odds(new), (3, 1)) / 3)
+
+
 def test_trees_join_where_three_predictors_interact_and_not_where_effects_add():
     random = np.random.default_rng(0)
     matrix, new = random.normal(size=(2, 3000, 4))
@@ -68,7 +88,8 @@ def test_trees_join_where_three_predictors_interact_and_not_where_effects_add():
 
     assert not added.products
     assert not added.interactions
-    # Any sum of curves and products is off by about 0.27.
+    assert joint.interactions
+    # Any sum of curves is off by about 0.27.
     assert np.abs(expit(joint.log_odds(new)) - expit(three_way(new))).mean() < 0.15
     assert 2 < added.n_parameters < 16 < joint.n_parameters
 
