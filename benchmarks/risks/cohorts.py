@@ -28,6 +28,8 @@ PLANTED: dict[str, Callable[[Floats], Floats]] = {
     "products": lambda x: 0.6 * x[0] * x[1] + 0.8 * x[2] * (x[8] > 0),
     "thresholds": lambda x: 1.5 * ((x[0] > 0.5) & (x[4] > 0)) - 1.2 * ((x[1] < 0) & (x[9] > 0)),
     "three-way": lambda x: 0.8 * x[3] * np.sign(x[8]) * np.sign(x[9]),
+    # No sum of products has this shape.
+    "valley": lambda x: 0.8 * np.abs(x[3] - x[4]),
 }
 
 
