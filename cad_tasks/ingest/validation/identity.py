@@ -11,6 +11,7 @@ from cad_tasks.study.spelling import PADDING, USUAL_MISSING
 
 SHORTENED_ID = "patient_id was shortened by a spreadsheet to a form like 1.23E+11"
 BLANK_ID = "patient_id is blank"
+TOTALS = "the row is of totals, and not a patient's"
 
 # 1,234 or 1 234. With a single point, as in 1.234, it may as well be a site and a number.
 _GROUPED = r"^[1-9][0-9]{0,2}(([, '’][0-9]{3})+|(\.[0-9]{3}){2,})$"
@@ -96,6 +97,11 @@ def _holds(text: pl.Series, pattern: str) -> pl.Series:
 def is_intact(ids: pl.Series) -> pl.Series:
     """An id in exponent form has lost its last digits, and may stand for many patients."""
     return ~ids.str.contains(r"^[0-9]([.,][0-9]+[eE]\+?|[eE]\+)[0-9]+$")
+
+
+def ends_in_totals(ids: pl.Series) -> bool:
+    """A sum of one outcome and some zeros would pass for a patient who had the event."""
+    return ids.tail(1).str.contains(r"(?i)^((grand )?totals?|sum|mean|average):?$").any()
 
 
 def centre_of(file_name: str) -> str:

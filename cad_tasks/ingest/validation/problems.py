@@ -98,6 +98,9 @@ class Problems:
     def check_ids(self, ids: pl.Series, are_required: bool) -> None:
         is_shortened = ~identity.is_intact(ids).fill_null(True)
         self._add(is_shortened, "patient_id", ids.filter(is_shortened), identity.SHORTENED_ID)
+        if identity.ends_in_totals(ids):
+            is_last = pl.repeat(False, len(ids), eager=True).scatter(len(ids) - 1, True)
+            self._add(is_last, "patient_id", ids.tail(1), identity.TOTALS)
         if are_required:
             self._add(ids.is_null(), "patient_id", ids.filter(ids.is_null()), identity.BLANK_ID)
 

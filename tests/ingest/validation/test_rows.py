@@ -133,3 +133,11 @@ def test_stored_cells_are_typed_again_under_a_new_definition(tmp_path):
     (batch,) = Validation(wider, "training", kept, "cohort.csv")
     assert batch.rows.select("cholesterol_mg_dl", "weight").rows() == [(240.5, 80.5)]
     assert batch.problems["row_number"].to_list() == [3]
+
+
+def test_a_row_of_totals_is_no_patient(tmp_path):
+    loaded = load_lines(
+        tmp_path, ["patient_id,outcome", "A1,1", "A2,0", "Total,1"], role="outcomes"
+    )
+    assert loaded["patient_id"] == ["A1", "A2"]
+    assert loaded.problems["message"].to_list() == ["the row is of totals, and not a patient's"]
