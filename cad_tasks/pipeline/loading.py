@@ -1,16 +1,19 @@
 """Loads one file in one transaction: read, validate, sort its rows, and weigh its outcomes."""
 
 import dataclasses
+from contextlib import nullcontext
+from functools import partial
 from typing import TYPE_CHECKING
 
 import polars as pl
 
 from cad_tasks.core.errors import RefusalError, TransientError
+from cad_tasks.core.workers.overlap import meanwhile
 from cad_tasks.core.workspace import Role
 from cad_tasks.ingest.formats.read import read_table
 from cad_tasks.ingest.formats.table import Table
 from cad_tasks.ingest.inbox import stamp_of
-from cad_tasks.ingest.validation.rows import Validation
+from cad_tasks.ingest.validation.rows import Batch, Validation
 from cad_tasks.pipeline import identities
 from cad_tasks.pipeline.file_names import with_name_judged
 from cad_tasks.pipeline.inboxes import Arrival
@@ -151,12 +154,7 @@ def _load(
     n_read = 0
     for batch in validation:
         batch = identities.without_forgotten(run, definition.study, file, table, batch)
-        # Nobody can tell whose a ragged line is, so `forget` could not find it again.
-        cells = batch.cells.filter(pl.col("fault").is_null())
-        if writer:
-            writer.add(cells)
-        has_cells = pl.col("row_number").is_in(cells["row_number"].implode())
-        staging.add(batch.rows, batch.problems.with_columns(has_cells=has_cells), batch.exclusions)
+        _keep(batch, staging, writer)
         if (n_read := n_read + batch.cells.height) >= ROWS_WORTH_PROGRESS:
             run.progress(f"{file.study}: {file.label}: {n_read:,} rows read")
     stored = staging.store()
@@ -175,6 +173,14 @@ def _load(
         extra_columns=validation.extra_columns,
         notes=validation.notes + stored.notes,
     )
+
+
+def _keep(batch: Batch, staging: Staging, writer: CellWriter | None) -> None:
+    # Nobody can tell whose a ragged line is, so `forget` could not find it again.
+    cells = batch.cells.filter(pl.col("fault").is_null())
+    has_cells = pl.col("row_number").is_in(cells["row_number"].implode())
+    with meanwhile(partial(writer.add, cells)) if writer else nullcontext():
+        staging.add(batch.rows, batch.problems.with_columns(has_cells=has_cells), batch.exclusions)
 
 
 def _keep_names(run: Run, definition: Definition, file: FileRecord, table: Table) -> None:

@@ -9,7 +9,7 @@ import polars as pl
 
 from cad_tasks.core.errors import CadriskError, RefusalError
 from cad_tasks.core.formats import counted
-from cad_tasks.core.workers.prefetch import prefetched
+from cad_tasks.core.workers.overlap import prefetched
 from cad_tasks.core.workspace import Workspace
 from cad_tasks.models.model import Model
 from cad_tasks.models.starting_score import EQUATION

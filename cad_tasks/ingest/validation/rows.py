@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from cad_tasks.core.errors import RefusalError
-from cad_tasks.core.workers.prefetch import prefetched
+from cad_tasks.core.workers.overlap import prefetched
 from cad_tasks.core.workspace import Role
 from cad_tasks.ingest.formats.lines import TOO_MANY
 from cad_tasks.ingest.formats.table import Table

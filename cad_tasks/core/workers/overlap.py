@@ -1,7 +1,8 @@
-"""Overlaps the making of batches with their use."""
+"""Keeps a second core busy while a file goes through its steps, batch by batch."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 Batch = TypeVar("Batch")
@@ -14,3 +15,12 @@ def prefetched(batches: Iterator[Batch]) -> Iterator[Batch]:
         while (batch := coming.result()) is not None:
             coming = maker.submit(next, batches, None)
             yield batch
+
+
+@contextmanager
+def meanwhile(work: Callable[[], object]) -> Iterator[None]:
+    """Another thread does `work` during the block, which ends when both have."""
+    with ThreadPoolExecutor(1) as helper:
+        done = helper.submit(work)
+        yield
+        done.result()
