@@ -34,6 +34,8 @@ _ENCODINGS = (
 )
 _BLOCK_BYTES = 2**16
 _BETWEEN_CELLS = re.compile(rb"[,;|()\x00-\x1f]")
+_LAST_NUMBER = re.compile(rb"[-_/ ]?[0-9]+$")
+_THREE_LETTERS = re.compile(rb"[A-Za-z]{3}")
 _MARKUP = re.compile(r"\s*<(\?xml|!doctype|html|table|meta|style|div)\b", re.IGNORECASE)
 _NOT_TEXT = (
     "The file is not a table in UTF-8, UTF-16 or one Windows encoding throughout. "
@@ -98,10 +100,11 @@ def _sample(path: Path, is_gzip: bool) -> tuple[bytes, bytes]:
 
 def _telling_cells(block: bytes) -> bytes:
     """Each accented cell, once. A table's few names are otherwise drowned in its numbers."""
-    if b"\x00" in block.rstrip(b"\x00"):
+    if b"\x00" in block and not _THREE_LETTERS.search(block[:200]):
         return block  # Splitting would cut the letters of UTF-16 in two.
-    cells = dict.fromkeys(_BETWEEN_CELLS.split(block))
-    return b";".join(cell for cell in cells if not cell.isascii())
+    accented = (cell for cell in _BETWEEN_CELLS.split(block) if not cell.isascii())
+    # Ids that differ only in their number are one word.
+    return b" ".join(dict.fromkeys(_LAST_NUMBER.sub(b"", cell) for cell in accented))
 
 
 def _choose_dialect(head: str, finder: HeaderFinder) -> tuple[Dialect, Header, int]:

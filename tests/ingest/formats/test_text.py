@@ -98,6 +98,19 @@ def test_the_encoding_is_told_by_one_word_among_the_numbers(tmp_path, encoding, 
     assert set(load_bytes(tmp_path, as_cell.encode(encoding)).cells["cell_6"]) == {word}
 
 
+@pytest.mark.parametrize("prefix", ["É-", "Å", "Réf-", "N°"])
+def test_accented_ids_in_a_windows_file_keep_their_letters(tmp_path, prefix):
+    ids = [f"{prefix}{number}" for number in range(200)]
+    text = "\n".join([HEADER, *(f"{each},61,M,yes,240,1" for each in ids)])
+    assert load_bytes(tmp_path, text.encode("cp1252"))["patient_id"] == ids
+
+
+def test_cells_padded_with_nul_do_not_pass_for_utf_16(tmp_path):
+    rows = (f"Zoë{number},61,M,yes,240,1,well\x00\x00\x00\x00" for number in range(20))
+    text = "\n".join([f"{HEADER},notes", *rows, ""])
+    assert load_bytes(tmp_path, text.encode("cp1252"))["patient_id"][0] == "Zoë0"
+
+
 @pytest.mark.parametrize("end", [b"\x1a", bytes(50)])
 def test_padding_at_the_end_does_not_hide_the_encoding(tmp_path, end):
     content = f"{HEADER}\nZoë,61,M,yes,240,1\n".encode("cp1252")
