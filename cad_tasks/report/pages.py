@@ -89,7 +89,7 @@ def _spacing(facts: Facts, verdict: Verdict, n_bands: int) -> str:
 
 def _sections(facts: Facts, charts: Mapping[str, Markup], has_study: bool) -> dict[str, str]:
     """The templates after page one that have something to say, each with its heading."""
-    champion, observed = facts.champion, facts.observed
+    champion, observed, board = facts.champion, facts.observed, facts.leaderboard
     is_equation = champion and champion.learner == EQUATION
     is_imported = champion and champion.imported_at
     candidates = (
@@ -101,7 +101,8 @@ def _sections(facts: Facts, charts: Mapping[str, Markup], has_study: bool) -> di
         ("shadow", "A model on trial", has_study and facts.shadow),
         ("equation", "The model", is_equation),
         ("model", "The model in brief", champion and champion.evidence and not is_imported),
-        ("leaderboard", "Tonight’s training", facts.leaderboard is not None),
+        # Where no learner could run, page one says why.
+        ("leaderboard", "Tonight’s training", board is not None and board["log_loss"].count()),
     )
     return {name: heading for name, heading, is_wanted in candidates if is_wanted}
 

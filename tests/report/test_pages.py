@@ -2,6 +2,7 @@ import re
 from dataclasses import replace
 from datetime import date
 
+import polars as pl
 import pytest
 
 from cad_tasks.evaluate.cohort.description import CohortDescription
@@ -188,6 +189,15 @@ def test_a_learner_that_could_not_run_is_listed_with_its_cause():
     text = words_of(night_html(replace(PLAIN, leaderboard=good_night().leaderboard)))
     assert "k-nearest neighbours. It was stopped after 600 seconds." in text
     assert "The median change with SMOTE is +0.550." in text
+
+
+def test_learners_that_share_a_cause_are_told_together_and_no_table_is_all_dashes():
+    board = good_night().leaderboard
+    none_ran = board.with_columns(log_loss=pl.lit(None, pl.Float64), problem=pl.lit("too few"))
+    one_ran = pl.concat([board.filter(learner="blend"), none_ran.remove(learner="blend")])
+
+    assert words_of(night_html(replace(PLAIN, leaderboard=one_ran))).lower().count("too few.") == 1
+    assert "Tonight’s training" not in words_of(night_html(replace(PLAIN, leaderboard=none_ran)))
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from cad_tasks.evaluate.gate.checks import failed_check, objection, too_little_k
 from cad_tasks.evaluate.metrics import log_loss, log_losses
 from cad_tasks.evaluate.records import Record
 from cad_tasks.models.learners.registry import BLEND
+from cad_tasks.models.starts import start_of
 from cad_tasks.study.definition import Study
 
 # A learner's name, and whether it runs with SMOTE.
@@ -50,7 +51,12 @@ def decide(
         reason = f"An analyst chose {_name(incumbent)}, which stays until `models release`."
         return Decision(ground="pinned", reason=reason)
     if shortage := too_little_known(study, results.outcomes):
-        return Decision(ground="failed_checks", reason=f"No model can be trusted, as {shortage}.")
+        lack = (
+            "It is too early to learn a correction"
+            if start_of(study)
+            else "No model can be trusted"
+        )
+        return Decision(ground="failed_checks", reason=f"{lack}, as {shortage}.")
 
     comparison = _Comparison(study, results)
     holder = incumbent or DEFAULT

@@ -53,9 +53,11 @@ def too_little_known(study: Study, outcomes: Outcomes) -> str | None:
 def _shortage(study: Study, outcomes: Outcomes, of_each: int) -> str | None:
     if outcomes.reach < MIN_REACH:
         horizon = study.outcome.horizon_years or 0
+        # A starting score's horizon is not the hospital's to choose.
+        shorten = "" if start_of(study) else "lower `horizon_years`, or "
         return (
             f"follow-up can bear a horizon of {outcomes.reach * horizon:.2g} years, which is under "
-            f"half of the study’s {horizon:g}: lower `horizon_years`, or send longer follow-up"
+            f"half of the study’s {horizon:g}: {shorten}send longer follow-up"
         )
     for count, needed, what in (
         (outcomes.n_events, of_each, "events (patients with the outcome)"),

@@ -121,6 +121,7 @@ def test_a_small_real_cohort_passes_and_its_shuffled_outcomes_do_not(public_data
     [
         ("score2", 20, 5, "The standard method corrects the starting point."),
         ("score2", 100, 4, "too few events (patients with the outcome): the training rows need 5"),
+        ("score2", 19, 9, "It is too early to learn a correction, as there are too few"),
         ("score2", 19, 9, "too few patients: the training rows need 20"),
         ("heart", 100, 14, "need 15"),
     ],
