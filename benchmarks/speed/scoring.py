@@ -57,10 +57,10 @@ def unrounded_numbers(bench: Bench) -> None:
 
 
 def _cohort_that_needs_trees(bench: Bench) -> Path:
-    """Invented patients, with a planted interaction of three predictors."""
+    """Invented patients, with a planted interaction that no product of predictors can fit."""
     rows, path = patients(20_000, seed=7), bench.scratch / "interacting.csv"
-    is_odd = pl.sql_expr("systolic_bp_mmhg > 135") ^ pl.sql_expr("bmi > 26")
-    is_odd ^= pl.sql_expr("total_cholesterol_mg_dl > 235")
+    is_odd = pl.col("systolic_bp_mmhg").is_between(120, 145) ^ pl.col("bmi").is_between(24, 28)
+    is_odd ^= pl.col("total_cholesterol_mg_dl") > 235
     by_chance = pl.Series(np.random.default_rng(7).random(rows.height) < 0.2)
     rows.with_columns(pl.col("outcome") | (is_odd.fill_null(False) & by_chance)).write_csv(path)
     return path
