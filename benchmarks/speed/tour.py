@@ -6,7 +6,7 @@ import polars as pl
 
 from benchmarks.speed import table
 from benchmarks.speed.bench import Bench, patients
-from cad_tasks.demo.follow_up import followed_until
+from cad_tasks.demo.patients import followed_until
 
 FRAMINGHAM = ("--study", "framingham")
 QUERIES = {
