@@ -9,6 +9,7 @@ N_FILES, ROWS_EACH = 1_000, 50
 def against_the_release(bench: Bench) -> None:
     both = bench, bench.of_the_release()
     table.faster("`run`, nothing new, against version 0.1.0", *map(_quiet_night, both), 2)
+    bench.profile("Nothing new", "run")
     work = f"`run`, {N_FILES:,} files of {ROWS_EACH} rows, against version 0.1.0"
     table.faster(work, *map(_night_of_many_files, both), 5)
     _send_many_files(bench)
