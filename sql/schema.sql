@@ -316,7 +316,8 @@ CREATE TABLE store.drift (
     is_alert BOOLEAN NOT NULL,
     description VARCHAR,
     model_id INTEGER,
-    pooled_file_ids INTEGER[]
+    pooled_file_ids INTEGER[],
+    baseline_file_ids INTEGER[]          -- NULL where it was set against training rows
 );
 
 -- One row per model with known outcomes, as of the latest night.

@@ -3,6 +3,7 @@
 import dataclasses
 
 from cad_tasks.core.errors import CadriskError, UsageError
+from cad_tasks.pipeline.drift import record_drift
 from cad_tasks.pipeline.run import Run
 from cad_tasks.warehouse import files, runs
 from cad_tasks.warehouse.files import FileRecord
@@ -13,7 +14,11 @@ def withdraw(run: Run, file_id: int, reason: str) -> str:
     if file.status == "withdrawn":
         return f"{file.title} is already withdrawn."
     withdrawn = dataclasses.replace(file, status="withdrawn", withdrawn_run_id=run.run_id)
-    return _change(run, withdrawn, "withdraw", reason)
+    account = _change(run, withdrawn, "withdraw", reason)
+    if file.role == "scoring":
+        # It may have been the baseline that later files were set against.
+        record_drift(run, file.study, leave_small_files=True)
+    return account
 
 
 def accept(run: Run, file_id: int, reason: str) -> str:

@@ -68,8 +68,6 @@ def _study(db: Database, study: status.StudyStatus) -> Iterator[str]:
         fitted = f", fitted{where} on {model.n_rows:,} patients" if model.n_rows else ""
         auc = f", cross-validated AUC {model.auc:.3f}" if model.auc else ""
         yield f"Champion: model {model.model_id} ({model.learner}{pinned}){fitted}{auc}"
-        if model.imported_at:
-            yield "Drift: not monitored, as an imported model’s training rows are not here"
     if study.rows_waiting:
         yield f"Waiting for a score: {counted(study.rows_waiting, 'row')}"
     if study.is_overdue:

@@ -1,4 +1,4 @@
-"""Whether new rows still look like the training rows.
+"""Whether new rows still look like the training rows, or the hospital's earlier patients.
 
 Both are samples, so every test is a two-sample one, and all of a run's tests share one small chance
 of a false alert, by Bonferroni's correction. Size is asked for as well, since enough rows make any
@@ -23,7 +23,7 @@ from cad_tasks.study.frames import feature_matrix
 # For one run. An alert stays open, so even a year of nights should seldom bring a false one.
 FALSE_ALERTS = 0.0005
 MIN_DISTANCE = 0.1
-# How far numbers must have moved on average, in the training rows' standard deviations. Coarser
+# How far numbers must have moved on average, in the reference's standard deviations. Coarser
 # rounding, or risks from a fold's model and not the final one, can be distant without moving.
 MIN_MOVE = 0.2
 # A shift of fewer standard errors cannot pass its exact test, so SciPy need not be imported.
@@ -52,11 +52,11 @@ class _Shift:
 
 
 class Reference:
-    """A model's training rows. Like those set against them, they are typed rows with a `risk`."""
+    """Like those set against them, its rows are typed and have a `risk`. `name` follows "in"."""
 
-    def __init__(self, study: Study, training: pl.DataFrame) -> None:
+    def __init__(self, study: Study, rows: pl.DataFrame, name: str = "training") -> None:
         self._study, self._columns = study, study.predictors | {"risk": _RISK}
-        values = self._values(training)
+        self._name, values = name, self._values(rows)
         self._old = dict(zip(self._columns, np.sort(values, axis=0).T, strict=True))
         self._links = Links(study, values[:, :-1])
 
@@ -66,7 +66,7 @@ class Reference:
         new = dict(zip(self._columns, values.T, strict=True))
         absent = self._absent(new) if rows.height else set()
         shifts = {
-            name: [] if name in absent else _shifts(column, new[name], self._old[name])
+            name: [] if name in absent else _shifts(column, new[name], self._old[name], self._name)
             for name, column in self._columns.items()
         }
         for name, reversal in self._links.reversals(values[:, :-1]).items():
@@ -106,7 +106,7 @@ def _summary(
     return max(shift.distance for shift in shifts), bool(alerts), f"{column.label}: {words}"
 
 
-def _shifts(column: Column, new: Floats, old: Floats) -> list[_Shift]:
+def _shifts(column: Column, new: Floats, old: Floats, reference: str) -> list[_Shift]:
     """In the values, then in the share that is missing. `old` is sorted."""
     shifts = []
     new_gaps, old_gaps = np.isnan(new), np.isnan(old)
@@ -119,7 +119,7 @@ def _shifts(column: Column, new: Floats, old: Floats) -> list[_Shift]:
         shifts.sort(key=lambda shift: -shift.distance)
     if min(len(new_gaps), len(old_gaps)) > SMALL_GROUP and (new_gaps.any() or old_gaps.any()):
         shifts.append(_share_shift("missing", new_gaps, old_gaps))
-    return shifts
+    return [replace(shift, words=f"{shift.words} in {reference}") for shift in shifts]
 
 
 def _number_shift(column: Column, new: Floats, old: Floats) -> _Shift:
@@ -136,7 +136,7 @@ def _number_shift(column: Column, new: Floats, old: Floats) -> _Shift:
         f"{values.mean():,.{decimals}f}{unit} (SD {values.std():,.{decimals}f})"
         for values in (new, old)
     )
-    shift = _Shift(float(gaps.max()), f"mean {now}, against {before} in training")
+    shift = _Shift(float(gaps.max()), f"mean {now}, against {before}")
     if gaps[:-1] @ np.diff(grid) < MIN_MOVE * spread:
         return shift
     return _tested(shift, new, old, 0.5, lambda stats: stats.ks_2samp(new, old, method="asymp"))
@@ -144,7 +144,7 @@ def _number_shift(column: Column, new: Floats, old: Floats) -> _Shift:
 
 def _share_shift(what: str, new: Flags, old: Flags) -> _Shift:
     now, before = float(new.mean()), float(old.mean())
-    shift = _Shift(abs(now - before), f"{what} in {now:.0%}, against {before:.0%} in training")
+    shift = _Shift(abs(now - before), f"{what} in {now:.0%}, against {before:.0%}")
     table = [[side.sum(), (~side).sum()] for side in (new, old)]
     spread = float(np.concatenate([new, old]).std())
     return _tested(shift, new, old, spread, lambda stats: stats.fisher_exact(table))

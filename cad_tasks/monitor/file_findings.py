@@ -118,16 +118,25 @@ def failed_expectations(
 
 
 def drifted(
-    files: Sequence[SentFile], labels: Sequence[str], model_id: int, run_id: int, is_pooled: bool
+    files: Sequence[SentFile],
+    labels: Sequence[str],
+    model_id: int,
+    run_id: int,
+    is_pooled: bool,
+    is_against_baseline: bool = False,
 ) -> Finding:
     """Of one file, or of several whose rows were pooled. `labels` are the shifted columns'."""
     where = f"{counted(len(files), 'file')}, taken together," if is_pooled else files[0].label
+    reference, remedy = "the training cohort", ", and retrain on patients like these."
+    if is_against_baseline:
+        reference = "this hospital’s earlier patients"
+        remedy = ". If the first files were the wrong ones, withdraw them."
     return Finding(
         "drift",
         "caution",
-        f"The patients of {where} differ from the training cohort in {listed(labels, 3)}.",
+        f"The patients of {where} differ from {reference} in {listed(labels, 3)}.",
         "Ask whether the measurement, its unit, its codes or the referrals changed. If the change "
-        "is real, acknowledge this finding, and retrain on patients like these.",
+        f"is real, acknowledge this finding{remedy}",
         file_id=None if is_pooled else files[0].file_id,
         model_id=model_id,
         occasion=run_id,

@@ -130,8 +130,7 @@ def _unchecked(model: ModelFacts) -> Iterator[Doubt]:
         yield (
             "imported_model",
             "caution",
-            f"{model.title} was imported. It is unchecked at this hospital, and has no training "
-            "rows here to measure drift from.",
+            f"{model.title} was imported. It is unchecked at this hospital.",
             f"Run `{check}` on your own outcomes, then acknowledge this.",
         )
     elif model.is_unproven:

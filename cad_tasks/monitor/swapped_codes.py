@@ -27,7 +27,7 @@ class Reversal(NamedTuple):
 
 
 class Links:
-    """A ridge regression of each two-valued predictor on the others, in the training rows."""
+    """A ridge regression of each two-valued predictor on the others, in the reference rows."""
 
     def __init__(self, study: Study, matrix: Floats) -> None:
         known = np.ma.masked_invalid(matrix)

@@ -145,6 +145,7 @@ def _cohort(run: Run, scored: pl.DataFrame) -> facts.Cohort:
         worklist=_worklist(run, study.name, last["night_id"]),
         forecast=_forecast(study, model, counts.risks) if counts.risks.height else None,
         drift=None if shifts.is_empty() else shifts,
+        is_against_baseline=not model.has_rows_here,
     )
 
 

@@ -154,7 +154,12 @@ def _drift(db: Database, study: Study, every: dict[int, FileRecord]) -> Iterator
         if touched:
             labels = [study.label_of(column) for column in alert.columns]
             yield file_findings.drifted(
-                touched, labels, alert.model_id, alert.run_id, alert.is_pooled
+                touched,
+                labels,
+                alert.model_id,
+                alert.run_id,
+                alert.is_pooled,
+                alert.is_against_baseline,
             )
 
 

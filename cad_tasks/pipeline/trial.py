@@ -18,6 +18,7 @@ from cad_tasks.pipeline.run import Run
 from cad_tasks.pipeline.scoring import Champion, load_champion, score_every_row
 from cad_tasks.report.export import export, write_csv
 from cad_tasks.warehouse import findings, models
+from cad_tasks.warehouse.baseline import baseline_rows
 from cad_tasks.warehouse.files import FileRecord
 from cad_tasks.warehouse.models import ChampionRecord
 from cad_tasks.warehouse.snapshot import open_snapshot
@@ -35,9 +36,10 @@ def try_model(
     """Write the results that `score` would, verdicts included, were this model the champion."""
     with open_snapshot(workspace.snapshot) as db:
         model = load_champion(db, workspace, models.model_named(db, model_id, study))
+        baseline = None if model.record.has_rows_here else baseline_rows(db, model.definition)
     definition = model.definition.study
     with rehearse(workspace, definition, "scoring", path, progress, will_score=True) as run:
-        file = _score_as_champion(run, model, path)
+        file = _score_as_champion(run, model, path, baseline)
         # The sandbox's ids would later be another file's, and another run's.
         blanks = [pl.lit(None, pl.Int32).alias(name) for name in ("file_id", "run_id")]
         found = read_results(run.db, model.record, file, model.model if explain else None)
@@ -46,7 +48,9 @@ def try_model(
     progress(f"{study}: this was a trial of model {model_id}, so nothing was stored.")
 
 
-def _score_as_champion(run: Run, model: Champion, path: Path) -> FileRecord:
+def _score_as_champion(
+    run: Run, model: Champion, path: Path, baseline: pl.DataFrame | None
+) -> FileRecord:
     study, model_id = model.record.study, model.record.model_id
     arrival = Arrival.at(path)
     file = loading.load_arrival(run, model.definition, "scoring", arrival, keeps_cells=False)
@@ -55,7 +59,7 @@ def _score_as_champion(run: Run, model: Champion, path: Path) -> FileRecord:
     loading.announce(run, file)
     models.save_champion(run.db, ChampionRecord(study, model_id, True, None))
     score_every_row(run, model, file)
-    record_drift(run, study, leave_small_files=True)
+    record_drift(run, study, leave_small_files=True, baseline=baseline)
     update_findings(run, study)
     verdict = findings.verdict_of(run.db, study)
     run.progress(

@@ -117,6 +117,13 @@ class Cohort:
     worklist: str | None = None
     # The rows of `monitor.drift.DRIFT_SCHEMA` for each of its files, with `file_name`.
     drift: pl.DataFrame | None = None
+    is_against_baseline: bool = False
+
+    @property
+    def reference(self) -> str:
+        """Whom drift is measured from."""
+        baseline = "this hospital’s earlier patients"
+        return baseline if self.is_against_baseline else "the training cohort"
 
     @property
     def n_rows(self) -> int:

@@ -159,6 +159,7 @@ def _score_charts(study: Study, cohort: Cohort) -> dict[str, Markup]:
         charts["drift"] = scores.drift_dots(
             {study.label_of(column): distance for column, distance, _ in farthest},
             {study.label_of(column) for column, _, is_alert in farthest if is_alert},
+            cohort.reference,
         )
     return charts
 

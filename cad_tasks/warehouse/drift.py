@@ -17,6 +17,7 @@ class Alert:
 
     file_ids: list[int]
     is_pooled: bool
+    is_against_baseline: bool
     model_id: int
     run_id: int
     columns: list[str]
@@ -57,10 +58,19 @@ def add_drift(db: Database, study: str, run_id: int, model_id: int, drift: pl.Da
     db.append("store.drift", drift, study=study, run_id=run_id, model_id=model_id)
 
 
+def discard_unfounded(db: Database, study: str) -> None:
+    """What was set against a file that is no longer loaded is to be measured again."""
+    db.run(
+        """DELETE FROM store.drift WHERE study = $study AND list_has_any(baseline_file_ids,
+            (SELECT list(file_id) FROM store.files WHERE status <> 'loaded'))""",
+        study=study,
+    )
+
+
 def alerts_of(db: Database, study: str) -> list[Alert]:
     query = """SELECT coalesce(pooled_file_ids, [file_id]) AS file_ids,
-            file_id IS NULL AS is_pooled, model_id, run_id,
-            list(column_name ORDER BY distance DESC) AS columns
+            file_id IS NULL AS is_pooled, baseline_file_ids IS NOT NULL AS is_against_baseline,
+            model_id, run_id, list(column_name ORDER BY distance DESC) AS columns
         FROM store.drift WHERE study = $study AND is_alert GROUP BY ALL ORDER BY run_id, file_ids"""
     return db.records(Alert, query, study=study)
 

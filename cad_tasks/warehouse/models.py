@@ -40,7 +40,7 @@ class ModelRecord:
 
     @property
     def has_rows_here(self) -> bool:
-        """Unlike an equation or an imported model, so it can be refitted, and drift measured."""
+        """Unlike an equation or an imported model, so it can be refitted."""
         return self.n_rows > 0 and self.imported_at is None
 
 

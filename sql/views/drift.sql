@@ -1,4 +1,5 @@
--- One row per scored file and column: how far its rows lie from their last model's training rows.
+-- One row per scored file and column: how far its rows lie from their last model's training rows,
+-- or else from the baseline.
 SELECT files.study, file_id, files.file_name, column_name, distance, is_alert, description
 FROM store.drift
 JOIN store.files USING (file_id)

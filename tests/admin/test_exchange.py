@@ -70,15 +70,24 @@ def test_an_imported_model_scores_as_it_did_at_home_under_a_caution(trained, oth
     assert scored(other).select(same).equals(scored(trained).select(same))
     assert other.sql(OPEN) == [("imported_model",)]
     assert "Cross-validated elsewhere" in other.report()
-    page_one = words_of(other.report().partition("</section>")[0])
-    assert "Drift is not monitored" in page_one
-    assert "Drift: not monitored" in other.cadrisk("status").out
+    assert "too few patients to compare with this hospital’s earlier" in words_of(other.report())
 
     other.workspace.model_file(1).write_bytes(b"damaged")
     assert "models import" in other.failing_night()
     assert "here already" in done(other, "models", "import", path).out
     other.night()
     assert (other.champion, other.sql(OPEN)) == ((1, "blend"), [("imported_model",)])
+
+
+def test_an_imported_model_s_drift_is_measured_from_earlier_patients(trained, other):
+    done(other, "models", "import", exported(trained))
+    done(other, "models", "promote", 1, "--study", STUDY)
+    half_blank = pl.when(pl.int_range(200) % 2 == 0).then("total_cholesterol_mg_dl")
+    scored(other, rows=patients(200, 1, "A").drop("outcome"))
+    done(other, "findings", "acknowledge", 1, "--reason", "validated")
+    assert set(scored(other, rows=patients(200, 2, "B").drop("outcome"))["verdict"]) == {"use"}
+    blank = patients(200, 3, "C").drop("outcome").with_columns(half_blank)
+    assert set(scored(other, rows=blank)["verdict"]) == {"caution"}
 
 
 def test_the_file_holds_no_patient_file_name_or_reason(trained, other):

@@ -75,7 +75,7 @@ def driver_bars(study: Study, drivers: Sequence[Driver], n_rows: int) -> Drawing
 
 
 @chart
-def drift_dots(distances: Mapping[str, float], alerts: set[str]) -> Drawing:
+def drift_dots(distances: Mapping[str, float], alerts: set[str], reference: str) -> Drawing:
     """`distances` by label, in the order to be drawn."""
     axes = labelled_rows([capital(label) for label in distances])
     axes.hlines(range(len(distances)), 0, list(distances.values()), color=GREY, linewidth=0.6)
@@ -91,7 +91,7 @@ def drift_dots(distances: Mapping[str, float], alerts: set[str]) -> Drawing:
         if shown:
             axes.plot(*zip(*shown, strict=True), marker, color=colour, label=name, clip_on=False)
     axes.set_xlim(0, max(0.3, 1.08 * max(distances.values())))
-    axes.set_xlabel("Distance from the training cohort")
+    axes.set_xlabel(f"Distance from {reference}")
     farthest = max(distances, key=distances.__getitem__)
     return Drawing(
         axes,
