@@ -11,13 +11,13 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 from scipy.special import expit
-from sklearn.linear_model import LogisticRegression
 
 from cad_tasks.core.arrays import Flags, Floats
 from cad_tasks.core.small_groups import SMALL_GROUP
 from cad_tasks.evaluate.metrics import auc, expected_auc, has_one_class
 from cad_tasks.models.calibration import fit_calibration
 from cad_tasks.models.learners.learner import preparation_step
+from cad_tasks.models.logistic import fit_logistic
 from cad_tasks.study.definition import Study
 from cad_tasks.study.frames import ROW_SCHEMA, feature_matrix, input_schema
 from cad_tasks.study.outcomes import Outcomes
@@ -33,6 +33,7 @@ CRITICAL_Z = 2.5
 SHORTFALL_Z = 2.0
 MAX_OF_EACH_OUTCOME = 3000
 N_FOLDS = 5
+RIDGE_PENALTY = 50.0
 # Scaled up, the known directions escape most of the penalty, and a small cohort leans on them.
 BURDEN_WEIGHT = 5
 
@@ -171,12 +172,18 @@ def _fit_reference(study: Study, new: pl.DataFrame, known: pl.DataFrame) -> _Ref
     terms = np.column_stack([prepared, BURDEN_WEIGHT * _burden(study, features)])
     all_folds, scores = np.concatenate([folds, new_folds]), np.empty(len(terms))
     for fold in np.unique(all_folds):
-        model = LogisticRegression(C=0.02, solver="newton-cholesky")
-        model.fit(terms[: known.height][folds != fold], outcomes[folds != fold])
+        slopes = _ridge_slopes(terms[: known.height][folds != fold], outcomes[folds != fold])
         # Without the intercept, which would rank the folds and not the patients.
-        scores[all_folds == fold] = terms[all_folds == fold] @ model.coef_[0]
+        scores[all_folds == fold] = terms[all_folds == fold] @ slopes
 
     return _reference(outcomes, *np.split(scores, [known.height]))
+
+
+def _ridge_slopes(terms: Floats, outcomes: Flags) -> Floats:
+    """Of a logistic regression whose intercept is not penalised."""
+    design = np.column_stack([np.ones(len(terms)), terms])
+    precision = np.diag([0.0] + [RIDGE_PENALTY] * terms.shape[1])
+    return fit_logistic(design, outcomes, precision=precision).coefficients[1:]
 
 
 def _reference(outcomes: Flags, known_scores: Floats, new_scores: Floats) -> _Reference | None:
