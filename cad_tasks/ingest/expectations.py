@@ -12,6 +12,7 @@ from functools import cache
 from typing import Any, Literal
 
 import great_expectations as gx
+import numpy as np
 import pandas as pd
 import polars as pl
 from great_expectations.data_context.types.base import (
@@ -32,12 +33,14 @@ from cad_tasks.study.definition import Expectation, Severity, Study
 from cad_tasks.study.frames import ROW_SCHEMA
 
 # What an expectation is asked of: the typed rows, which of the new rows' cells are filled and
-# good (a quarantined row has no typed form), or only the number of rows received.
-Subject = Literal["rows", "cells", "length"]
+# good (a quarantined row has no typed form), or only the rows received, and which are eligible.
+Subject = Literal["rows", "cells", "received"]
 
 ROW_COUNT = "expect_table_row_count_to_be_between"
 FILLED_SHARE = "expect_column_proportion_of_non_null_values_to_be_between"
-OUTCOME_SHARE = "expect_column_mean_to_be_between"
+MEAN = "expect_column_mean_to_be_between"
+# No study's column can start with an underscore.
+ELIGIBLE = "_is_eligible"
 # The columns of every typed row that an expectation may name.
 ROW_COLUMNS = tuple(name for name in ROW_SCHEMA if name not in ("at_limit", "digest"))
 
@@ -54,6 +57,7 @@ class Batch:
     bounds: Mapping[str | None, Bounds]
     # The two frames hold one in this many of the file's rows.
     sampling: int = 1
+    n_excluded: int = 0
 
 
 @dataclass(frozen=True)
@@ -120,7 +124,9 @@ class Expectations:
         if subject == "rows":
             return None
         column = self._declared[number].column
-        counts = (batch.cells.height, batch.cells[column].count()) if column else batch.n_rows
+        counts = batch.n_rows, batch.n_excluded
+        if column and subject == "cells":
+            counts = batch.cells.height, batch.cells[column].count()
         return number, batch.bounds[column], counts, batch.sampling
 
     def _suite_of(self, expectations: list[Any]) -> Any:
@@ -134,10 +140,12 @@ class Expectations:
                 return None
             if declared.type == FILLED_SHARE:
                 return "cells"
+            if declared.column == ELIGIBLE:
+                return "received"
         elif batch.role not in declared.roles or not {*declared.columns} <= {*batch.rows.columns}:
             return None
         if declared.type.startswith("expect_table_row_count"):
-            return "rows" if "row_condition" in declared.kwargs else "length"
+            return "rows" if "row_condition" in declared.kwargs else "received"
         return "rows" if batch.rows.height else None
 
     def _result(self, number: int, found: Any, batch: Batch, subject: Subject) -> Result:
@@ -146,10 +154,11 @@ class Expectations:
             message = _generated_message(declared, found, batch.bounds[declared.column])
         else:
             message = _own_message(declared, found)
-        if batch.sampling > 1 and subject != "length":
+        if batch.sampling > 1 and subject != "received":
             message += f" That is of a sample of one row in {batch.sampling:,}."
         success = bool(found.success)
-        return Result(declared.type, declared.column, success, declared.severity, message)
+        column = None if declared.column == ELIGIBLE else declared.column
+        return Result(declared.type, column, success, declared.severity, message)
 
 
 def require_no_mistakes(study: Study) -> None:
@@ -191,7 +200,8 @@ def _generated(study: Study) -> Iterator[Expectation]:
         return Expectation(type=kind, kwargs=kwargs, severity=severity)
 
     yield between(ROW_COUNT, None, "warning", "It has about as many rows as its feed usually does.")
-    yield between(OUTCOME_SHARE, "outcome", "critical", "Both outcomes are present.")
+    yield between(MEAN, "outcome", "critical", "Both outcomes are present.")
+    yield between(MEAN, ELIGIBLE, "warning", "Not many more of its rows are excluded than usual.")
     for name, column in study.columns.items():
         about = f"`{name}` is not bad or blank much more often than in training."
         yield between(FILLED_SHARE, name, "warning" if column.predictor else "info", about)
@@ -223,8 +233,8 @@ def _batch_definition() -> Any:
 
 
 def _frame(batch: Batch, subject: Subject) -> Any:
-    if subject == "length":
-        return pd.DataFrame(index=range(batch.n_rows))
+    if subject == "received":
+        return pd.DataFrame({ELIGIBLE: np.arange(batch.n_rows) >= batch.n_excluded})
     rows = batch.rows if subject == "rows" else batch.cells
     # pandas cannot order a category, and would make a date a timestamp that no TOML date equals.
     return rows.cast({pl.Enum: pl.String}).to_pandas(date_as_object=True)
@@ -237,6 +247,8 @@ def _generated_message(declared: Expectation, found: Any, bounds: Bounds) -> str
     if declared.type == FILLED_SHARE:
         share = f"{1 - observed:.0%} of its new rows"
         return f"`{declared.column}` is bad or blank in {share}{bounds.basis}."
+    if declared.column == ELIGIBLE:
+        return f"{1 - observed:.0%} of its rows are excluded{bounds.basis}."
     if found.success:
         return "Its mix of outcomes is plausible."
     return (

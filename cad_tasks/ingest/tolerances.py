@@ -11,6 +11,8 @@ from scipy.stats import binom, norm, poisson
 ALPHA = 1e-5
 # A column's share of bad or blank cells may lie this far above training's.
 SHARE_MARGIN = 0.05
+# Who is sent varies more than that, so the share excluded may lie this far above the usual one.
+EXCLUDED_MARGIN = 0.1
 # A habit takes a few nights to show, and a week to show its weekends.
 MIN_NIGHTS, WEEK = 3, 7
 # A file may be this many times smaller than its feed's smallest, or larger than its largest.
@@ -62,17 +64,27 @@ def row_count(habit: Habit | None) -> Bounds:
 
 def filled_shares(usual: Mapping[str, float], n_training: int, n: int) -> dict[str, Bounds]:
     """For `n` rows, where `usual` is each column's share of bad or blank cells."""
-    shares = np.array(list(usual.values()))
-    errors = np.sqrt(shares * (1 - shares) / n_training) if n_training else 0
-    most = binom.isf(ALPHA, n, np.minimum(shares + 2 * errors + SHARE_MARGIN, 1))
+    lows = _least_kept(list(usual.values()), n_training, n, SHARE_MARGIN)
     return {
-        # Half a row, so that rounding cannot decide.
-        name: Bounds(
-            max(0.0, 1 - (float(count) + 0.5) / n),
-            basis=f", against {share:.0%} in training" if n_training else "",
-        )
-        for (name, share), count in zip(usual.items(), most, strict=True)
+        name: Bounds(low, basis=f", against {share:.0%} in training" if n_training else "")
+        for (name, share), low in zip(usual.items(), lows, strict=True)
     }
+
+
+def eligible_share(n_excluded: int, n_earlier: int, n: int) -> Bounds:
+    """For `n` rows, where `n_excluded` of `n_earlier` rows were excluded."""
+    usual = n_excluded / n_earlier
+    (low,) = _least_kept([usual], n_earlier, n, EXCLUDED_MARGIN)
+    return Bounds(low, basis=f", against {usual:.0%} in earlier files")
+
+
+def _least_kept(lost: list[float], n_known: int, n: int, margin: float) -> list[float]:
+    """The lowest shares of `n` rows that may be left, where these shares of `n_known` were lost."""
+    shares = np.array(lost)
+    errors = np.sqrt(shares * (1 - shares) / n_known) if n_known else 0
+    most = binom.isf(ALPHA, n, np.minimum(shares + 2 * errors + margin, 1))
+    # Half a row, so that rounding cannot decide.
+    return [max(0.0, 1 - (float(count) + 0.5) / n) for count in most]
 
 
 def fewest(expected: float) -> int:

@@ -10,7 +10,7 @@ from functools import cache, cached_property
 import polars as pl
 
 from cad_tasks.ingest import tolerances
-from cad_tasks.ingest.expectations import Batch, Expectations, Result
+from cad_tasks.ingest.expectations import ELIGIBLE, Batch, Expectations, Result
 from cad_tasks.ingest.file_names import feed_of
 from cad_tasks.ingest.tolerances import Bounds, Habit, Risks
 from cad_tasks.monitor.time_at_risk import days_between
@@ -19,6 +19,7 @@ from cad_tasks.study.definition import Expectation
 from cad_tasks.study.frames import ROW_SCHEMA
 from cad_tasks.study.outcomes import Outcomes, horizon_days
 from cad_tasks.warehouse import expectations, files, trainings
+from cad_tasks.warehouse.baseline import MIN_BASELINE, first_sound_files
 from cad_tasks.warehouse.database import Database
 from cad_tasks.warehouse.definitions import Definition
 from cad_tasks.warehouse.expectations import NEARLY_NONE
@@ -60,6 +61,8 @@ class _History:
             is_loading = file.file_id == self._next_file_id
             habit = self._habit(file.feed, file.received_run_id, is_loading)
         bounds: dict[str | None, Bounds] = {None: tolerances.row_count(habit)}
+        if file.role == "scoring" and file.rows_excluded:
+            bounds |= self._eligibility_bounds(file).items()
         rows = cells = pl.DataFrame()
         if self._needs_rows or file.role != "scoring":
             rows = expectations.typed_rows(self._db, self._definition, file, sampling)
@@ -70,7 +73,9 @@ class _History:
             inputs = expectations.new_inputs(self._db, self._definition, file, sampling)
             cells = _good_cells(inputs, expectations.new_problems(self._db, file, sampling))
             bounds |= self._column_bounds(file, inputs, cells).items()
-        return Batch(file.role, file.rows_received, rows, cells, bounds, sampling)
+        return Batch(
+            file.role, file.rows_received, rows, cells, bounds, sampling, file.rows_excluded
+        )
 
     def _absent(self, rows: pl.DataFrame) -> list[str]:
         """The columns that the file may lack, and that it lacks or leaves empty."""
@@ -86,7 +91,7 @@ class _History:
             return {}
         before = file.file_id if file.role == "training" else self._next_file_id
         n_training, n_unfilled = self._training(before)
-        # With no training to go by, blanks are not judged, and bad cells still are.
+        # With no training to go by, bad cells are still judged, and blanks are left to drift.
         usual = {
             each.name: n_unfilled[each.name] / n_training
             if n_training
@@ -94,6 +99,18 @@ class _History:
             for each in inputs.drop(self._absent(inputs))
         }
         return tolerances.filled_shares(usual, n_training, cells.height)
+
+    def _eligibility_bounds(self, file: FileRecord) -> dict[str, Bounds]:
+        """An equation excludes a row with a blank or a wrong unit, so no other check sees it."""
+        earlier = self._first_files.filter(pl.col("file_id") < file.file_id)
+        n_excluded, n_earlier = earlier.select("rows_excluded", "rows_received").sum().row(0)
+        if n_earlier < MIN_BASELINE:
+            return {}
+        return {ELIGIBLE: tolerances.eligible_share(n_excluded, n_earlier, file.rows_received)}
+
+    @cached_property
+    def _first_files(self) -> pl.DataFrame:
+        return first_sound_files(self._db, self._study.name, self._definition.definition_id)
 
     @cached_property
     def _next_file_id(self) -> int:

@@ -118,3 +118,17 @@ def test_the_baseline_outlasts_an_erasure_and_a_new_definition_and_a_trial_has_i
     hospital.redefine('bmi = { extends = "framingham", may_be_absent = true }', "", STUDY)
     score(hospital, cohort(2, LOW_HDL))
     assert (hospital.champion, drifted(hospital)) == ((2, "equation"), [2])
+
+
+def test_blanks_that_put_patients_outside_the_equation_are_doubted_until_they_are_filled(hospital):
+    begin(hospital, cohort(1))
+    half_blank = pl.when(pl.int_range(300) % 2 == 0).then("hdl_mg_dl")
+    hospital.send("scoring", "sound.csv", cohort(2), STUDY)
+    hospital.send("scoring", "blank.csv", cohort(3, half_blank), STUDY)
+    hospital.night()
+    assert hospital.one("SELECT message FROM findings WHERE is_open") == (
+        "blank.csv is not as expected. 56% of its rows are excluded, against 6% in earlier files."
+    )
+    hospital.send("scoring", "filled.csv", cohort(3), STUDY)
+    hospital.night()
+    assert hospital.verdict == ("use", "")
