@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import subprocess
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -259,9 +260,9 @@ def test_short_follow_up_lowers_the_verdict(hospital, years, verdict, reason):
 def test_the_docs_take_framingham_to_the_aalen_johansen_risk(hospital, public_data):
     page, source = PAGE.read_text(), public_data / "frmgham2.csv"
     (hospital.workspace.studies / "chd.toml").write_text(page.split("```")[1].removeprefix("toml"))
-    for role in ("training", "scoring"):
-        (folder := hospital.workspace.inbox / "chd" / role).mkdir(parents=True)
-        shutil.copy(source, folder)
+    shutil.copy(source, hospital.workspace.root.parent)
+    copying = page.split("```")[3].removeprefix("sh").partition("cadrisk run")[0]
+    subprocess.run(["sh", "-ec", copying], cwd=hospital.workspace.root, check=True)
     hospital.night()
 
     flow, risks = (hospital.sql(query) for query in re.findall('cadrisk sql "(.*)"', page))
