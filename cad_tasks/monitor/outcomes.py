@@ -35,9 +35,13 @@ class FollowUp:
 
 
 def join_outcomes(
-    study: Study, reports: pl.DataFrame, scores: pl.DataFrame, today: date
+    study: Study,
+    reports: pl.DataFrame,
+    scores: pl.DataFrame,
+    today: date,
+    among: pl.Expr | bool = True,
 ) -> FollowUp:
-    """Join each patient's outcome to the first score of a visit that came before it.
+    """Join each patient's outcome to the first score, `among` these, of a visit before it.
 
     `reports` has one row for each patient_id: outcome, outcome_on, follow_up_days and died, the
     file that it was `sent_in`, the day that it was `received_on`, the run that it was last
@@ -54,7 +58,7 @@ def join_outcomes(
     scored = scored.with_columns(
         follow_up_days=pl.when(days.is_not_null()).then(to_end.fill_null(days))
     )
-    first = _first_scores(study, scored, _latest(reports, "reported_in"))
+    first = _first_scores(study, scored.filter(among), _latest(reports, "reported_in"))
     first = first.with_columns(start=pl.coalesce("examined_on", "loaded_on"))
     patients = settle_outcomes(
         study, first.with_columns(is_event=pl.col("outcome")), today, pl.col("start")

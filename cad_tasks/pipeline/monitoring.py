@@ -1,10 +1,14 @@
 """Measures how earlier scores have turned out."""
 
+import polars as pl
+
 from cad_tasks.evaluate.follow_up import STEADY
 from cad_tasks.evaluate.records import Evidence, Timing
 from cad_tasks.monitor.observed import observe
+from cad_tasks.monitor.outcomes import FollowUp
 from cad_tasks.pipeline.run import Run
 from cad_tasks.pipeline.training_rows import follow_up
+from cad_tasks.study.definition import Study
 from cad_tasks.warehouse import definitions, models, monitoring
 from cad_tasks.warehouse.models import ModelRecord
 
@@ -12,7 +16,7 @@ from cad_tasks.warehouse.models import ModelRecord
 def record_observed(run: Run, name: str, definition_id: int) -> list[int]:
     """Returns the models that have known outcomes."""
     study = definitions.definition_by_id(run.db, definition_id).study
-    patients = follow_up(run, study)
+    patients = scores_to_judge(run, study)
     timing = event_timing_of(models.champion_of(run.db, name))
     observed = None
     if patients:
@@ -21,6 +25,16 @@ def record_observed(run: Run, name: str, definition_id: int) -> list[int]:
     monitoring.replace_observed(run.db, name, observed)
     run.ledger.observed[name] = observed
     return [model.model_id for model in observed.models] if observed else []
+
+
+def scores_to_judge(run: Run, study: Study) -> FollowUp | None:
+    """Outcomes are cut at today's horizon, so they say nothing of a risk for another."""
+    alike = [
+        version.definition_id
+        for version in definitions.all_definitions(run.db)[study.name]
+        if version.study.outcome.horizon_years == study.outcome.horizon_years
+    ]
+    return follow_up(run, study, among=pl.col("definition_id").is_in(alike))
 
 
 def event_timing_of(model: ModelRecord | None) -> Timing:

@@ -7,10 +7,9 @@ from cad_tasks.monitor.periods import fair_sample
 from cad_tasks.monitor.records import ShadowComparison
 from cad_tasks.monitor.shadow import agreement, head_to_head
 from cad_tasks.pipeline import loading
-from cad_tasks.pipeline.monitoring import event_timing_of
+from cad_tasks.pipeline.monitoring import event_timing_of, scores_to_judge
 from cad_tasks.pipeline.run import Run
 from cad_tasks.pipeline.scoring import load_champion
-from cad_tasks.pipeline.training_rows import follow_up
 from cad_tasks.study.definition import Study
 from cad_tasks.warehouse import definitions, doubts, files, models, runs, shadows, trainings
 from cad_tasks.warehouse.models import ModelRecord
@@ -85,7 +84,7 @@ def shadow_comparison(run: Run, study: Study) -> ShadowComparison | None:
 
 def _figures(run: Run, study: Study, model: ModelRecord) -> dict[str, object]:
     alike = agreement(study, shadows.current_pairs(run.db, model.model_id))
-    if (followed := follow_up(run, study)) is None:
+    if (followed := scores_to_judge(run, study)) is None:
         return {"agreement": alike}
     sample = fair_sample(followed.patients)
     observed = followed.patients.drop_nulls("outcome") if sample.is_empty() else sample

@@ -46,13 +46,13 @@ def today(run: Run) -> date:
     return run.started_at.date()
 
 
-def follow_up(run: Run, study: Study) -> FollowUp | None:
+def follow_up(run: Run, study: Study, among: pl.Expr | bool = True) -> FollowUp | None:
     """Each scored patient with any outcome that has come since. None before any has."""
     outcomes = monitoring.reported_outcomes(run.db, study.name)
     if outcomes.is_empty():
         return None
     scores = monitoring.scores_to_follow(run.db, study.name)
-    return join_outcomes(study, outcomes, scores, today(run))
+    return join_outcomes(study, outcomes, scores, today(run), among)
 
 
 def training_cohort(run: Run, definition: Definition) -> Cohort:

@@ -16,10 +16,12 @@ SELECT
     received_at::DATE AS loaded_on,
     scores.run_id,
     model_id,
+    models.definition_id,
     risk,
     fitted_on.patient_id IS NOT NULL AS was_fitted_on
 FROM store.scores_in_force AS scores
 JOIN store.files USING (file_id)
+JOIN store.models USING (study, model_id)
 LEFT JOIN fitted_on USING (model_id, patient_id)
 WHERE study = $study AND scores.patient_id IS NOT NULL
     AND model_id NOT IN (SELECT model_id FROM store.tainted_models)

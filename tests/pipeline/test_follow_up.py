@@ -157,6 +157,23 @@ def test_too_many_events_are_a_slip_and_those_patients_leave_the_call_list(score
     assert "estimated" not in scored.verdict[1]
 
 
+def test_risks_for_another_horizon_are_not_judged_but_their_patients_train(scored):
+    earlier = followed(3000, 5, (6, 12), "E")
+    send(scored, "scoring", "earlier.csv", earlier.drop(REPORTED[1:]))
+    scored.night()
+    scored.redefine("horizon_years = 10", "horizon_years = 5", STUDY)
+    scored.night()
+    since = followed(1000, 6, (6, 12), "S")
+    send(scored, "scoring", "since.csv", since.drop(REPORTED[1:]))
+    scored.night()
+    send(scored, "outcomes", "a.csv", pl.concat([earlier, since]).select(REPORTED))
+    scored.night()
+
+    assert scored.sql("SELECT model_id, n_rows FROM observed_performance") == [(2, 1000)]
+    assert scored.sql("FROM findings WHERE kind = 'calibration_slip'") == []
+    assert scored.one("SELECT n_rows FROM models WHERE is_champion") == 3998 + 4000
+
+
 def test_an_outcomes_file_lengthens_the_follow_up_of_training_patients(scored):
     well = in_days(COHORT[2:]).filter(~pl.col("outcome"), ~pl.col("died"))
     unfinished = well.filter(pl.col("follow_up_days") < 3652)
