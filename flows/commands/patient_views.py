@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 
 def print_check(check: Check) -> None:
     file, known = check.file, check.known
-    as_what = f"As a {file.role} file of `{file.study}`, it would be"
+    article = "an" if file.role == "outcomes" else "a"
+    as_what = f"As {article} {file.role} file of `{file.study}`, it would be"
     if file.status == "refused":
         lines = [f"{as_what} refused: {file.problem}"]
     else:
