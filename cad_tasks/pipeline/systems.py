@@ -65,8 +65,10 @@ def send_scores(run: Run, destination: Destination, secret: str | None) -> int:
     if destination.study:
         definition_path(destination.study, run.workspace.studies)
     address = destination.address(run.workspace.root, secret)
-    schema, batches = extracts.scores_to_send(run.db, destination.study)
-    n_rows = replace_rows(destination, address, schema, batches)
+    # A failure leaves the scores half read, which blocks the connection until it is rolled back.
+    with run.db.transaction():
+        schema, batches = extracts.scores_to_send(run.db, destination.study)
+        n_rows = replace_rows(destination, address, schema, batches)
     run.progress(f"`{destination.table}` now holds {counted(n_rows, 'score')}")
     return n_rows
 

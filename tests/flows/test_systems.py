@@ -11,6 +11,9 @@ import pytest
 from fhir.resources.R4B.riskassessment import RiskAssessment
 from prefect.blocks.system import Secret
 
+from cad_tasks.core.errors import TransientError
+from cad_tasks.pipeline import systems
+from cad_tasks.sources.destination import replace_rows
 from tests.hospital import patients
 from tests.postgres import PASSWORD, running_postgres
 from tests.sources.records import Record, omop_tables, write_fhir
@@ -81,6 +84,20 @@ def test_a_destination_that_fails_is_in_doubt_until_it_is_written(trained):
         trained.night()
         assert open_kinds(trained, "heart") == set()
         assert bi.execute("SELECT DISTINCT verdict FROM scores").fetchall() == [("use",)]
+
+
+@pytest.mark.slow
+def test_a_destination_that_drops_the_connection_is_written_at_the_next_try(trained, monkeypatch):
+    def drop_once(*arguments):
+        monkeypatch.setattr(systems, "replace_rows", replace_rows)
+        raise TransientError("the connection was lost")
+
+    monkeypatch.setattr(systems, "replace_rows", drop_once)
+    trained.configure('[[destinations]]\nurl = "sqlite:///bi.db"\ntable = "scores"\n')
+    trained.send("scoring", "tonight.csv", patients(5, seed=1))
+    trained.night()
+    with closing(sqlite3.connect(trained.workspace.root / "bi.db")) as bi:
+        assert bi.execute("SELECT count(*) FROM scores").fetchall() == [(5,)]
 
 
 def test_a_nightly_cohort_in_which_nobody_has_a_condition_is_in_doubt(hospital, tmp_path):
