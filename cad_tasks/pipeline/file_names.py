@@ -14,20 +14,21 @@ from cad_tasks.ingest.validation.identity import read_names
 from cad_tasks.ingest.validation.names import id_cells
 from cad_tasks.pipeline.identities import MAX_REFUSED_ROWS, erased_among
 from cad_tasks.pipeline.run import Run
-from cad_tasks.warehouse import definitions, patients
+from cad_tasks.study.definition import Study
+from cad_tasks.warehouse import patients
 from cad_tasks.warehouse.cells import kept_table
 from cad_tasks.warehouse.files import FileRecord
 
 
-def with_name_judged(run: Run, file: FileRecord, sent: Table | None) -> FileRecord:
+def with_name_judged(run: Run, study: Study, file: FileRecord, sent: Table | None) -> FileRecord:
     """A file about a few patients is often named for them. `sent` is it, if it was just read."""
     is_small = patients.count_patients(run.db, file.file_id) <= SMALL_GROUP
     erased_ids = _erased_ids_in_name(run, file.file_name)
     if any(len(each) >= TELLING_LENGTH for each in erased_ids) or (
-        (is_small or erased_ids) and sent and _holds_an_erased_patient(run, file, sent)
+        (is_small or erased_ids) and sent and _holds_an_erased_patient(run, study, file, sent)
     ):
         return dataclasses.replace(file, file_name=f"file {file.file_id}", name_may_travel=False)
-    is_private = is_small or erased_ids or _is_named_for_an_id(run, file, sent)
+    is_private = is_small or erased_ids or _is_named_for_an_id(run, study, file, sent)
     return dataclasses.replace(file, name_may_travel=not is_private)
 
 
@@ -41,14 +42,14 @@ def _erased_ids_in_name(run: Run, name: str) -> list[str]:
     return parts.filter(erased_among(run, parts)).to_list()
 
 
-def _holds_an_erased_patient(run: Run, file: FileRecord, sent: Table) -> bool:
+def _holds_an_erased_patient(run: Run, study: Study, file: FileRecord, sent: Table) -> bool:
     if not run.workspace.forgotten.exists():
         return False
-    read, others = _id_cells(run, file, sent)
+    read, others = id_cells(study, file.role, sent.layout)
     return any(erased_among(run, ids).any() for ids in _ids_in(file, sent, read + others))
 
 
-def _is_named_for_an_id(run: Run, file: FileRecord, sent: Table | None) -> bool:
+def _is_named_for_an_id(run: Run, study: Study, file: FileRecord, sent: Table | None) -> bool:
     parts = possible_ids(file.file_name.lower())
     if patients.has_id_among(run.db, file.file_id, parts):
         return True
@@ -56,13 +57,8 @@ def _is_named_for_an_id(run: Run, file: FileRecord, sent: Table | None) -> bool:
     table = kept_table(run.workspace.cells / file.cells) if file.cells else sent
     if table is None:
         return False
-    _, others = _id_cells(run, file, table)
+    _, others = id_cells(study, file.role, table.layout)
     return any(ids.str.to_lowercase().is_in(parts).any() for ids in _ids_in(file, table, others))
-
-
-def _id_cells(run: Run, file: FileRecord, table: Table) -> tuple[list[str], list[str]]:
-    study = definitions.definition_by_id(run.db, file.definition_id).study
-    return id_cells(study, file.role, table.layout)
 
 
 def _ids_in(file: FileRecord, table: Table, cells: list[str]) -> Iterator[pl.Series]:

@@ -23,7 +23,7 @@ from cad_tasks.warehouse.cells import CellWriter, kept_table
 from cad_tasks.warehouse.database import now
 from cad_tasks.warehouse.definitions import Definition
 from cad_tasks.warehouse.files import FileRecord
-from cad_tasks.warehouse.rows import Staging, add_inputs
+from cad_tasks.warehouse.rows import Staging, add_inputs, drop_rows
 
 if TYPE_CHECKING:
     from cad_tasks.ingest.expectations import Result
@@ -91,16 +91,16 @@ def load_arrival(
         with run.db.transaction():
             writer = CellWriter(run.workspace.cells, table.layout) if keeps_cells else None
             file = dataclasses.replace(file, cells=writer.folder.name if writer else None)
-            loaded = _load(run, definition, file, table, writer)
+            loaded = _load(run, definition, file, table, writer, is_new=before is None)
             require_unchanged()
-            return _record(run, before, loaded, table)
+            return _record(run, definition, before, loaded, table)
     except RefusalError as refusal:
         require_unchanged()
         file = dataclasses.replace(file, cells=None)
         with run.db.transaction():
             if table:
                 _keep_names(run, definition, file, table)
-            return _record(run, before, _refused(definition, file, refusal), table)
+            return _record(run, definition, before, _refused(definition, file, refusal), table)
     except OSError as error:
         # Its name may be a patient's.
         raise OSError(error.errno, error.strerror) from None
@@ -111,7 +111,7 @@ def load_again(run: Run, definition: Definition, file: FileRecord) -> FileRecord
     assert file.cells is not None
     table = kept_table(run.workspace.cells / file.cells)
     with run.db.transaction():
-        return _record(run, file, _load(run, definition, file, table, writer=None))
+        return _record(run, definition, file, _load(run, definition, file, table, writer=None))
 
 
 def retype(run: Run, definition: Definition, file: FileRecord) -> FileRecord:
@@ -120,7 +120,7 @@ def retype(run: Run, definition: Definition, file: FileRecord) -> FileRecord:
         return load_again(run, definition, file)
     except RefusalError as refusal:
         with run.db.transaction():
-            return _record(run, file, _refused(definition, file, refusal))
+            return _record(run, definition, file, _refused(definition, file, refusal))
 
 
 def type_also(run: Run, definition: Definition, file: FileRecord) -> None:
@@ -145,12 +145,15 @@ def _load(
     file: FileRecord,
     table: Table,
     writer: CellWriter | None,
+    is_new: bool = False,
 ) -> FileRecord:
     """With no `writer`, the cells are kept already, or are not to be."""
     named_for = identities.name_as_centre(run.db, definition.study, file)
     is_known = identities.known_spellings(run, definition.study, file)
     validation = Validation(definition.study, file.role, table, named_for, is_known)
-    staging = Staging(run.db, definition, file, from_cells=writer is None)
+    if not is_new:
+        drop_rows(run.db, file.file_id, from_cells=writer is None)
+    staging = Staging(run.db, definition, file)
     n_read = 0
     for batch in validation:
         batch = identities.without_forgotten(run, definition.study, file, table, batch)
@@ -186,7 +189,8 @@ def _keep(batch: Batch, staging: Staging, writer: CellWriter | None) -> None:
 def _keep_names(run: Run, definition: Definition, file: FileRecord, table: Table) -> None:
     """So that it can be told when a refused file's patients have come again."""
     names = identities.names_of_refused(run, definition.study, file, table)
-    Staging(run.db, definition, file, from_cells=False).store_refused(names)
+    drop_rows(run.db, file.file_id, from_cells=False)
+    Staging(run.db, definition, file).store_refused(names)
 
 
 def _judge_if_decisive(run: Run, definition: Definition, file: FileRecord) -> "list[Result]":
@@ -219,10 +223,14 @@ def _refused(definition: Definition, file: FileRecord, refusal: RefusalError) ->
 
 
 def _record(
-    run: Run, before: FileRecord | None, file: FileRecord, sent: Table | None = None
+    run: Run,
+    definition: Definition,
+    before: FileRecord | None,
+    file: FileRecord,
+    sent: Table | None = None,
 ) -> FileRecord:
     """A change of status is news: it is audited, and belongs in this run's report."""
-    file = with_name_judged(run, file, sent)
+    file = with_name_judged(run, definition.study, file, sent)
     if before is None or before.status != file.status:
         file = dataclasses.replace(file, run_id=run.run_id)
         if file.status == "refused":

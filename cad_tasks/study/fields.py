@@ -35,7 +35,7 @@ FOLLOW_UP = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Field:
     """A study's column, its outcome, or one of the columns that identify a row."""
 
@@ -192,6 +192,16 @@ class Vocabulary:
                 if unit := find_unit(spelling, match.field.units):
                     return replace(match, unit=unit)
         return None
+
+
+_vocabularies: dict[tuple[str, Role], Vocabulary] = {}
+
+
+def vocabulary_of(study: Study, role: Role) -> Vocabulary:
+    """Built once, as each file asks for it several times, and a night may bring a thousand."""
+    if (key := (study.digest, role)) not in _vocabularies:
+        _vocabularies[key] = Vocabulary(study, role)
+    return _vocabularies[key]
 
 
 def _pressure_columns(fields: list[Field]) -> dict[str, list[HeaderMatch]]:

@@ -4,7 +4,7 @@ import re
 import string
 import unicodedata
 from collections.abc import Mapping
-from functools import cache, lru_cache
+from functools import lru_cache
 
 import polars as pl
 
@@ -51,7 +51,7 @@ def code_key(text: pl.Expr) -> pl.Expr:
     return pl.when(number.is_finite()).then(number.cast(pl.String)).otherwise(words)
 
 
-@cache
+@lru_cache(maxsize=4096)
 def code_keys(spellings: tuple[str, ...]) -> tuple[str, ...]:
     cells = pl.Series(spellings, dtype=pl.String)
     return tuple(pl.select(code_key(tidy(pl.lit(cells)))).to_series())

@@ -4,13 +4,11 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import TypeVar
 
-import polars as pl
-
 from cad_tasks.core.arrays import Floats
 from cad_tasks.study.definition import Column
 from cad_tasks.study.spelling import header_key
 
-Values = TypeVar("Values", float, Floats, pl.Series)
+Values = TypeVar("Values", float, Floats)
 
 # Each unit's size, in the first unit of its family.
 _FAMILIES: tuple[dict[str, float], ...] = (

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import functools
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
@@ -86,6 +87,8 @@ class Database:
         connection.execute(
             "SET enable_progress_bar = false; SET python_enable_replacements = false"
         )
+        # Parsing takes an eighth of the time of a small file's statements, which never change.
+        self._statements_of = functools.lru_cache(256)(connection.extract_statements)
         return connection
 
     def bound_memory(self) -> None:
@@ -132,7 +135,7 @@ class Database:
     @_interruptible()
     def run(self, sql: str, **parameters: object) -> duckdb.DuckDBPyConnection:
         """Run each statement with the parameters that it names. The last one's rows can be read."""
-        for statement in self._connection.extract_statements(sql):
+        for statement in self._statements_of(sql):
             wanted = {
                 name: parameters[name] for name in statement.named_parameters & set(parameters)
             }

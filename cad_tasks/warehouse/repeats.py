@@ -23,7 +23,7 @@ def repetition_notes(db: Database, file: FileRecord, inputs: list[str]) -> list[
             for file_id, share in db.rows(sql_file("load/repeated_file"), **parameters)
             if share > LARGELY and (other := file_by_id(db, file_id))
         ]
-    if not inputs:
+    if not inputs or not db.value(sql_file("load/repeated_digests")):
         return []
     ((n_repeats, first_row, n_sent),) = db.rows(sql_file("load/repeated_rows"), **parameters)
     if not n_repeats or n_repeats <= TIMES_CHANCE * _repeats_by_chance(db, inputs, n_sent):

@@ -16,21 +16,10 @@ from cad_tasks.warehouse.repeats import repetition_notes
 class Staging:
     """One file on its way in. Use it inside a transaction."""
 
-    def __init__(
-        self, db: Database, definition: Definition, file: FileRecord, from_cells: bool
-    ) -> None:
+    def __init__(self, db: Database, definition: Definition, file: FileRecord) -> None:
         self._db, self._definition, self._file = db, definition, file
         self._inputs = [] if file.role == "outcomes" else list(definition.study.columns)
-        # If it was loaded before, its inputs stay, as scores and models refer to them.
-        db.run(
-            """DELETE FROM store.rows WHERE file_id = $id;
-            DELETE FROM store.refused_rows WHERE file_id = $id;
-            DELETE FROM store.exclusions WHERE file_id = $id;
-            DELETE FROM store.quarantine WHERE file_id = $id AND (has_cells OR NOT $from_cells)""",
-            id=file.file_id,
-            from_cells=from_cells,
-        )
-        db.run(sql_file("load/stage").format(inputs_table=definition.inputs_table))
+        self._run("stage")
 
     def add(self, rows: pl.DataFrame, problems: pl.DataFrame, exclusions: pl.DataFrame) -> None:
         if self._file.role == "outcomes":
@@ -46,21 +35,15 @@ class Staging:
     def store(self) -> FileRecord:
         """Move the staged rows into the warehouse, and return the file with its counts."""
         db, file = self._db, self._file
-        count_once = self._definition.study.identity.identical_rows_count_once
         assign_keys(db, self._definition.study, file.file_id)
-        if file.role == "scoring":
-            self._match_other_versions()
-        db.run(
-            sql_file("load/classify_rows") + sql_file("load/store_rows"),
-            file_id=file.file_id,
-            study=file.study,
-            role=file.role,
-            identical_rows_count_once=count_once and file.role == "training",
-        )
-        if self._inputs:
-            script = sql_file("load/store_inputs")
-            db.run(script.format(inputs_table=self._definition.inputs_table), file_id=file.file_id)
         notes = repetition_notes(db, file, self._inputs)
+        if may_repeat := db.value(sql_file("load/may_repeat")):
+            self._classify()
+        self._run("store_rows")
+        if self._inputs:
+            self._run("store_inputs")
+        if self._inputs and may_repeat:
+            self._run("store_source_inputs")
         db.run("DROP TABLE staged")
         return recounted(db, dataclasses.replace(file, notes=notes))
 
@@ -69,6 +52,21 @@ class Staging:
         self._db.append("store.refused_rows", names, file_id=self._file.file_id)
         assign_keys(self._db, self._definition.study, self._file.file_id)
         self._db.run("DROP TABLE staged")
+
+    def _run(self, script: str, **parameters: object) -> None:
+        sql = sql_file(f"load/{script}").format(inputs_table=self._definition.inputs_table)
+        self._db.run(sql, file_id=self._file.file_id, **parameters)
+
+    def _classify(self) -> None:
+        file, identity = self._file, self._definition.study.identity
+        # The staged rows that equal a row of an earlier file in all but the study's version.
+        self._db.run("CREATE OR REPLACE TEMP TABLE alike (row_number BIGINT, known_file_id INT)")
+        if file.role == "scoring":
+            self._match_other_versions()
+        count_once = identity.identical_rows_count_once and file.role == "training"
+        self._run(
+            "classify_rows", study=file.study, role=file.role, identical_rows_count_once=count_once
+        )
 
     def _match_other_versions(self) -> None:
         """Adding or dropping a column changes every digest, yet the visits are the same ones."""
@@ -82,6 +80,18 @@ class Staging:
                     inputs_table=version.inputs_table, same_values=" AND ".join(same)
                 )
                 self._db.run(query, definition_id=version.definition_id)
+
+
+def drop_rows(db: Database, file_id: int, from_cells: bool) -> None:
+    """Before a file is typed again. Its inputs stay, as scores and models refer to them."""
+    db.run(
+        """DELETE FROM store.rows WHERE file_id = $id;
+        DELETE FROM store.refused_rows WHERE file_id = $id;
+        DELETE FROM store.exclusions WHERE file_id = $id;
+        DELETE FROM store.quarantine WHERE file_id = $id AND (has_cells OR NOT $from_cells)""",
+        id=file_id,
+        from_cells=from_cells,
+    )
 
 
 def _dated_by_their_end(reports: pl.DataFrame) -> pl.DataFrame:

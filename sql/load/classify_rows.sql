@@ -1,4 +1,4 @@
--- Sorts the valid rows of one file, in `staged`, into conflicting, duplicate and accepted.
+-- Lists the staged rows that are duplicates, and moves those that conflict to quarantine.
 
 -- One row per visit that the file gives more than once.
 CREATE OR REPLACE TEMP TABLE repeated_visits AS
@@ -26,8 +26,7 @@ JOIN repeated_visits AS visit
 CREATE OR REPLACE TEMP TABLE conflicting AS
 SELECT row_number, patient_id, examined_on, centre FROM repeated_rows WHERE is_conflicting;
 
--- One row per duplicate, with the accepted row that it repeats.
-CREATE OR REPLACE TEMP TABLE duplicates AS
+INSERT INTO duplicates
 WITH earlier AS NOT MATERIALIZED (
     SELECT rows.*
     FROM store.rows
@@ -82,3 +81,13 @@ identical_rows AS (
 FROM unchanged_visits
 UNION ALL FROM visits_given_twice
 UNION ALL FROM identical_rows;
+
+INSERT INTO store.quarantine BY NAME
+SELECT
+    $file_id AS file_id,
+    *,
+    'patient_id' AS column_name,
+    'another row of this file gives the same visit different values' AS message
+FROM conflicting;
+
+DELETE FROM staged WHERE row_number IN (SELECT row_number FROM conflicting);

@@ -1,27 +1,17 @@
 -- One row: how many staged rows have the very values of an earlier row with another id, the first
 -- of them, and how many rows there were to compare.
-WITH earlier AS NOT MATERIALIZED (
+WITH sent AS NOT MATERIALIZED (
     SELECT digest, patient_id, file_id, row_number
     FROM store.rows
     JOIN store.files USING (file_id)
     WHERE study = $study AND role = $role AND status = 'loaded' AND file_id < $file_id
-),
-
-sent AS NOT MATERIALIZED (
-    FROM earlier UNION ALL SELECT digest, patient_id, $file_id, row_number FROM staged
-),
-
-repeated AS (
-    SELECT digest FROM (
-        SELECT digest FROM staged
-        UNION ALL SELECT digest FROM earlier SEMI JOIN staged USING (digest))
-    GROUP BY digest HAVING count(*) > 1
+    UNION ALL SELECT digest, patient_id, $file_id, row_number FROM staged
 ),
 
 originals AS (
     SELECT digest, arg_min(patient_id, (file_id, row_number)) AS patient_id
     FROM sent
-    SEMI JOIN repeated USING (digest)
+    SEMI JOIN repeated_digests USING (digest)
     GROUP BY digest
 )
 

@@ -8,5 +8,7 @@ SELECT rows.* EXCLUDE (file_id, source_file_id, source_row_number, follow_up_day
 FROM store.rows, {inputs_table} AS inputs
 LIMIT 0;
 
--- One row per staged row that equals a row of an earlier file in all but the study's version.
-CREATE OR REPLACE TEMP TABLE alike (row_number BIGINT, known_file_id INTEGER);
+-- One row per staged row that is a duplicate, with the accepted row that it repeats.
+CREATE OR REPLACE TEMP TABLE duplicates (
+    row_number BIGINT, source_file_id INTEGER, source_row_number BIGINT
+);

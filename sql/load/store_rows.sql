@@ -1,13 +1,4 @@
--- Moves the classified rows of one file out of `staged`.
-
-INSERT INTO store.quarantine BY NAME
-SELECT
-    $file_id AS file_id,
-    *,
-    'patient_id' AS column_name,
-    'another row of this file gives the same visit different values' AS message
-FROM conflicting;
-
+-- Stores whose each staged row is, and its outcome.
 INSERT INTO store.rows BY NAME
 SELECT
     $file_id AS file_id,
@@ -24,5 +15,4 @@ SELECT
     staged.at_limit,
     staged.digest
 FROM staged
-LEFT JOIN duplicates USING (row_number)
-ANTI JOIN conflicting USING (row_number);
+LEFT JOIN duplicates USING (row_number);

@@ -9,7 +9,7 @@ from typing import Protocol
 from cad_tasks.core.errors import CadriskError, RefusalError
 from cad_tasks.core.workspace import Role
 from cad_tasks.study.definition import Study
-from cad_tasks.study.fields import Vocabulary
+from cad_tasks.study.fields import vocabulary_of
 from cad_tasks.study.units import is_a_unit
 
 HEAD_ROWS = 100
@@ -47,7 +47,7 @@ class StudyHeader:
     def __init__(self, study: Study, role: Role) -> None:
         self._study = study
         self._role = role
-        self._vocabulary = Vocabulary(study, role)
+        self._vocabulary = vocabulary_of(study, role)
 
     def find(self, rows: Rows) -> Header | None:
         required = {field.name for field in self._vocabulary.required}

@@ -54,6 +54,8 @@ def read_names(cells: pl.Series, respellings: dict[str, str] | None = None) -> p
     untidy = cells.str.contains(r"[^!-~]|^=|^[0-9]+[.,'eE]").arg_true()
     text = cells.rechunk().scatter(untidy, _tidied(cells.gather(untidy), respellings))
     text = text.scatter(text.is_in(_MISSING).arg_true(), None)
+    if untidy.is_empty():
+        return text
     tidied = text.gather(untidy)
     digits, may_be_text = _as_digits(tidied), _holds(tidied, MAY_BE_HEXADECIMAL)
     if may_be_text.any() and _are_words(text):

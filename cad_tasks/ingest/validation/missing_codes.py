@@ -3,6 +3,8 @@
 A cell is judged by its column's declaration alone, so a score never depends on the other rows.
 """
 
+from functools import lru_cache
+
 from cad_tasks.study.fields import Field
 from cad_tasks.study.units import Unit
 
@@ -15,11 +17,12 @@ MISSING_CODES = (*_NINES, *_OTHERS, -9, *(-code for code in (*_NINES, *_OTHERS))
 _HEADROOM = 5
 
 
-def missing_codes(field: Field, stated: Unit | None) -> list[float]:
+@lru_cache(1024)
+def missing_codes(field: Field, stated: Unit | None) -> tuple[float, ...]:
     """Those that mean a blank in a column of numbers, as they are written there."""
     column = field.column
     if not column.range:
-        return []
+        return ()
     low, high = column.range
     own = stated or Unit(column.unit)
 
@@ -34,4 +37,4 @@ def missing_codes(field: Field, stated: Unit | None) -> list[float]:
 
     # Where a value is needed, the range says better than a blank why the row is quarantined.
     codes = [c for c in MISSING_CODES if column.may_be_blank or low <= own.convert(c) <= high]
-    return [float(code) for code in codes if is_blank(code)]
+    return tuple(float(code) for code in codes if is_blank(code))

@@ -9,7 +9,7 @@ from cad_tasks.core.workspace import Role
 from cad_tasks.ingest.formats.table import Layout, Table, cell_name
 from cad_tasks.ingest.validation.identity import IsKnown, read_centres, read_ids, read_names
 from cad_tasks.study.definition import Identity, Study
-from cad_tasks.study.fields import Vocabulary
+from cad_tasks.study.fields import vocabulary_of
 from cad_tasks.study.spelling import header_key
 
 NAMES_SCHEMA = pl.Schema({"row_number": pl.Int64, "patient_id": pl.String, "centre": pl.String})
@@ -64,6 +64,6 @@ def other_ids_in(study: Study, role: Role, layout: Layout, cells: pl.DataFrame) 
 
 def _positions(field: str, study: Study, role: Role, layout: Layout) -> list[int]:
     """Of the headers that name the field, with the one that is read first."""
-    matches = enumerate(map(Vocabulary(study, role).match, layout.labels))
+    matches = enumerate(map(vocabulary_of(study, role).match, layout.labels))
     ranked = [(match.rank, at) for at, match in matches if match and match.field.name == field]
     return [position for _, position in sorted(ranked)]

@@ -1,7 +1,9 @@
 """Numbers as people and laboratories write them: `1.234,5`, `>500`, `90+`, `212 mg/dL`."""
 
+import numpy as np
 import polars as pl
 
+from cad_tasks.core.arrays import Floats
 from cad_tasks.study.spelling import NEGLIGIBLE
 
 SIGNIFICANT_DIGITS = 7
@@ -39,12 +41,12 @@ def one_pressure(text: pl.Expr, which: str) -> pl.Expr:
     )
 
 
-def read_plain(cells: pl.Series, has_decimal_commas: bool) -> pl.Series:
-    """The cells that are a number and nothing else, as nearly all are. Null for the others."""
+def read_plain(cells: pl.Series, has_decimal_commas: bool) -> Floats:
+    """The cells that are a number and nothing else, as nearly all are. NaN for the others."""
     if has_decimal_commas:
         cells = cells.str.replace_many([".", ","], [" ", "."])
-    plain = cells.cast(pl.Float64, strict=False)
-    return plain.scatter((plain.is_nan() | (plain.abs() >= _LARGEST)).arg_true(), None)
+    plain = cells.cast(pl.Float64, strict=False).to_numpy()
+    return np.where(np.abs(plain) < _LARGEST, plain, np.nan)
 
 
 def read_both_ways(text: pl.Expr, is_stored: pl.Expr | bool) -> dict[str, pl.Expr]:
@@ -55,8 +57,8 @@ def read_both_ways(text: pl.Expr, is_stored: pl.Expr | bool) -> dict[str, pl.Exp
     return {"by_point": by_point, "by_comma": pl.when(has_point).then(by_point).otherwise(by_comma)}
 
 
-def without_noise(numbers: pl.Series) -> pl.Series:
-    return numbers.clone().scatter((numbers.abs() < NEGLIGIBLE).arg_true(), 0.0)
+def without_noise(numbers: Floats) -> Floats:
+    return np.where(np.abs(numbers) < NEGLIGIBLE, 0.0, numbers)
 
 
 def rounded(numbers: pl.Series) -> pl.Series:

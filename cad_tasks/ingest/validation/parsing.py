@@ -1,6 +1,5 @@
 """Types a batch's cells. Most clinical columns hold few distinct cells, so each is read once."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from cad_tasks.core.arrays import Flags, Floats
+from cad_tasks.core.arrays import Flags, Floats, Indexes
 from cad_tasks.ingest.validation import dates, numbers
 from cad_tasks.ingest.validation.conventions import Conventions
 from cad_tasks.ingest.validation.missing_codes import MISSING_CODES, missing_codes
@@ -19,6 +18,8 @@ from cad_tasks.study.units import Unit, find_unit
 
 # Where this many cells nearly all differ, looking for repeats costs more than it saves.
 _SAMPLE = 2_000
+_FEW_CODES = 20
+_MISSING_CODES = tuple(map(str, MISSING_CODES))
 
 
 @dataclass(frozen=True)
@@ -55,15 +56,15 @@ class ParsedColumn:
 
 @dataclass(frozen=True)
 class ParsedCodes(ParsedColumn):
-    keys: list[str]
+    keys: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class ParsedNumbers(ParsedColumn):
     # Before conversion. NaN where the cell states a unit of its own.
     as_written: Floats
-    # `<` or `>` for a limit, `=` for one that includes its number, and else null.
-    limits: pl.Series
+    # `<` or `>` for a limit, `=` for one that includes its number, and else empty.
+    limits: NDArray[np.str_]
     # Blank because it is 999 or the like.
     is_missing_code: Flags
 
@@ -72,30 +73,20 @@ def parse_column(
     match: HeaderMatch, column: pl.Series, conventions: Conventions | None
 ) -> ParsedColumn:
     """Read text as its field. With no conventions the text is our own, and not a file's."""
-    cells, places = _encode(column.fill_null(""))
+    cells, places = _encode(column.fill_null("") if column.has_nulls() else column)
     if match.field.column.type == "number":
         return _parse_numbers(match, cells, places, conventions)
-    field, text = match.field, _tidy(cells)
-    keys = _keys(text)
-    if field.column.type == "date":
-        is_blank = keys.is_in(field.missing)
-        days = _dates(match, text.scatter(is_blank.arg_true(), None), conventions)
-        return ParsedColumn(match, cells, places, days.alias(field.name), is_blank.to_numpy())
-    blanks = field.missing | set(code_keys(tuple(map(str, MISSING_CODES)))) - field.levels.keys()
-    levels = pl.Series(
-        field.name, [None if key in blanks else field.levels.get(key) for key in keys], pl.String
-    )
-    is_flag = field.column.type == "flag"
-    values = levels == "yes" if is_flag else levels.cast(column_dtype(field.column))
-    return ParsedCodes(match, cells, places, values, keys.is_in(blanks).to_numpy(), keys.to_list())
+    if match.field.column.type == "date":
+        return _parse_dates(match, cells, places, conventions)
+    return _parse_codes(match, cells, places)
 
 
 def columns_at_limit(columns: list[ParsedColumn]) -> pl.Expr:
     """For each row, the names of those whose cell was a limit. Null where none was."""
     names = [
-        pl.when(parsed.limits.is_not_null().gather(parsed.places)).then(pl.lit(parsed.field.name))
+        pl.when(pl.Series(is_limit).gather(parsed.places)).then(pl.lit(parsed.field.name))
         for parsed in columns
-        if isinstance(parsed, ParsedNumbers) and parsed.limits.count()
+        if isinstance(parsed, ParsedNumbers) and (is_limit := parsed.limits != "").any()
     ]
     if not names:
         return pl.lit(None, pl.String)
@@ -119,69 +110,77 @@ def _keys(text: pl.Series) -> pl.Series:
     return pl.select(code_key(pl.lit(text))).to_series()
 
 
+def _parse_codes(match: HeaderMatch, cells: pl.Series, places: pl.Series) -> ParsedCodes:
+    field = match.field
+    # A column's few codes come in file after file, and their keys are remembered.
+    keys = code_keys(tuple(cells)) if len(cells) <= _FEW_CODES else tuple(_keys(_tidy(cells)))
+    blanks = field.missing | set(code_keys(_MISSING_CODES)) - field.levels.keys()
+    levels = pl.Series(
+        field.name, [None if key in blanks else field.levels.get(key) for key in keys], pl.String
+    )
+    is_flag = field.column.type == "flag"
+    values = levels == "yes" if is_flag else levels.cast(column_dtype(field.column))
+    is_blank = np.array([key in blanks for key in keys], bool)
+    return ParsedCodes(match, cells, places, values, is_blank, keys)
+
+
+def _parse_dates(
+    match: HeaderMatch, cells: pl.Series, places: pl.Series, conventions: Conventions | None
+) -> ParsedColumn:
+    text = _tidy(cells)
+    is_blank = _keys(text).is_in(match.field.missing)
+    days = _dates(match, text.scatter(is_blank.arg_true(), None), conventions)
+    return ParsedColumn(match, cells, places, days.alias(match.field.name), is_blank.to_numpy())
+
+
 def _parse_numbers(
     match: HeaderMatch, cells: pl.Series, places: pl.Series, conventions: Conventions | None
 ) -> ParsedNumbers:
     field = match.field
     written, is_blank, limits, own_units = _read_numbers(match, cells, conventions)
-    is_exact = limits.is_null()
-    is_code = _is_among(written, missing_codes(field, match.unit) if conventions else []) & is_exact
+    is_exact = limits == ""
+    is_code = np.isin(written, missing_codes(field, match.unit) if conventions else ()) & is_exact
     declared = pl.Series(field.column.missing, dtype=pl.String).cast(pl.Float64, strict=False)
-    is_blank |= is_code | _is_among(written, declared.drop_nulls()) & is_exact
-    written.scatter(is_blank.arg_true(), None)
+    is_blank |= is_code | np.isin(written, declared.to_numpy()) & is_exact
+    written[is_blank] = np.nan
 
-    values = match.unit.convert(written) if match.unit else written.clone()
+    values = match.unit.convert(written) if match.unit else written.copy()
     for unit, at in own_units:
-        values.scatter(at, unit.convert(written.gather(at)))
-        written.scatter(at, None)
+        values[at], written[at] = unit.convert(written[at]), np.nan
     return ParsedNumbers(
         match,
         cells,
         places,
-        values=numbers.rounded(values).alias(field.name),
-        is_blank=is_blank.to_numpy(),
-        as_written=written.to_numpy(),
+        values=numbers.rounded(pl.Series(field.name, values, nan_to_null=True)),
+        is_blank=is_blank,
+        as_written=written,
         limits=limits,
-        is_missing_code=is_code.to_numpy(),
+        is_missing_code=is_code,
     )
 
 
 def _read_numbers(
     match: HeaderMatch, cells: pl.Series, conventions: Conventions | None
-) -> tuple[pl.Series, pl.Series, pl.Series, list[tuple[Unit, pl.Series]]]:
+) -> tuple[Floats, Flags, NDArray[np.str_], list[tuple[Unit, Indexes]]]:
     """Each cell's number, whether it is blank, its limit, and the places that state each unit."""
     has_commas = conventions is not None and conventions.has_decimal_commas(cells)
     written = numbers.read_plain(cells, has_commas)
     if match.holds_both_pressures:
-        written = written.clear(len(cells))
-    is_blank, limits, own_units = cells == "", cells.clear(len(cells)), []
-    others = (written.is_null() & ~is_blank).arg_true()
-    if len(others):
+        written[:] = np.nan
+    is_blank, limits = (cells == "").to_numpy(writable=True), np.zeros(len(cells), "U1")
+    own_units = []
+    if len(others := np.flatnonzero(np.isnan(written) & ~is_blank)):
         is_stored = conventions is None or conventions.stores_numbers(match.field.name)
         parts = _split(match, cells.gather(others), is_stored).with_columns(place=others)
-        written.scatter(others, parts["by_comma" if has_commas else "by_point"])
-        is_blank.scatter(others, parts["is_blank"])
-        limits.scatter(others, parts["limit"])
-        by_unit = parts.drop_nulls("unit").group_by("unit").agg("place")
-        for spelling, at in zip(by_unit["unit"], by_unit["place"], strict=True):
+        written[others] = parts["by_comma" if has_commas else "by_point"]
+        is_blank[others], limits[others] = parts["is_blank"], parts["limit"].fill_null("")
+        for (spelling,), stating in parts.drop_nulls("unit").group_by("unit"):
+            at = stating["place"].to_numpy()
             if unit := find_unit(spelling, match.field.units):
                 own_units.append((unit, at))
             else:
-                written.scatter(at, None)
+                written[at] = np.nan
     return numbers.without_noise(written), is_blank, limits, own_units
-
-
-def _is_among(values: pl.Series, codes: Iterable[float]) -> pl.Series:
-    """Most columns reach none of their codes, which is quicker to see than to look each up."""
-    low, high = values.min(), values.max()
-    if not isinstance(low, float) or not isinstance(high, float):
-        return values.is_not_null()
-    reached = [code for code in codes if low <= code <= high]
-    return (
-        values.is_in(reached).fill_null(False)
-        if reached
-        else pl.repeat(False, len(values), eager=True)
-    )
 
 
 def _split(match: HeaderMatch, cells: pl.Series, is_stored: bool) -> pl.DataFrame:

@@ -61,11 +61,10 @@ def _not_a_number(parsed: ParsedNumbers) -> str:
 
 def _is_out_of_range(parsed: ParsedNumbers, low: float, high: float) -> Flags:
     """`<18` is read as 18, yet says that the value is not one of 18 or more."""
-    values, limits = parsed.values, parsed.limits
-    is_outside = (values < low) | (values > high)
-    if limits.count():
-        is_outside |= (values == low) & (limits == "<") | (values == high) & (limits == ">")
-    return _flags(is_outside)
+    values, limits = parsed.numbers, parsed.limits
+    is_below = np.where(limits == "<", values <= low, values < low)
+    is_above = np.where(limits == ">", values >= high, values > high)
+    return is_below | is_above
 
 
 def _flags(condition: pl.Series) -> Flags:

@@ -23,7 +23,7 @@ from cad_tasks.study.definition import Study
 from cad_tasks.study.digest import digest_terms
 from cad_tasks.study.equations import estimated, why_not_covered
 from cad_tasks.study.expressions import columns_in, evaluate
-from cad_tasks.study.fields import HeaderMatch, Vocabulary, column_field
+from cad_tasks.study.fields import HeaderMatch, column_field, vocabulary_of
 from cad_tasks.study.frames import ROW_SCHEMA, input_schema
 from cad_tasks.study.spelling import header_key
 
@@ -56,7 +56,7 @@ class Validation:
         self._file_name = file_name
         self._inputs = {} if role == "outcomes" else study.columns
         self._schema = dict(ROW_SCHEMA) | (dict(input_schema(study)) if self._inputs else {})
-        self._vocabulary = Vocabulary(study, role)
+        self._vocabulary = vocabulary_of(study, role)
         self._found, extra = match_columns(self._vocabulary, role, table.layout.labels)
         self._conventions = Conventions(study, table, self._found)
         self.extra_columns = extra
@@ -104,7 +104,7 @@ class Validation:
 
     def _names(self, cells: pl.DataFrame) -> pl.DataFrame:
         """Whose each line is, even one that could not be split."""
-        names = {}
+        names: dict[str, pl.Expr | pl.Series] = dict.fromkeys(_NAMES, pl.lit(None, pl.String))
         if column := self._found.get("patient_id"):
             names["patient_id"] = identity.read_ids(
                 _unshifted(cells, column), self._table.layout, column.position, self._is_known
@@ -140,7 +140,7 @@ class Validation:
         file_checks.add_columns(parsed, exclusions.is_excluded)
         file_checks.add_rows(cells.height, found)
         accepted = rows.filter(~problems.is_broken() & ~exclusions.is_excluded)
-        centres = self._with_centre(self._with_every_column(names)).select("row_number", "centre")
+        centres = self._with_centre(names).select("row_number", "centre")
         found, excluded = (
             each.join(centres, "row_number", "left", maintain_order="left")
             for each in (found, exclusions.frame(rows))
