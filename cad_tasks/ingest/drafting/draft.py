@@ -63,6 +63,10 @@ def draft_definition(
     columns = profile_file(path, outcome)
     target = next(each for each in columns if each.key == header_key(outcome))
     declared = draft_outcome(target, disease)
+    if horizon_years:
+        # Pages and scores name the horizon only by this label.
+        years = "a year" if horizon_years == 1 else f"{horizon_years:g} years"
+        declared = declared.model_copy(update={"label": f"{declared.label} within {years}"})
     is_ill = target.keys.replace_strict(outcomes_by_key(declared), default=None) == "yes"
     identity = find_identity([each for each in columns if each is not target])
     taken = {each.label for each in (target, *identity.values())}

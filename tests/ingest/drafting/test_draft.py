@@ -232,6 +232,7 @@ def test_a_horizon_finds_the_dates_of_follow_up(tmp_path):
     path = written(tmp_path, **dates, age=range(40, 80), chd=[0, 1] * 20)
     _, study = drafted(tmp_path, path, "chd", horizon=10)
     assert (*study.identity.examined_on, *study.outcome.date_aliases) == tuple(days)
+    assert study.outcome.label == "chd within 10 years"
 
 
 @pytest.mark.parametrize("horizon", [None, 10])
