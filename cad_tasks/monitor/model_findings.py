@@ -145,16 +145,17 @@ def _unchecked(model: ModelFacts) -> Iterator[Doubt]:
 
 
 def _uninformative(model: ModelFacts) -> Iterator[Doubt]:
-    """The gate would not choose such a model, but an analyst can pin one.
+    """The gate would not choose such a model, but an analyst can pin one, or try it.
 
     An unproven correction is its starting point in the main, and so has that one's caution.
     """
     if model.is_uninformative and not model.is_unproven:
+        release = "Run `cadrisk models release` to have the model chosen automatically."
         yield (
             "uninformative_model",
             "do_not_use",
             f"{model.title} predicts no better than giving every patient the same score.",
-            "Run `cadrisk models release` to have the model chosen automatically.",
+            release if model.is_pinned else "Use another model.",
         )
 
 

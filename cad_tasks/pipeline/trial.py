@@ -57,7 +57,9 @@ def _score_as_champion(
     if file.status == "refused":
         raise RefusalError(f"The file was refused: {file.problem}")
     loading.announce(run, file)
-    models.save_champion(run.db, ChampionRecord(study, model_id, True, None))
+    if models.champion_of(run.db, study) != model.record:
+        # Not pinned, or the findings would advise releasing a pin that nobody made.
+        models.save_champion(run.db, ChampionRecord(study, model_id, False, None))
     score_every_row(run, model, file)
     record_drift(run, study, leave_small_files=True, baseline=baseline)
     update_findings(run, study)

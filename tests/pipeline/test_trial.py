@@ -37,3 +37,15 @@ def test_a_trial_s_verdict_is_about_that_model_and_that_file(trained):
     assert set(result.csv["verdict"].drop_nulls()) == {"caution"}
     assert trained.sql("FROM findings WHERE is_open") == []
     assert trained.cadrisk("score", trained.aside(old), "--study", "uci", "--model", 1).status == 2
+
+
+def test_a_trial_advises_a_release_only_of_a_model_that_an_analyst_pinned(hospital):
+    path = hospital.aside(patients(5, seed=1, study="prevent").drop("outcome"))
+
+    def said(*options):
+        return hospital.cadrisk("score", path, "--study", "prevent", *options).err
+
+    said()
+    assert "`inbox/prevent/training`" in said("--model", 1)
+    assert hospital.cadrisk("models", "promote", 1, "--study", "prevent").status == 0
+    assert "models release" in said("--model", 1)
