@@ -9,6 +9,8 @@ import signal
 import threading
 import time
 import warnings
+from concurrent import futures
+from multiprocessing import connection
 from weakref import WeakSet
 
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
@@ -45,7 +47,7 @@ class ProcessPool:
                 executor = self._idle.pop() if self._idle and not is_retry else _new_executor()
                 self._started.add(executor)
             try:
-                answer: Pickled = executor.submit(_run, work, timeout).result()
+                answer = _answer(executor, work, timeout)
             except BrokenProcessPool as death:
                 if signal.SIGALRM.name in str(death):
                     return Pickled(Failure(f"stopped at the time limit of {timeout:g} seconds"))
@@ -64,6 +66,22 @@ class ProcessPool:
             self._is_closed = True
         for executor in list(self._started):
             executor.shutdown(kill_workers=True)
+
+
+def _answer(executor: ProcessPoolExecutor, work: Pickled, timeout: float | None) -> Pickled:
+    """If a process is killed while it sends its answer, loky waits for the rest for ever.
+
+    It holds the pipe's writing end open itself, and has no public way to close that.
+    """
+    processes, results = executor._processes, executor._result_queue
+    future: futures.Future[Pickled] = executor.submit(_run, work, timeout)
+    has_died = False
+    while not futures.wait([future], timeout=1).done:
+        # A second late, so that loky can first report any other death, with its signal.
+        if has_died:
+            results._writer.close()
+        has_died = bool(connection.wait([each.sentinel for each in list(processes.values())], 0))
+    return future.result()
 
 
 def _new_executor() -> ProcessPoolExecutor:

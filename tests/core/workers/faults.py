@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import time
+from multiprocessing.connection import Connection
 from pathlib import Path
 
 MARKER = "patient-marker-7Q"
@@ -44,6 +45,20 @@ def die_once(path):
         path.touch()
         act("die")
     return "survived"
+
+
+def interrupt_the_answer(how):
+    """Halfway through sending a large answer, the process is killed, or outstays its time limit."""
+
+    def send_in_halves(pipe, data):
+        if len(data) > 1_000_000:
+            send(pipe, data[:500_000])
+            act("die") if how == "die" else time.sleep(how)
+            data = data[500_000:]
+        send(pipe, data)
+
+    send, Connection._send = Connection._send, send_in_halves
+    return bytes(2_000_000)
 
 
 def hang_once(path):

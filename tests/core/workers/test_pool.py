@@ -52,6 +52,16 @@ def test_a_job_whose_process_is_killed_once_is_tried_again(workers, tmp_path):
     assert list(workers.run(faults.die_once, [tmp_path / "tried"], 60)) == ["survived"]
 
 
+def test_sending_an_answer_is_outside_the_time_limit(workers):
+    assert list(workers.run(faults.interrupt_the_answer, [2], timeout=1)) == [bytes(2_000_000)]
+
+
+def test_a_process_killed_while_it_sends_its_answer_does_not_hang_the_pool(workers):
+    (died,) = workers.run(faults.interrupt_the_answer, ["die"], 60)
+    assert "died" in died.problem
+    assert list(workers.run(faults.act, [1], 60)) == [1]
+
+
 def test_a_process_killed_while_idle_is_replaced(workers):
     (pid,) = workers.run(faults.process_id, [0], 60)
     psutil.Process(pid).kill()
