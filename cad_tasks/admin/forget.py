@@ -28,6 +28,8 @@ _IN_THEIR_PLACE = "(the patient)"
 @dataclass(frozen=True)
 class Erasure:
     n_rows: int
+    # Linked to the patient, but perhaps another's, so their rows were left.
+    doubtful_ids: list[str]
     inbox_files: list[Path]
     worklist_copies: list[Path]
     # Files that could not be read, and so may hold the patient too.
@@ -39,32 +41,42 @@ def forget_patient(run: Run, typed_id: str, centre: str | None, reason: str) -> 
     """Files go before the rows that lead to them, so that after a crash it can be run again."""
     db, workspace, patient_id = run.db, run.workspace, as_stored(run.db, typed_id)
     patient = find_patient(run, patient_id, centre)
-    for each in patient.ids:
-        erasure.Forgotten(workspace.forgotten).add(each, patient.centre)
+    for each, header in patient.names:
+        erasure.Forgotten(workspace.forgotten).add(each, patient.centre, header)
         reason = reason.replace(each, _IN_THEIR_PLACE)
     shutil.rmtree(workspace.scratch, ignore_errors=True)
-    named_for_them = _files_named_for(run, patient.ids, patient.rows)
-    _erase_from_private_files(run, patient.rows)
-    rename_in_documents(workspace.reports, erasure.stand_in_names(db, named_for_them))
+    n_rows = patient.further_rows.height + patient.rows.height
+    # Their own rows go last, as it is those that lead to the further ones.
+    if patient.further_rows.height:
+        _erase(run, patient.ids, patient.further_rows)
+    _erase(run, patient.ids, patient.rows)
     with db.transaction():
-        erasure.erase_rows(db, patient.rows)
-        erasure.erase_file_names(db, named_for_them)
         # A shorter id could not be told from a count, or from a file's number.
         for each in (each for each in patient.ids if len(each) >= TELLING_LENGTH):
             erasure.erase_from_reasons(db, each, _IN_THEIR_PLACE)
-        account = f"A patient was erased from {counted(patient.rows.height, 'row')}. {reason}"
+        account = f"A patient was erased from {counted(n_rows, 'row')}. {reason}"
         runs.audit(db, "forget", None, account.strip())
     worklists = _remake_worklists(run, patient.ids)
     migrations.rewrite(db)
     refresh_views(db)
     inboxes = search_inboxes(workspace, patient.ids, patient.centre)
     return Erasure(
-        n_rows=patient.rows.height,
+        n_rows=n_rows,
+        doubtful_ids=sorted(patient.doubtful_ids),
         inbox_files=[path for path, found in inboxes.items() if found],
         worklist_copies=[path for path, found in worklists.items() if found],
         unchecked_files=[path for path, found in (inboxes | worklists).items() if found is None],
         backups=sorted(workspace.backups.glob("*")),
     )
+
+
+def _erase(run: Run, ids: set[str], rows: pl.DataFrame) -> None:
+    named_for_them = _files_named_for(run, ids, rows)
+    _erase_from_private_files(run, rows)
+    rename_in_documents(run.workspace.reports, erasure.stand_in_names(run.db, named_for_them))
+    with run.db.transaction():
+        erasure.erase_rows(run.db, rows)
+        erasure.erase_file_names(run.db, named_for_them)
 
 
 def _files_named_for(run: Run, ids: set[str], rows: pl.DataFrame) -> list[FileRecord]:

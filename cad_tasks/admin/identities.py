@@ -1,29 +1,33 @@
 """From an id as a person types it to the patient whom it means."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import polars as pl
 
+from cad_tasks.admin.sent_ids import ROW, SentIds
 from cad_tasks.core.errors import CadriskError, UsageError
 from cad_tasks.ingest.validation.identity import read_names
-from cad_tasks.ingest.validation.names import other_id_cells, other_ids_in
 from cad_tasks.pipeline.run import Run
-from cad_tasks.warehouse import definitions, erasure, files, patients
-from cad_tasks.warehouse.cells import kept_table
+from cad_tasks.warehouse import definitions, erasure, patients
 from cad_tasks.warehouse.database import Database
 
-_ROWS = pl.Schema({"file_id": pl.Int32, "row_number": pl.Int64})
 
-
-@dataclass(frozen=True)
+@dataclass
 class Patient:
-    # The one that was typed, and any that a row gives beside it.
-    ids: set[str]
+    # Each id with the header under which it is theirs, or None where it is under any.
+    names: set[tuple[str, str | None]]
     # None where the ids are theirs at every centre.
     centre: str | None
     # `file_id` and `row_number`, in every study.
     rows: pl.DataFrame
+    # Those that only another id of theirs leads to, such as in a feed that has just the `mrn`.
+    further_rows: pl.DataFrame
+    # Ids that may be theirs or another patient's, whose rows are left.
+    doubtful_ids: set[str] = field(default_factory=set)
+
+    @property
+    def ids(self) -> set[str]:
+        return {each for each, _ in self.names}
 
 
 def as_stored(db: Database, typed: str) -> str:
@@ -41,15 +45,55 @@ def as_stored(db: Database, typed: str) -> str:
 
 
 def find_patient(run: Run, patient_id: str, centre: str | None) -> Patient:
-    by_other_id = pl.concat([_ROWS.to_frame(), *_rows_with_other_id(run, patient_id)])
-    linked = erasure.patients_in_rows(run.db, by_other_id)
-    ids = {patient_id, *(key.partition(patients.KEY_SEPARATOR)[0] for _, key, _ in linked)}
+    sent = SentIds(run)
+    read, beside = sent.read_as(patient_id), sent.beside(pl.col("patient_id") == patient_id)
+    # One patient's `mrn` may be another's `patient_id`. It is then taken as the id that is read.
+    own = read.filter(~pl.col("header").is_in(beside["header"].to_list()))
+    namesakes = _ids_of(run, beside) - {patient_id} if own.height else set()
+    if namesakes:
+        patient = _patient(run, patient_id, centre, beside.clear())
+        patient.rows = patient.rows.join(read.join(own, ROW, how="anti"), ROW, how="anti")
+        patient.names = {(patient_id, header) for header in own["header"]}
+        patient.doubtful_ids = namesakes
+    else:
+        patient = _patient(run, patient_id, centre, beside)
+    _follow_other_ids(run, sent, patient)
+    return patient
+
+
+def _patient(run: Run, patient_id: str, centre: str | None, beside: pl.DataFrame) -> Patient:
+    """Whoever has the id, and whoever has the rows that give it `beside` their own."""
+    linked = erasure.patients_in_rows(run.db, beside)
+    names = {(each, None) for each in (patient_id, *_ids_of(run, beside))}
     centres = _centres_by_key(run, [*patients.rows_with_id(run.db, patient_id), *linked])
     centre = _the_centre(set().union(*centres.values()), centre)
     theirs = [key for key, own in centres.items() if not own or centre in own]
     rows = [erasure.rows_of_patient(run.db, study, key) for study, key in theirs]
-    unnamed = by_other_id if len(theirs) == len(centres) else _ROWS.to_frame()
-    return Patient(ids, centre, pl.concat([unnamed, *rows]).unique())
+    unnamed = (beside if len(theirs) == len(centres) else beside.clear()).select(ROW)
+    return Patient({*names}, centre, pl.concat([unnamed, *rows]).unique(), unnamed.clear())
+
+
+def _follow_other_ids(run: Run, sent: SentIds, patient: Patient) -> None:
+    """An id beside theirs is theirs under that same header, unless others have it there too."""
+    ids = patient.ids
+    in_their_rows = pl.struct(ROW).is_in(patient.rows.to_struct().implode())
+    others = sent.beside(in_their_rows & ~pl.col("patient_id").is_in(ids))
+    for other_id, header in others.select("patient_id", "header").unique().rows():
+        read = sent.read_as(other_id)
+        beside = sent.beside((pl.col("patient_id") == other_id) & (pl.col("header") == header))
+        rows = pl.concat([read.filter(header=header).select(ROW), beside.select(ROW)])
+        centres = {each.lower() for *_, each in erasure.patients_in_rows(run.db, rows) if each}
+        if is_certain := _ids_of(run, beside) <= ids and len(centres) <= 1:
+            patient.names.add((other_id, header))
+            further = rows.join(patient.rows, ROW, how="anti")
+            patient.further_rows = pl.concat([patient.further_rows, further]).unique()
+        if not is_certain or (read["header"] != header).any():
+            patient.doubtful_ids.add(other_id)
+
+
+def _ids_of(run: Run, rows: pl.DataFrame) -> set[str]:
+    sent = erasure.patients_in_rows(run.db, rows)
+    return {key.partition(patients.KEY_SEPARATOR)[0] for _, key, _ in sent}
 
 
 def _centres_by_key(
@@ -76,22 +120,3 @@ def _the_centre(centres: set[str], asked: str | None) -> str | None:
     if centres and asked.strip().lower() not in centres:
         raise UsageError("No patient of that centre has that id, so nothing was erased.")
     return asked.strip().lower() if centres else None
-
-
-def _rows_with_other_id(run: Run, patient_id: str) -> Iterator[pl.DataFrame]:
-    """Only the kept cells have an id that a row gave beside the one that was read."""
-    studies = {
-        each.definition_id: each.study
-        for versions in definitions.all_definitions(run.db).values()
-        for each in versions
-    }
-    for file in files.select_files(run.db, "cells IS NOT NULL"):
-        study, table = (
-            studies[file.definition_id],
-            kept_table(run.workspace.cells / str(file.cells)),
-        )
-        for cells in table.batches() if other_id_cells(study, file.role, table.layout) else ():
-            found = other_ids_in(study, file.role, table.layout, cells).filter(
-                patient_id=patient_id
-            )
-            yield found.select(pl.lit(file.file_id, pl.Int32).alias("file_id"), "row_number")

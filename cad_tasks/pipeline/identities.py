@@ -6,12 +6,20 @@ from functools import cache, partial
 import polars as pl
 
 from cad_tasks.core.errors import RefusalError
-from cad_tasks.ingest.formats.table import Table
-from cad_tasks.ingest.validation.identity import MAY_BE_HEXADECIMAL, IsKnown, centre_of, with_centre
-from cad_tasks.ingest.validation.names import NAMES_SCHEMA, names_in, other_ids_in
+from cad_tasks.core.workspace import Role
+from cad_tasks.ingest.formats.table import Layout, Table, cell_name
+from cad_tasks.ingest.validation.identity import (
+    MAY_BE_HEXADECIMAL,
+    IsKnown,
+    centre_of,
+    read_names,
+    with_centre,
+)
+from cad_tasks.ingest.validation.names import NAMES_SCHEMA, id_cells, names_in, other_id_cells
 from cad_tasks.ingest.validation.rows import Batch
 from cad_tasks.pipeline.run import Run
 from cad_tasks.study.definition import Study
+from cad_tasks.study.spelling import header_key
 from cad_tasks.warehouse import patients
 from cad_tasks.warehouse.database import Database
 from cad_tasks.warehouse.erasure import ERASED, Forgotten
@@ -19,13 +27,35 @@ from cad_tasks.warehouse.files import FileRecord
 
 # A refusal must be quick, and this many patients tell well enough whether a file came again.
 MAX_REFUSED_ROWS = 200_000
+BESIDE_SCHEMA = pl.Schema({"row_number": pl.Int64, "patient_id": pl.String, "header": pl.String})
+
+
+def id_header(study: Study, role: Role, layout: Layout) -> str | None:
+    """The key of the header that a file's ids are read from."""
+    read, _ = id_cells(study, role, layout)
+    return _headers(layout)[read[0]] if read else None
+
+
+def ids_beside(study: Study, role: Role, layout: Layout, cells: pl.DataFrame) -> pl.DataFrame:
+    """`row_number`, `patient_id` and `header` for each id beside the one that is read."""
+    ids = (
+        cells.select(
+            "row_number", patient_id=read_names(cells[cell]), header=pl.lit(_headers(layout)[cell])
+        )
+        for cell in other_id_cells(study, role, layout)
+    )
+    return pl.concat([BESIDE_SCHEMA.to_frame(), *ids]).drop_nulls()
+
+
+def _headers(layout: Layout) -> dict[str, str]:
+    return {cell_name(at): header_key(label) for at, label in enumerate(layout.labels)}
 
 
 def erased_among(run: Run, ids: pl.Series) -> pl.Series:
     """Whether each is the id of a patient who was erased, at any centre."""
     forgotten = Forgotten(run.workspace.forgotten)
     names = pl.DataFrame({"patient_id": ids}).with_row_index("row_number")
-    names = names.with_columns(centre=pl.lit(None, pl.String))
+    names = names.with_columns(centre=pl.lit(None, pl.String), header=pl.lit(None, pl.String))
     erased = forgotten.among(run.db, names) if forgotten and len(ids) else []
     return names["row_number"].is_in(erased)
 
@@ -62,7 +92,12 @@ def names_of_refused(run: Run, study: Study, file: FileRecord, table: Table) -> 
                 break
     names = with_centre(study, names, name_as_centre(run.db, study, file))
     forgotten = Forgotten(run.workspace.forgotten)
-    return names.filter(~pl.col("row_number").is_in(forgotten.among(run.db, names)))
+    erased = forgotten.among(run.db, _headed(names, study, file, table)) if forgotten else []
+    return names.filter(~pl.col("row_number").is_in(erased))
+
+
+def _headed(names: pl.DataFrame, study: Study, file: FileRecord, table: Table) -> pl.DataFrame:
+    return names.with_columns(header=pl.lit(id_header(study, file.role, table.layout), pl.String))
 
 
 def without_forgotten(
@@ -73,9 +108,10 @@ def without_forgotten(
         return batch
     parts = batch.rows, batch.problems, batch.exclusions
     names = pl.concat(part.select(NAMES_SCHEMA.names()) for part in parts)
-    other_ids = other_ids_in(study, file.role, table.layout, batch.cells)
+    other_ids = ids_beside(study, file.role, table.layout, batch.cells)
     with_centres = other_ids.join(names.drop("patient_id"), "row_number")
-    if not (erased := forgotten.among(run.db, pl.concat([names, with_centres]))):
+    every_id = pl.concat([_headed(names, study, file, table), with_centres], how="diagonal")
+    if not (erased := forgotten.among(run.db, every_id)):
         return batch
     kept = ~pl.col("row_number").is_in(erased)
     blanks = pl.DataFrame({"row_number": sorted(erased)}).with_columns(message=pl.lit(ERASED))

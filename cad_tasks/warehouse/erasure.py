@@ -39,22 +39,25 @@ class Forgotten:
     def __bool__(self) -> bool:
         return bool(self._record["digests"])
 
-    def add(self, patient_id: str, centre: str | None) -> None:
-        """With a centre, the id's rows from other centres are still let in."""
+    def add(self, patient_id: str, centre: str | None, header: str | None) -> None:
+        """With a centre or a header, the id is still let in from other centres or under others."""
+        name = f"{header}{KEY_SEPARATOR * 2}{patient_id}" if header else patient_id
         scopes = [f"{KEY_SEPARATOR}{each}" for each in (centre.lower(), "")] if centre else [""]
-        salted = (self._record["salt"] + patient_id + scope for scope in scopes)
+        salted = (self._record["salt"] + name + scope for scope in scopes)
         digests = {hashlib.sha256(text.encode()).hexdigest() for text in salted}
         self._record["digests"] = sorted({*self._record["digests"], *digests})
         with replacing(self._path) as partial:
             partial.write_text(json.dumps(self._record))
 
     def among(self, db: Database, names: pl.DataFrame) -> list[int]:
-        """The row numbers of those `names` whose patient_id and centre were erased."""
+        """The row numbers of those `names` whose patient_id, centre and header were erased."""
         with db.registered(names=names):
             return db.column(
-                """SELECT DISTINCT row_number FROM names
-                WHERE sha256($salt || patient_id) IN $digests OR sha256(
-                    $salt || patient_id || chr(31) || coalesce(lower(centre), '')) IN $digests""",
+                """SELECT DISTINCT row_number FROM (
+                    SELECT *, unnest([patient_id, header || chr(31) || chr(31) || patient_id]) AS id
+                    FROM names)
+                WHERE sha256($salt || id) IN $digests OR sha256(
+                    $salt || id || chr(31) || coalesce(lower(centre), '')) IN $digests""",
                 **self._record,
             )
 
@@ -76,12 +79,21 @@ def rows_of_patient(db: Database, study: str, key: str) -> pl.DataFrame:
 
 def patients_in_rows(db: Database, rows: pl.DataFrame) -> list[tuple[str, str, str | None]]:
     """The study, key and centre of each of these rows that has an id."""
-    with db.registered(wanted=rows):
+    with db.registered(wanted=rows.select("file_id", "row_number")):
         return db.rows(
             """SELECT DISTINCT study, patient_id, centre FROM store.patients_sent
             JOIN wanted USING (file_id, row_number) JOIN store.files USING (file_id)
             WHERE patient_id IS NOT NULL"""
         )
+
+
+def rows_read_with_id(db: Database, patient_id: str) -> pl.DataFrame:
+    """The `file_id` and `row_number` of each, whatever its study or centre."""
+    return db.frame(
+        """SELECT DISTINCT file_id, row_number FROM store.patients_sent
+        WHERE split_part(patient_id, chr(31), 1) = $id""",
+        id=patient_id,
+    )
 
 
 def stand_in_names(db: Database, erased: list[FileRecord]) -> dict[str, str]:

@@ -112,6 +112,11 @@ def forget(
         else "No stored row has that id. Ids are text, so leading zeros and case count."
     )
     print("Rows with that id will not be loaded again.", *map(printable, behind), sep="\n")
+    for other_id in map(printable, erasure.doubtful_ids):
+        print(
+            f"The id {other_id} is linked to this patient, but may be another's, so its rows were "
+            f"left. If it is the same person, run `cadrisk forget {other_id}` too."
+        )
     for heading, paths in (
         (
             "These inbox files still hold the patient, as cadrisk never changes them",

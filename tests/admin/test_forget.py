@@ -225,6 +225,63 @@ def test_a_patient_is_found_by_the_mrn_beside_their_id(trained, identity):
     assert holders(trained.workspace, MARKER) == []
 
 
+def with_mrns(**mrns):
+    """P1 to P12, whose mrn is MP1 to MP12 unless another is given."""
+    rows = patients(12, seed=1).drop("outcome")
+    return rows.with_columns(
+        mrn=pl.col("patient_id").replace_strict(mrns, default="M" + pl.col("patient_id"))
+    )
+
+
+def scored_ids(hospital, rows):
+    """Of those that were let in."""
+    results = hospital.cadrisk("score", hospital.aside(rows), "--study", "heart").csv
+    return set(results.drop_nulls("risk")["patient_id"])
+
+
+def older(rows):
+    return rows.with_columns(pl.col("age_years") + 1)
+
+
+def test_a_patient_is_followed_into_a_feed_that_knows_only_their_mrn(trained):
+    rows = with_mrns(P1=MARKER)
+    scored_ids(trained, rows)
+    assert MARKER in scored_ids(trained, rows.drop("patient_id"))
+    assert "Erased 2 rows" in trained.cadrisk("forget", "P1").out
+    assert holders(trained.workspace, MARKER) == []
+
+    assert len(scored_ids(trained, older(rows).drop("patient_id"))) == 11
+    assert len(scored_ids(trained, changed(rows, "P1", patient_id="renumbered"))) == 11
+    scored = trained.aside(rows.drop("patient_id", "age_years"), "refused.csv")
+    assert trained.cadrisk("score", scored, "--study", "heart").status == 1
+    assert holders(trained.workspace, MARKER) == []
+
+
+@pytest.mark.parametrize(("typed", "other"), [("P1", "P2"), ("P2", "P1")])
+def test_one_patient_s_mrn_may_be_another_s_id(trained, typed, other):
+    rows = with_mrns(P1="P2")
+    scored_ids(trained, rows)
+    scored_ids(trained, older(rows).drop("patient_id"))
+    said = trained.cadrisk("forget", typed).out
+    assert "Erased 2 rows" in said
+    assert f"`cadrisk forget {other}`" in said
+    assert trained.one(f"SELECT count(*) FROM scores WHERE patient_id = '{other}' AND file_id = 2")
+    assert scored_ids(trained, older(older(rows))) == set(rows["patient_id"]) - {typed}
+
+
+@pytest.mark.parametrize("doubt", ["shared", "centres"])
+def test_an_mrn_that_may_be_someone_else_s_is_named_and_not_followed(trained, doubt):
+    rows = with_mrns(P1="77", P2="77") if doubt == "shared" else with_mrns(P1="77")
+    centres = ("north", "north" if doubt == "shared" else "south")
+    scored_ids(trained, rows.with_columns(centre=pl.lit(centres[0])))
+    feed = rows.drop("patient_id").head(1).with_columns(centre=pl.lit(centres[1]))
+    scored_ids(trained, feed)
+    said = trained.cadrisk("forget", "P1").out
+    assert "Erased 1 row." in said
+    assert "`cadrisk forget 77`" in said
+    assert scored_ids(trained, older(feed)) == {"77"}
+
+
 @pytest.mark.parametrize("crash_in", [None, "record_sha256", "sweep"])
 def test_a_first_release_model_loses_its_extremes_and_keeps_its_risks(
     trained, monkeypatch, crash_in
