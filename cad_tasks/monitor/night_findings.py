@@ -60,10 +60,11 @@ def failed_stages(failures: Sequence[Failure], run_id: int, has_scored: bool) ->
 def slipped_calibration(observed: Observed | None, champion_id: int | None) -> Iterator[Finding]:
     if observed is None or observed.calibration_slip is None:
         return
-    n_known = {model.model_id: model.performance.n_rows for model in observed.models}
+    own = {champion_id, *observed.same_equation_ids}
+    n_own = sum(model.performance.n_rows for model in observed.models if model.model_id in own)
     severity: Severity = "do_not_use"
     advice = "If they are right, retrain on recent patients."
-    if champion_id and n_known.get(champion_id, 0) < MIN_OWN_SHARE * observed.n_known:
+    if champion_id and n_own < MIN_OWN_SHARE * observed.n_known:
         severity = "caution"
         advice = "Those were mostly earlier models’ scores, so watch how the new model does."
     advice = f"Check how outcomes are recorded. {advice}"

@@ -55,6 +55,8 @@ class Observed(Record):
     calibration_slip: str | None
     # The study's subgroups, and the centres.
     groups: tuple[Group, ...] = ()
+    # Where the champion is an equation, every model that is the same one.
+    same_equation_ids: tuple[int, ...] = ()
 
 
 class Agreement(Record):

@@ -1,5 +1,7 @@
 """A study that starts from an equation, from its first night until outcomes correct it."""
 
+from datetime import date
+
 import polars as pl
 import pytest
 
@@ -74,6 +76,21 @@ def test_outcomes_correct_the_equation_once_there_are_enough(hospital):
     assert hospital.champion[1] == "equation"
     assert hospital.sql(OPEN) == [("unchecked_score", "caution")]
     assert hospital.one("SELECT risk - clinical_risk FROM latest_scores") == pytest.approx(0)
+
+
+def test_a_slip_outlasts_a_new_definition_that_gives_the_same_risks(hospital):
+    rows = patients(300, seed=1, study=STUDY).select(pl.exclude("outcome", "examined_on"))
+    hospital.send("scoring", "a.csv", rows.with_columns(examined_on=date(2020, 1, 1)), STUDY)
+    hospital.night()
+    events = rows[:60].select("patient_id", outcome=True, follow_up_days=300)
+    hospital.send("outcomes", "events.csv", events, STUDY)
+    hospital.night()
+    (hospital.workspace.studies / "prevent.toml").write_text(
+        'extends = "prevent"\ncolumns.statin.aliases = ["lipid_rx"]'
+    )
+    hospital.night()
+    assert hospital.champion == (2, "equation")
+    assert ("calibration_slip", "do_not_use") in hospital.sql(OPEN)
 
 
 def test_five_events_correct_the_level_under_the_same_caution(hospital):
