@@ -117,7 +117,8 @@ def _shifts(column: Column, new: Floats, old: Floats, reference: str) -> list[_S
         names = dict(enumerate(column.levels)) or {1: "yes"}
         shifts += [_share_shift(name, new == level, old == level) for level, name in names.items()]
         shifts.sort(key=lambda shift: -shift.distance)
-    if min(len(new_gaps), len(old_gaps)) > SMALL_GROUP and (new_gaps.any() or old_gaps.any()):
+    has_gaps = column is not _RISK and (new_gaps.any() or old_gaps.any())
+    if has_gaps and min(len(new_gaps), len(old_gaps)) > SMALL_GROUP:
         shifts.append(_share_shift("missing", new_gaps, old_gaps))
     return [replace(shift, words=f"{shift.words} in {reference}") for shift in shifts]
 

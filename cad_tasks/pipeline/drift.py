@@ -4,7 +4,7 @@ import polars as pl
 
 from cad_tasks.core.small_groups import SMALL_GROUP
 from cad_tasks.evaluate.records import Evidence
-from cad_tasks.models.store import load_model
+from cad_tasks.models.store import UnusableModelError, load_model
 from cad_tasks.monitor.drift import Reference
 from cad_tasks.pipeline import loading
 from cad_tasks.pipeline.run import Run
@@ -110,5 +110,9 @@ def _training_risks(run: Run, definition: Definition, model: ModelRecord) -> pl.
 
 
 def _with_risks(run: Run, model: ModelRecord, rows: pl.DataFrame) -> pl.DataFrame:
-    fitted = load_model(run.workspace.model_file(model.model_id), model.sha256)
+    """Where an earlier model's file is lost, the inputs can still be compared."""
+    try:
+        fitted = load_model(run.workspace.model_file(model.model_id), model.sha256)
+    except UnusableModelError:
+        return rows.with_columns(risk=float("nan"))
     return rows.with_columns(risk=fitted.risks(rows))

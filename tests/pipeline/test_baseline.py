@@ -86,6 +86,14 @@ def test_withdrawing_a_bad_first_file_has_the_later_ones_measured_again(hospital
     assert score(hospital, cohort(4)) == {"use"}
 
 
+def test_the_files_of_a_model_that_was_lost_can_still_be_measured_again(hospital):
+    for rows in (cohort(1), cohort(2), cohort(3), cohort(4, LOW_HDL)):
+        score(hospital, rows)
+    hospital.workspace.model_file(1).write_bytes(b"")
+    assert hospital.cadrisk("files", "withdraw", 1).status == 0
+    assert drifted(hospital) == [4]
+
+
 def test_a_cumulative_feed_s_drifted_rows_never_join_the_baseline(hospital):
     nights = [cohort(1), cohort(2, LOW_HDL, n=2000), cohort(3), cohort(4)]
     for count in range(1, 5):
