@@ -33,10 +33,16 @@ class Conventions:
         """Whether the file has that field's numbers as numbers, and not as text."""
         return self._table.layout.stores_numbers(self._found[name].position)
 
-    def has_decimal_commas(self, cells: pl.Series) -> bool:
-        """Whether the file has, if that matters to these cells."""
-        has_marks = (part.str.contains("[0-9][.,]|[.,][0-9]").any() for part in (cells[:99], cells))
+    def has_decimal_commas(self, name: str, cells: pl.Series) -> bool:
+        """Whether the file has, if that matters to these cells of that field."""
+        mark = self._mark_in(name)
+        parts = (cells[:99], cells) if len(cells) > 99 else (cells,)
+        has_marks = (part.str.contains(f"[0-9]{mark}|{mark}[0-9]").any() for part in parts)
         return any(has_marks) and self._has_decimal_commas
+
+    def _mark_in(self, name: str) -> str:
+        """What may be either kind of mark in that field. A stored number's point is not."""
+        return "," if self.stores_numbers(name) else "[.,]"
 
     @cached_property
     def _has_decimal_commas(self) -> bool:
@@ -139,8 +145,9 @@ class Conventions:
             | dict.fromkeys(("factor", "low", "high"), pl.Float64),
             orient="row",
         )
+        may_vote = pl.any_horizontal(map(self._may_vote, found))
         for batch in self._whole_rows():
-            for rows in batch.iter_slices(_ROWS_AT_A_TIME):
+            for rows in batch.filter(may_vote).iter_slices(_ROWS_AT_A_TIME):
                 yield (
                     rows.unpivot(list(columns["cell"]), index="row_number", variable_name="cell")
                     .filter(pl.col("value").str.contains("[.,]"))
@@ -150,6 +157,14 @@ class Conventions:
                     .with_columns(**numbers.read_both_ways(pl.col("text"), pl.col("is_stored")))
                     .with_columns(**self._votes())
                 )
+
+    def _may_vote(self, column: FileColumn) -> pl.Expr:
+        """A file with few voters is read to its end, so the other rows must cost little."""
+        cell = pl.col(column.cell)
+        has_mark = cell.str.contains(self._mark_in(column.field.name))
+        if self._table.layout.separator == ",":
+            return has_mark & ~cell.str.contains(r"^[1-9][0-9]{0,2}\.[0-9]{3}$")
+        return has_mark
 
     def _votes(self) -> dict[str, pl.Expr]:
         """+1 for a decimal comma and -1 for a point, and whether a cell fits both differently."""

@@ -163,7 +163,7 @@ def _read_numbers(
     match: HeaderMatch, cells: pl.Series, conventions: Conventions | None
 ) -> tuple[Floats, Flags, NDArray[np.str_], list[tuple[Unit, Indexes]]]:
     """Each cell's number, whether it is blank, its limit, and the places that state each unit."""
-    has_commas = conventions is not None and conventions.has_decimal_commas(cells)
+    has_commas = conventions is not None and conventions.has_decimal_commas(match.field.name, cells)
     written = numbers.read_plain(cells, has_commas)
     if match.holds_both_pressures:
         written[:] = np.nan
