@@ -170,6 +170,8 @@ GROUP BY study, file_id, row_number;
 
 -- One row per study, patient and role of file: their outcome in the latest such file. Within it an
 -- event outranks health, and then comes the first event, or else the longest follow-up.
+-- Health up to some day says nothing of what an earlier file told of a later one, so an old
+-- extract that comes late, or again, undoes no event.
 CREATE OR REPLACE VIEW store.current_outcomes AS
 WITH reports AS (
     SELECT study, role, patient_id, centre, outcome, outcome_on, follow_up_days, died, file_id,
@@ -180,6 +182,16 @@ WITH reports AS (
     FROM store.rows
     JOIN store.files USING (file_id)
     WHERE role <> 'scoring' AND status = 'loaded' AND patient_id IS NOT NULL
+    WINDOW earlier_files AS (
+        PARTITION BY study, role, patient_id ORDER BY file_id
+        RANGE BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
+    )
+    QUALIFY role = 'training' OR outcome OR died OR coalesce(
+        outcome_on >= max(outcome_on) OVER earlier_files,
+        -- A time that has a date may count from a later visit.
+        outcome_on IS NOT NULL OR follow_up_days >= max(follow_up_days) OVER earlier_files,
+        true
+    )
 )
 
 SELECT DISTINCT ON (study, role, patient_id)
@@ -209,11 +221,19 @@ WHERE role <> 'outcomes' AND status = 'loaded'
 GROUP BY study, patient_id;
 
 -- One row per study and patient with any outcome. An outcomes file outranks a training file,
--- but for a later one that tells of an event or a death.
+-- but for an event or a death that was sent later, or that came after its last news of health.
 CREATE OR REPLACE VIEW store.outcomes AS
 SELECT DISTINCT ON (study, patient_id)
     *, CASE WHEN outcome THEN 'event' WHEN died THEN 'died' END AS ending
 FROM store.current_outcomes
+WINDOW patient AS (PARTITION BY study, patient_id)
+QUALIFY role = 'training' OR ending IS NOT NULL OR coalesce(
+    outcome_on >= max(coalesce(examined_on + follow_up_days::INTEGER, outcome_on))
+        FILTER (outcome OR died) OVER patient,
+    outcome_on IS NOT NULL
+        OR follow_up_days >= max(follow_up_days) FILTER (outcome OR died) OVER patient,
+    true
+)
 ORDER BY (role = 'outcomes' OR ending IS NOT NULL) DESC, file_id DESC;
 
 -- One row per score, with its study, its file's name and its verdict. Of the two severities, the

@@ -1,4 +1,5 @@
 import contextlib
+from datetime import date
 
 import polars as pl
 import pytest
@@ -21,6 +22,32 @@ def test_an_event_in_a_later_training_file_outranks_an_older_word_of_health(trai
     trained.send("outcomes", "corrected.csv", rows["patient_id", "outcome"].head(1))
     trained.night()
     assert trained.sql(endings) == [(None,)] * 3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_dated", [True, False])
+def test_older_news_of_health_that_comes_late_undoes_no_event_or_death(hospital, is_dated):
+    def reported(role, name, rows):
+        told = pl.DataFrame(rows, ["patient_id", "outcome", "died", "follow_up_days"], orient="row")
+        told = told.with_columns(examined_on=date(2015, 1, 1)) if is_dated else told
+        if role == "training":
+            told = told.hstack(
+                patients(told.height, 1, study="framingham").drop(told.columns, strict=False)
+            )
+        hospital.send(role, name, told, "framingham")
+        hospital.night()
+        return hospital.sql("SELECT patient_id, outcome, died FROM outcomes ORDER BY 1")
+
+    in_training = [("T", True, False, 900)]
+    known = [("A", True, False, 900), ("B", False, True, 900), ("C", False, False, 900)]
+    reported("training", "cohort.csv", in_training)
+    reported("outcomes", "newer.csv", known)
+    late = reported("outcomes", "older.csv", [(who, False, False, 400) for who in "ABCT"])
+    assert late == [row[:3] for row in known + in_training]
+    assert hospital.one("SELECT count(*) FROM outcomes WHERE file_name = 'older.csv'") == 0
+
+    corrected = reported("outcomes", "mended.csv", [(who, False, False, 900) for who in "ABCT"])
+    assert [row[1:3] for row in corrected] == [(False, False)] * 4
 
 
 @pytest.mark.slow
