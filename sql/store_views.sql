@@ -192,15 +192,35 @@ WITH reports AS (
         outcome_on IS NOT NULL OR follow_up_days >= max(follow_up_days) OVER earlier_files,
         true
     )
+),
+
+-- A report without the event takes back any before it, and so starts a new spell.
+spells AS (
+    SELECT *, count(*) FILTER (NOT outcome) OVER (
+        PARTITION BY study, role, patient_id ORDER BY file_id
+    ) AS spell
+    FROM reports
+),
+
+-- An event that came after the first was reported is a second one, and no correction of its date.
+without_recurrences AS (
+    FROM spells
+    WINDOW spell AS (PARTITION BY study, role, patient_id, spell)
+    QUALIFY NOT coalesce(
+        role = 'outcomes' AND outcome
+            AND file_id > min(file_id) FILTER (outcome) OVER spell
+            AND outcome_on > min(received_on) FILTER (outcome) OVER spell,
+        false
+    )
 )
 
 SELECT DISTINCT ON (study, role, patient_id)
-    * EXCLUDE (last_day),
+    * EXCLUDE (last_day, spell),
     -- A cumulative feed repeats an event, but each later day of health is news.
     min(received_run_id) OVER (
         PARTITION BY study, role, patient_id, outcome, CASE WHEN outcome THEN NULL ELSE last_day END
     ) AS known_in
-FROM reports
+FROM without_recurrences
 ORDER BY file_id DESC, outcome DESC, died IS TRUE DESC,
     CASE WHEN outcome THEN -last_day ELSE last_day END DESC;
 

@@ -1,9 +1,11 @@
 import contextlib
-from datetime import date
+from datetime import UTC, date, datetime
+from unittest import mock
 
 import polars as pl
 import pytest
 
+from cad_tasks.pipeline import loading
 from cad_tasks.warehouse import doubts, extracts, summaries
 from cad_tasks.warehouse.database import Database
 from tests.hospital import STUDY, patients
@@ -48,6 +50,22 @@ def test_older_news_of_health_that_comes_late_undoes_no_event_or_death(hospital,
 
     corrected = reported("outcomes", "mended.csv", [(who, False, False, 900) for who in "ABCT"])
     assert [row[1:3] for row in corrected] == [(False, False)] * 4
+
+
+@pytest.mark.slow
+def test_a_second_event_does_not_pass_for_a_correction_of_the_firsts_date(hospital):
+    def reported(name, rows):
+        told = pl.DataFrame(rows, ["patient_id", "outcome", "outcome_date"], orient="row")
+        hospital.send("outcomes", name, told, "framingham")
+        hospital.night()
+        return hospital.sql("SELECT patient_id, file_name FROM outcomes ORDER BY 1")
+
+    first, mended, second = date(2015, 1, 1), date(2015, 10, 1), date(2024, 1, 1)
+    with mock.patch.object(loading, "now", return_value=datetime(2016, 1, 1, tzinfo=UTC)):
+        reported("2016.csv", [(who, True, first) for who in "ABC"])
+        reported("taken-back.csv", [("C", False, mended)])
+    later = reported("2024.csv", [("A", True, second), ("B", True, mended), ("C", True, second)])
+    assert later == [("A", "2016.csv"), ("B", "2024.csv"), ("C", "2024.csv")]
 
 
 @pytest.mark.slow
