@@ -150,6 +150,13 @@ CREATE TABLE store.exclusions (
     centre VARCHAR
 );
 
+-- One row per loaded row and later version of its study that would have left it out.
+CREATE TABLE store.later_exclusions (
+    definition_id INTEGER NOT NULL,
+    file_id INTEGER NOT NULL,
+    row_number BIGINT NOT NULL
+);
+
 -- One row per file and expectation of its study. A study may have two alike, so it has no key.
 CREATE TABLE store.expectation_results (
     file_id INTEGER NOT NULL,

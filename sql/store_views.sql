@@ -71,6 +71,12 @@ JOIN store.files USING (file_id)
 JOIN store.patients_sent USING (file_id)
 WHERE kind = 'refused_file' AND role = 'scoring';
 
+-- One row per loaded row that is outside the study as its champion has it, but was not as loaded.
+CREATE OR REPLACE VIEW store.no_longer_eligible AS
+SELECT file_id, row_number
+FROM store.later_exclusions
+SEMI JOIN (FROM store.models JOIN store.champions USING (model_id)) AS champions USING (definition_id);
+
 -- One row per study and patient with a score in force. `latest` is the newest version of their
 -- latest visit, and `previous` that of the visit before. It is stale if a newer row has no score.
 CREATE OR REPLACE VIEW store.latest_visits AS
@@ -142,6 +148,8 @@ ANTI JOIN (
 ) AS newer
     ON newer.study = ranked.study AND newer.patient_id = ranked.patient_id
     AND (coalesce(newer.examined_on, latest.day), newer.file_id) > (latest.day, latest.file_id)
+ANTI JOIN store.no_longer_eligible AS outside
+    ON outside.file_id = latest.source_file_id AND outside.row_number = latest.source_row_number
 LEFT JOIN store.unscorable_rows AS bad
     ON bad.study = ranked.study AND split_part(bad.patient_id, chr(31), 1) = ranked.plain_id
     -- A row with no centre may be of any centre's patient with its id.
@@ -165,6 +173,7 @@ UNION ALL
 SELECT study, file_id, row_number, arg_max(model_id, scores.run_id)
 FROM store.scores
 JOIN store.files USING (file_id)
+ANTI JOIN store.no_longer_eligible USING (file_id, row_number)
 WHERE patient_id IS NULL AND status = 'loaded'
 GROUP BY study, file_id, row_number;
 

@@ -97,7 +97,8 @@ def _withdrawn_rows(model: ModelFacts) -> Iterator[Doubt]:
             "withdrawn_training",
             "do_not_use",
             f"{model.title} learnt from {files}, since withdrawn.",
-            "Run `cadrisk run`, which replaces its scores as soon as there is a model without it.",
+            "Run `cadrisk run`, which replaces its scores as soon as there is a model without it. "
+            "Send again any patient whose row is not valid under that model’s definition.",
         )
 
 

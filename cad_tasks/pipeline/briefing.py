@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import math
 from dataclasses import replace
 from itertools import starmap
 
@@ -154,7 +155,7 @@ def _forecast(study: Study, model: ModelRecord, risks: pl.DataFrame) -> Forecast
 
 
 def _counts(db: Database, name: str, since: int, scored_tonight: pl.DataFrame) -> facts.Counts:
-    tonights = files.select_files(
+    concerned = files.select_files(
         db,
         "study = $study AND role = 'scoring' AND status = 'loaded' "
         "AND (run_id > $since OR NOT is_scored OR file_id IN $scored)",
@@ -162,9 +163,18 @@ def _counts(db: Database, name: str, since: int, scored_tonight: pl.DataFrame) -
         since=since,
         scored=scored_tonight["file_id"].to_list(),
     )
+    n_scored = dict(scored_tonight.select("file_id", "n_rows").rows())
+    # Of an older file, only the patients' latest visits are scored again.
+    in_part = {
+        file.file_id: n_scored[file.file_id]
+        for file in concerned
+        if file.run_id <= since and n_scored.get(file.file_id, math.inf) < file.rows_accepted
+    }
+    tonights = [file for file in concerned if file.file_id not in in_part]
+    n_again = sum(in_part.values())
     return facts.Counts(
-        received=sum(file.rows_received for file in tonights),
-        scored=sum(file.rows_accepted for file in tonights if file.is_scored),
+        received=n_again + sum(file.rows_received for file in tonights),
+        scored=n_again + sum(file.rows_accepted for file in tonights if file.is_scored),
         quarantined=sum(file.rows_quarantined for file in tonights),
         duplicate=sum(file.rows_duplicate for file in tonights),
         excluded=sum(file.rows_excluded for file in tonights),

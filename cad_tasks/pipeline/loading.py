@@ -23,7 +23,7 @@ from cad_tasks.warehouse.cells import CellWriter, kept_table
 from cad_tasks.warehouse.database import now
 from cad_tasks.warehouse.definitions import Definition
 from cad_tasks.warehouse.files import FileRecord
-from cad_tasks.warehouse.rows import Staging, add_inputs, drop_rows
+from cad_tasks.warehouse.rows import Staging, add_inputs, add_later_exclusions, drop_rows
 
 if TYPE_CHECKING:
     from cad_tasks.ingest.expectations import Result
@@ -134,6 +134,7 @@ def type_also(run: Run, definition: Definition, file: FileRecord) -> None:
         with run.db.transaction():
             for batch in Validation(definition.study, file.role, table, file.file_name):
                 add_inputs(run.db, definition, file.file_id, batch.rows)
+                add_later_exclusions(run.db, definition, file.file_id, batch.exclusions)
             files.save_file(run.db, tried)
     except RefusalError as refusal:
         run.progress(f"{file.study}: {file.label} is of no use under this version: {refusal}")

@@ -71,9 +71,12 @@ def rescore_study(run: Run, study: str) -> str:
     others = [each for each in models.model_ids(run.db) if each != model_id]
     n_scored = rescore(run, champion, others, champion.definition.reworded_in)
     record_drift(run, study, leave_small_files=True)
-    n_left = scores.count_outdated(run.db) - n_scored
-    left = f" {n_left:,} cannot be, as they are not valid under its definition." * bool(n_left)
-    return f"Model {model_id} scored {counted(n_scored, 'patient')} again.{left}"
+    told = [f"Model {model_id} scored {counted(n_scored, 'patient')} again."]
+    if n_outside := scores.count_no_longer_eligible(run.db):
+        told.append(f"Its definition excludes {n_outside:,}, whose scores are no longer in force.")
+    if n_left := scores.count_outdated(run.db) - n_scored - n_outside:
+        told.append(f"{n_left:,} cannot be scored, as they are not valid under its definition.")
+    return " ".join(told)
 
 
 def current_champion(run: Run, study: str) -> Champion | None:

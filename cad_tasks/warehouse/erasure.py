@@ -147,6 +147,7 @@ def erase_rows(db: Database, rows: pl.DataFrame) -> None:
             "store.rows",
             "store.quarantine",
             "store.exclusions",
+            "store.later_exclusions",
             "store.refused_rows",
             "store.scores",
             "store.shadow_scores",

@@ -114,6 +114,13 @@ def add_inputs(db: Database, definition: Definition, file_id: int, rows: pl.Data
         )
 
 
+def add_later_exclusions(
+    db: Database, definition: Definition, file_id: int, exclusions: pl.DataFrame
+) -> None:
+    version = {"definition_id": definition.definition_id, "file_id": file_id}
+    db.append("store.later_exclusions", exclusions.select("row_number"), **version)
+
+
 def recounted(db: Database, file: FileRecord) -> FileRecord:
     (counts,) = db.rows(sql_file("load/count_rows"), id=file.file_id)
     names = ("rows_accepted", "rows_duplicate", "rows_quarantined", "rows_excluded")

@@ -51,6 +51,13 @@ def count_outdated(db: Database) -> int:
     return int(db.value("SELECT count(*) FROM outdated"))
 
 
+def count_no_longer_eligible(db: Database) -> int:
+    """Of the scores that were set aside."""
+    query = """SELECT count(*) FROM outdated
+        SEMI JOIN store.no_longer_eligible USING (file_id, row_number)"""
+    return int(db.value(query))
+
+
 def outdated_rows(db: Database, definition: Definition) -> Iterator[pl.DataFrame]:
     """The rows of the scores that were set aside, where they are valid under `definition`."""
     query = f"""SELECT outdated.* EXCLUDE (position, file_id, row_number), at_limit, inputs.*

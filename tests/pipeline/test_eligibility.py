@@ -57,3 +57,34 @@ def test_a_correction_that_makes_a_patient_ineligible_supersedes_the_visit(clini
 
     clinic.cadrisk("score", clinic.aside(rows.head(1)), "--study", "heart")
     assert clinic.one("SELECT count(*) FROM latest_scores") == 3
+
+
+def test_a_later_criterion_takes_earlier_patients_off_the_list_once_they_are_rescored(trained):
+    rows = changed(patients(30, seed=1), "P2", age_years=101)
+    trained.send("scoring", "a.csv", rows)
+    trained.night()
+    trained.redefine("[outcome]", CRITERION)
+    trained.night()
+
+    told = trained.cadrisk("rescore", "--study", "heart").out
+    assert "29 patients again. Its definition excludes 1, whose" in told
+    in_force = "SELECT count(*), count(DISTINCT model_id), bool_or(patient_id = 'P2')"
+    assert trained.one(f"{in_force} FROM latest_scores") == (29, 1, False)
+    trained.night(documents=True)
+    assert "<b>29</b> scored" in trained.report()
+
+    trained.cadrisk("models", "rollback", "--study", "heart")
+    assert trained.one("SELECT count(*) FROM latest_scores") == 30
+
+
+@pytest.mark.slow
+def test_a_withdrawn_files_doubt_ends_though_some_of_its_scores_cannot_be_replaced(trained):
+    trained.send("training", "more.csv", patients(200, seed=2, prefix="M"))
+    trained.send("scoring", "a.csv", changed(patients(30, seed=1), "P2", age_years=101))
+    trained.night()
+    trained.redefine("[outcome]", CRITERION)
+    trained.cadrisk("files", "withdraw", 2)
+    assert trained.verdict[0] == "do_not_use"
+    trained.night()
+    assert trained.sql("SELECT verdict, count(*) FROM latest_scores GROUP BY ALL") == [("use", 29)]
+    assert trained.verdict[0] == "use"
