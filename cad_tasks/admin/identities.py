@@ -47,9 +47,8 @@ def as_stored(db: Database, typed: str) -> str:
 def find_patient(run: Run, patient_id: str, centre: str | None) -> Patient:
     sent = SentIds(run)
     read, beside = sent.read_as(patient_id), sent.beside(pl.col("patient_id") == patient_id)
-    # One patient's `mrn` may be another's `patient_id`. It is then taken as the id that is read.
     own = read.filter(~pl.col("header").is_in(beside["header"].to_list()))
-    namesakes = _ids_of(run, beside) - {patient_id} if own.height else set()
+    namesakes = _ids_of(run, beside) - {patient_id} if _has_another(sent, own, beside) else set()
     if namesakes:
         patient = _patient(run, patient_id, centre, beside.clear())
         patient.rows = patient.rows.join(read.join(own, ROW, how="anti"), ROW, how="anti")
@@ -59,6 +58,15 @@ def find_patient(run: Run, patient_id: str, centre: str | None) -> Patient:
         patient = _patient(run, patient_id, centre, beside)
     _follow_other_ids(run, sent, patient)
     return patient
+
+
+def _has_another(sent: SentIds, own: pl.DataFrame, beside: pl.DataFrame) -> bool:
+    """Whether the id's own rows give another `mrn`, so that whoever has it there is not them."""
+    if own.is_empty() or beside.is_empty():
+        return False
+    is_theirs = pl.struct(ROW).is_in(own.select(ROW).to_struct().implode())
+    given = sent.beside(is_theirs & pl.col("header").is_in(beside["header"].to_list()))
+    return not given.join(beside, ["patient_id", "header"], how="anti").is_empty()
 
 
 def _patient(run: Run, patient_id: str, centre: str | None, beside: pl.DataFrame) -> Patient:

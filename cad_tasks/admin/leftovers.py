@@ -9,7 +9,7 @@ from cad_tasks.core.errors import CadriskError
 from cad_tasks.core.workspace import ROLES, Role, Workspace
 from cad_tasks.ingest.formats.read import read_table
 from cad_tasks.ingest.inbox import role_files
-from cad_tasks.ingest.validation.names import names_in, other_ids_in
+from cad_tasks.ingest.validation.names import ids_beside, names_in
 from cad_tasks.study.catalogue import definition_paths, load_study
 from cad_tasks.study.definition import Study
 
@@ -44,7 +44,7 @@ def _file_holds(study: Study, role: Role, path: Path, ids: set[str], centre: str
         names.filter(has_id, ~is_elsewhere.fill_null(False)).height
         for names in names_in(study, role, table, lambda typed: typed.is_in(list(ids)))
     ) or any(
-        other_ids_in(study, role, table.layout, cells).filter(has_id).height
+        ids_beside(study, role, table.layout, cells).filter(has_id).height
         for cells in table.batches()
     )
 

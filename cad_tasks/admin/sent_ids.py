@@ -2,8 +2,7 @@
 
 import polars as pl
 
-from cad_tasks.ingest.validation.names import other_id_cells
-from cad_tasks.pipeline.identities import BESIDE_SCHEMA, id_header, ids_beside
+from cad_tasks.ingest.validation.names import BESIDE_SCHEMA, id_header, ids_beside, other_id_cells
 from cad_tasks.pipeline.run import Run
 from cad_tasks.warehouse import definitions, erasure, files
 from cad_tasks.warehouse.cells import kept_table

@@ -6,20 +6,17 @@ from functools import cache, partial
 import polars as pl
 
 from cad_tasks.core.errors import RefusalError
-from cad_tasks.core.workspace import Role
-from cad_tasks.ingest.formats.table import Layout, Table, cell_name
+from cad_tasks.ingest.formats.table import Table
 from cad_tasks.ingest.validation.identity import (
     MAY_BE_HEXADECIMAL,
     IsKnown,
     centre_of,
-    read_names,
     with_centre,
 )
-from cad_tasks.ingest.validation.names import NAMES_SCHEMA, id_cells, names_in, other_id_cells
+from cad_tasks.ingest.validation.names import NAMES_SCHEMA, id_header, ids_beside, names_in
 from cad_tasks.ingest.validation.rows import Batch
 from cad_tasks.pipeline.run import Run
 from cad_tasks.study.definition import Study
-from cad_tasks.study.spelling import header_key
 from cad_tasks.warehouse import patients
 from cad_tasks.warehouse.database import Database
 from cad_tasks.warehouse.erasure import ERASED, Forgotten
@@ -27,28 +24,6 @@ from cad_tasks.warehouse.files import FileRecord
 
 # A refusal must be quick, and this many patients tell well enough whether a file came again.
 MAX_REFUSED_ROWS = 200_000
-BESIDE_SCHEMA = pl.Schema({"row_number": pl.Int64, "patient_id": pl.String, "header": pl.String})
-
-
-def id_header(study: Study, role: Role, layout: Layout) -> str | None:
-    """The key of the header that a file's ids are read from."""
-    read, _ = id_cells(study, role, layout)
-    return _headers(layout)[read[0]] if read else None
-
-
-def ids_beside(study: Study, role: Role, layout: Layout, cells: pl.DataFrame) -> pl.DataFrame:
-    """`row_number`, `patient_id` and `header` for each id beside the one that is read."""
-    ids = (
-        cells.select(
-            "row_number", patient_id=read_names(cells[cell]), header=pl.lit(_headers(layout)[cell])
-        )
-        for cell in other_id_cells(study, role, layout)
-    )
-    return pl.concat([BESIDE_SCHEMA.to_frame(), *ids]).drop_nulls()
-
-
-def _headers(layout: Layout) -> dict[str, str]:
-    return {cell_name(at): header_key(label) for at, label in enumerate(layout.labels)}
 
 
 def erased_among(run: Run, ids: pl.Series) -> pl.Series:

@@ -269,6 +269,13 @@ def test_one_patient_s_mrn_may_be_another_s_id(trained, typed, other):
     assert scored_ids(trained, older(older(rows))) == set(rows["patient_id"]) - {typed}
 
 
+def test_an_id_is_followed_to_a_feed_that_has_it_as_mrn_beside_a_number_of_its_own(trained):
+    scored_ids(trained, changed(with_mrns(), "P1", patient_id=MARKER).drop("mrn"))
+    scored_ids(trained, changed(older(with_mrns(P1=MARKER)), "P1", patient_id="episode-1"))
+    assert "Erased 2 rows" in trained.cadrisk("forget", MARKER).out
+    assert holders(trained.workspace, MARKER) == []
+
+
 @pytest.mark.parametrize("doubt", ["shared", "centres"])
 def test_an_mrn_that_may_be_someone_else_s_is_named_and_not_followed(trained, doubt):
     rows = with_mrns(P1="77", P2="77") if doubt == "shared" else with_mrns(P1="77")

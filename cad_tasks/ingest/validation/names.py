@@ -13,6 +13,7 @@ from cad_tasks.study.fields import vocabulary_of
 from cad_tasks.study.spelling import header_key
 
 NAMES_SCHEMA = pl.Schema({"row_number": pl.Int64, "patient_id": pl.String, "centre": pl.String})
+BESIDE_SCHEMA = pl.Schema({"row_number": pl.Int64, "patient_id": pl.String, "header": pl.String})
 # The keys of the headers that ids usually have.
 ID_HEADER = "(patient|pat|pt|subject|participant|person|hospital|nhs|record|study)(id|no|number)"
 
@@ -53,13 +54,25 @@ def id_cells(study: Study, role: Role, layout: Layout) -> tuple[list[str], list[
     return read, sorted(usual.union(other_id_cells(study, role, layout)).difference(read))
 
 
-def other_ids_in(study: Study, role: Role, layout: Layout, cells: pl.DataFrame) -> pl.DataFrame:
-    """`row_number` and `patient_id` for each id that a row has beside the one that is read."""
+def id_header(study: Study, role: Role, layout: Layout) -> str | None:
+    """The key of the header that a file's ids are read from."""
+    read, _ = id_cells(study, role, layout)
+    return _headers(layout)[read[0]] if read else None
+
+
+def ids_beside(study: Study, role: Role, layout: Layout, cells: pl.DataFrame) -> pl.DataFrame:
+    """`row_number`, `patient_id` and `header` for each id beside the one that is read."""
     ids = (
-        cells.select("row_number", patient_id=read_names(cells[cell]))
+        cells.select(
+            "row_number", patient_id=read_names(cells[cell]), header=pl.lit(_headers(layout)[cell])
+        )
         for cell in other_id_cells(study, role, layout)
     )
-    return pl.concat([NAMES_SCHEMA.to_frame().drop("centre"), *ids])
+    return pl.concat([BESIDE_SCHEMA.to_frame(), *ids]).drop_nulls()
+
+
+def _headers(layout: Layout) -> dict[str, str]:
+    return {cell_name(at): header_key(label) for at, label in enumerate(layout.labels)}
 
 
 def _positions(field: str, study: Study, role: Role, layout: Layout) -> list[int]:
