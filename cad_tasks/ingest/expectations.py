@@ -33,14 +33,14 @@ from cad_tasks.study.definition import Expectation, Severity, Study
 from cad_tasks.study.frames import ROW_SCHEMA
 
 # What an expectation is asked of: the typed rows, which of the new rows' cells are filled and
-# good (a quarantined row has no typed form), or only the rows received, and which are eligible.
+# good (a quarantined row has no typed form), or only the rows received, and which are covered.
 Subject = Literal["rows", "cells", "received"]
 
 ROW_COUNT = "expect_table_row_count_to_be_between"
 FILLED_SHARE = "expect_column_proportion_of_non_null_values_to_be_between"
 MEAN = "expect_column_mean_to_be_between"
 # No study's column can start with an underscore.
-ELIGIBLE = "_is_eligible"
+COVERED = "_is_covered"
 # The columns of every typed row that an expectation may name.
 ROW_COLUMNS = tuple(name for name in ROW_SCHEMA if name not in ("at_limit", "digest"))
 
@@ -57,7 +57,8 @@ class Batch:
     bounds: Mapping[str | None, Bounds]
     # The two frames hold one in this many of the file's rows.
     sampling: int = 1
-    n_excluded: int = 0
+    # The rows that are excluded because the study's starting score does not cover them.
+    n_uncovered: int = 0
 
 
 @dataclass(frozen=True)
@@ -124,7 +125,7 @@ class Expectations:
         if subject == "rows":
             return None
         column = self._declared[number].column
-        counts = batch.n_rows, batch.n_excluded
+        counts = batch.n_rows, batch.n_uncovered
         if column and subject == "cells":
             counts = batch.cells.height, batch.cells[column].count()
         return number, batch.bounds[column], counts, batch.sampling
@@ -140,7 +141,7 @@ class Expectations:
                 return None
             if declared.type == FILLED_SHARE:
                 return "cells"
-            if declared.column == ELIGIBLE:
+            if declared.column == COVERED:
                 return "received"
         elif batch.role not in declared.roles or not {*declared.columns} <= {*batch.rows.columns}:
             return None
@@ -157,7 +158,7 @@ class Expectations:
         if batch.sampling > 1 and subject != "received":
             message += f" That is of a sample of one row in {batch.sampling:,}."
         success = bool(found.success)
-        column = None if declared.column == ELIGIBLE else declared.column
+        column = None if declared.column == COVERED else declared.column
         return Result(declared.type, column, success, declared.severity, message)
 
 
@@ -201,7 +202,8 @@ def _generated(study: Study) -> Iterator[Expectation]:
 
     yield between(ROW_COUNT, None, "warning", "It has about as many rows as its feed usually does.")
     yield between(MEAN, "outcome", "critical", "Both outcomes are present.")
-    yield between(MEAN, ELIGIBLE, "warning", "Not many more of its rows are excluded than usual.")
+    if study.starts_from_score:
+        yield between(MEAN, COVERED, "warning", "The starting score covers about the usual share.")
     for name, column in study.columns.items():
         about = f"`{name}` is not bad or blank much more often than in training."
         yield between(FILLED_SHARE, name, "warning" if column.predictor else "info", about)
@@ -234,7 +236,7 @@ def _batch_definition() -> Any:
 
 def _frame(batch: Batch, subject: Subject) -> Any:
     if subject == "received":
-        return pd.DataFrame({ELIGIBLE: np.arange(batch.n_rows) >= batch.n_excluded})
+        return pd.DataFrame({COVERED: np.arange(batch.n_rows) >= batch.n_uncovered})
     rows = batch.rows if subject == "rows" else batch.cells
     # pandas cannot order a category, and would make a date a timestamp that no TOML date equals.
     return rows.cast({pl.Enum: pl.String}).to_pandas(date_as_object=True)
@@ -247,8 +249,10 @@ def _generated_message(declared: Expectation, found: Any, bounds: Bounds) -> str
     if declared.type == FILLED_SHARE:
         share = f"{1 - observed:.0%} of its new rows"
         return f"`{declared.column}` is bad or blank in {share}{bounds.basis}."
-    if declared.column == ELIGIBLE:
-        return f"{1 - observed:.0%} of its rows are excluded{bounds.basis}."
+    if declared.column == COVERED:
+        return (
+            f"{1 - observed:.0%} of its rows are not covered by the starting score{bounds.basis}."
+        )
     if found.success:
         return "Its mix of outcomes is plausible."
     return (

@@ -11,8 +11,8 @@ from scipy.stats import binom, norm, poisson
 ALPHA = 1e-5
 # A column's share of bad or blank cells may lie this far above training's.
 SHARE_MARGIN = 0.05
-# Who is sent varies more than that, so the share excluded may lie this far above the usual one.
-EXCLUDED_MARGIN = 0.1
+# Who is sent varies more than that, so the share not covered may lie this far above the usual.
+UNCOVERED_MARGIN = 0.1
 # A habit takes a few nights to show, and a week to show its weekends.
 MIN_NIGHTS, WEEK = 3, 7
 # A file may be this many times smaller than its feed's smallest, or larger than its largest.
@@ -71,10 +71,10 @@ def filled_shares(usual: Mapping[str, float], n_training: int, n: int) -> dict[s
     }
 
 
-def eligible_share(n_excluded: int, n_earlier: int, n: int) -> Bounds:
-    """For `n` rows, where `n_excluded` of `n_earlier` rows were excluded."""
-    usual = n_excluded / n_earlier
-    (low,) = _least_kept([usual], n_earlier, n, EXCLUDED_MARGIN)
+def covered_share(n_uncovered: int, n_earlier: int, n: int) -> Bounds:
+    """For `n` rows, where `n_uncovered` of `n_earlier` rows were not covered."""
+    usual = n_uncovered / n_earlier
+    (low,) = _least_kept([usual], n_earlier, n, UNCOVERED_MARGIN)
     return Bounds(low, basis=f", against {usual:.0%} in earlier files")
 
 

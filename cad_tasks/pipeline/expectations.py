@@ -10,9 +10,10 @@ from functools import cache, cached_property
 import polars as pl
 
 from cad_tasks.ingest import tolerances
-from cad_tasks.ingest.expectations import ELIGIBLE, Batch, Expectations, Result
+from cad_tasks.ingest.expectations import COVERED, Batch, Expectations, Result
 from cad_tasks.ingest.file_names import feed_of
 from cad_tasks.ingest.tolerances import Bounds, Habit, Risks
+from cad_tasks.ingest.validation.exclusions import OTHER_INSTRUMENT
 from cad_tasks.monitor.time_at_risk import days_between
 from cad_tasks.pipeline.run import Run
 from cad_tasks.study.definition import Expectation
@@ -24,6 +25,7 @@ from cad_tasks.warehouse.database import Database
 from cad_tasks.warehouse.definitions import Definition
 from cad_tasks.warehouse.expectations import NEARLY_NONE
 from cad_tasks.warehouse.files import FileRecord
+from cad_tasks.warehouse.rows import exclusion_counts
 
 # A longer file is judged on an even sample of no more than about this many rows.
 MAX_ROWS = 200_000
@@ -61,8 +63,9 @@ class _History:
             is_loading = file.file_id == self._next_file_id
             habit = self._habit(file.feed, file.received_run_id, is_loading)
         bounds: dict[str | None, Bounds] = {None: tolerances.row_count(habit)}
-        if file.role == "scoring" and file.rows_excluded:
-            bounds |= self._eligibility_bounds(file).items()
+        n_uncovered = self._count_uncovered([file.file_id]) if file.rows_excluded else 0
+        if file.role == "scoring" and n_uncovered:
+            bounds |= self._coverage_bounds(file).items()
         rows = cells = pl.DataFrame()
         if self._needs_rows or file.role != "scoring":
             rows = expectations.typed_rows(self._db, self._definition, file, sampling)
@@ -73,9 +76,7 @@ class _History:
             inputs = expectations.new_inputs(self._db, self._definition, file, sampling)
             cells = _good_cells(inputs, expectations.new_problems(self._db, file, sampling))
             bounds |= self._column_bounds(file, inputs, cells).items()
-        return Batch(
-            file.role, file.rows_received, rows, cells, bounds, sampling, file.rows_excluded
-        )
+        return Batch(file.role, file.rows_received, rows, cells, bounds, sampling, n_uncovered)
 
     def _absent(self, rows: pl.DataFrame) -> list[str]:
         """The columns that the file may lack, and that it lacks or leaves empty."""
@@ -100,13 +101,18 @@ class _History:
         }
         return tolerances.filled_shares(usual, n_training, cells.height)
 
-    def _eligibility_bounds(self, file: FileRecord) -> dict[str, Bounds]:
+    def _coverage_bounds(self, file: FileRecord) -> dict[str, Bounds]:
         """An equation excludes a row with a blank or a wrong unit, so no other check sees it."""
         earlier = self._first_files.filter(pl.col("file_id") < file.file_id)
-        n_excluded, n_earlier = earlier.select("rows_excluded", "rows_received").sum().row(0)
-        if n_earlier < MIN_BASELINE:
+        if (n_earlier := int(earlier["rows_received"].sum())) < MIN_BASELINE:
             return {}
-        return {ELIGIBLE: tolerances.eligible_share(n_excluded, n_earlier, file.rows_received)}
+        n_uncovered = self._count_uncovered(earlier["file_id"].to_list())
+        return {COVERED: tolerances.covered_share(n_uncovered, n_earlier, file.rows_received)}
+
+    def _count_uncovered(self, file_ids: list[int]) -> int:
+        """Whom the study itself leaves out is no fault of a file's."""
+        own = {OTHER_INSTRUMENT, *(criterion.message for criterion in self._study.eligibility)}
+        return sum(n for why, n in exclusion_counts(self._db, file_ids).items() if why not in own)
 
     @cached_property
     def _first_files(self) -> pl.DataFrame:

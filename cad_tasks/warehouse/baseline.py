@@ -23,7 +23,7 @@ def baseline_rows(db: Database, definition: Definition) -> pl.DataFrame:
 def first_sound_files(db: Database, study: str, definition_id: int | None = None) -> pl.DataFrame:
     """Enough for a baseline, with their counts. Of any version, unless one is given."""
     return db.frame(
-        f"""SELECT file_id, rows_excluded,
+        f"""SELECT file_id,
             rows_accepted + rows_duplicate + rows_quarantined + rows_excluded AS rows_received
         FROM ({sql_file("queries/sound_files")}) JOIN store.files USING (file_id)
         WHERE definition_id = coalesce($id, definition_id)

@@ -88,3 +88,14 @@ def test_a_withdrawn_files_doubt_ends_though_some_of_its_scores_cannot_be_replac
     trained.night()
     assert trained.sql("SELECT verdict, count(*) FROM latest_scores GROUP BY ALL") == [("use", 29)]
     assert trained.verdict[0] == "use"
+
+
+def test_a_file_of_mostly_ineligible_patients_is_not_blamed_however_unusual_that_is(clinic):
+    clinic.send("scoring", "usual.csv", patients(200, seed=1))
+    clinic.night()
+    aged = patients(150, seed=2, prefix="A").with_columns(age_years=101)
+    rows = pl.concat([aged, patients(50, seed=3, prefix="B")], how="vertical_relaxed")
+    clinic.send("scoring", "aged.csv", rows)
+    clinic.night()
+    assert clinic.one("SELECT rows_excluded FROM files WHERE file_name = 'aged.csv'") == 150
+    assert clinic.verdict == ("use", "")
