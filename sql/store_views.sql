@@ -182,7 +182,7 @@ GROUP BY study, file_id, row_number;
 -- Health up to some day says nothing of what an earlier file told of a later one, so an old
 -- extract that comes late, or again, undoes no event.
 CREATE OR REPLACE VIEW store.current_outcomes AS
-WITH reports AS (
+WITH sent AS NOT MATERIALIZED (
     SELECT study, role, patient_id, centre, outcome, outcome_on, follow_up_days, died, file_id,
         CASE WHEN role = 'training' THEN examined_on END AS examined_on,
         received_run_id,
@@ -191,6 +191,23 @@ WITH reports AS (
     FROM store.rows
     JOIN store.files USING (file_id)
     WHERE role <> 'scoring' AND status = 'loaded' AND patient_id IS NOT NULL
+),
+
+-- Of a patient who has always been well, only the longest follow-up can count. Leaving out the rest
+-- spares the windows below most of a cumulative feed.
+always_well AS (
+    SELECT study, role, patient_id, max(outcome_on) AS until, max(follow_up_days) AS days
+    FROM sent
+    WHERE role = 'outcomes'
+    GROUP BY ALL
+    HAVING NOT bool_or(outcome OR died IS TRUE)
+),
+
+reports AS (
+    SELECT sent.*
+    FROM sent
+    LEFT JOIN always_well USING (study, role, patient_id)
+    WHERE coalesce(outcome_on = until, follow_up_days = days, true)
     WINDOW earlier_files AS (
         PARTITION BY study, role, patient_id ORDER BY file_id
         RANGE BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
