@@ -13,6 +13,7 @@ from cad_tasks.evaluate.records import Group, Performance, Timing
 from cad_tasks.study.definition import Study
 from cad_tasks.study.expressions import expression
 from cad_tasks.study.outcomes import Outcomes
+from cad_tasks.study.subgroups import subgroups_of
 
 Key = TypeVar("Key")
 # Who is in each group of each grouping.
@@ -68,7 +69,7 @@ def all_groupings(study: Study, rows: pl.DataFrame) -> Groupings:
 def subgroup_members(study: Study, rows: pl.DataFrame) -> Groupings:
     return {
         grouping: {name: _meets(rows, condition) for name, condition in conditions.items()}
-        for grouping, conditions in study.subgroups.items()
+        for grouping, conditions in subgroups_of(study).items()
     }
 
 

@@ -9,6 +9,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.model_selection import cross_val_score
 
 from cad_tasks.core.errors import UsageError
+from cad_tasks.evaluate.groups import subgroup_members
 from cad_tasks.ingest.drafting.draft import draft_definition
 from cad_tasks.study.catalogue import read_study
 from cad_tasks.study.frames import feature_matrix
@@ -253,3 +254,26 @@ def test_the_western_collaborative_study_is_drafted_whole(public_data, tmp_path)
     assert not {"time169", "typechd"} & study.columns.keys()
     assert study.outcome.follow_up_days_aliases == ("time169",)
     assert load(path, study).rows.height == 3154
+
+
+@pytest.mark.parametrize(
+    ("header", "codes", "groups"),
+    [
+        ("Sex", ("F", "M"), ("Women", "Men")),
+        ("male", (0, 1), ("Women", "Men")),
+        ("is_female", (1, 0), ("Women", "Men")),
+        ("gender", (2, 1), ("Sex 2", "Sex 1")),
+        ("sex", (0, 1), ("Sex 0", "Sex 1")),
+    ],
+)
+def test_a_draft_is_judged_by_sex_and_by_age(tmp_path, header, codes, groups):
+    rng = np.random.default_rng(0)
+    sexes, ages = np.repeat(codes, [80, 120]), rng.permutation(np.repeat(range(40, 80), 5))
+    cohort = pl.DataFrame({header: sexes, "AGE": ages, "cad": rng.integers(0, 2, N)})
+    cohort.write_csv(path := tmp_path / "cohort.csv")
+    _, study = drafted(tmp_path, path, "cad")
+    members = subgroup_members(study, load(path, study).rows)
+    assert {by: {name: who.sum() for name, who in of.items()} for by, of in members.items()} == {
+        "Sex": dict(zip(groups, (80, 120), strict=True)),
+        "Age": {"Under 50": 50, "50 to 59": 50, "60 and over": 100},
+    }
