@@ -220,33 +220,49 @@ reports AS (
     )
 ),
 
--- A report without the event takes back any before it, and so starts a new spell.
+-- A report of health takes back any event before it, and so starts a new spell.
 spells AS (
-    SELECT *, count(*) FILTER (NOT outcome) OVER (
+    SELECT *, count(*) FILTER (NOT outcome AND died IS NOT TRUE) OVER (
         PARTITION BY study, role, patient_id ORDER BY file_id
     ) AS spell
     FROM reports
 ),
 
--- An event that came after the first was reported is a second one, and no correction of its date.
-without_recurrences AS (
+first_events AS (
+    SELECT
+        *,
+        file_id > min(file_id) FILTER (outcome) OVER spell AS follows_event,
+        min(received_on) FILTER (outcome) OVER spell AS event_reported_on,
+        CASE
+            WHEN outcome_on IS NULL
+                THEN follow_up_days - min(follow_up_days) FILTER (outcome) OVER spell
+            ELSE outcome_on - min(outcome_on) FILTER (outcome) OVER spell
+        END AS days_since_event
     FROM spells
     WINDOW spell AS (PARTITION BY study, role, patient_id, spell)
-    QUALIFY NOT coalesce(
-        role = 'outcomes' AND outcome
-            AND file_id > min(file_id) FILTER (outcome) OVER spell
-            AND outcome_on > min(received_on) FILTER (outcome) OVER spell,
+),
+
+-- Follow-up ended at the first event, so a later death corrects nothing. Nor does another event
+-- that is too late to be the same one with its date put right.
+first_endings AS (
+    SELECT * EXCLUDE (spell, follows_event, event_reported_on, days_since_event)
+    FROM first_events
+    WHERE NOT coalesce(
+        role = 'outcomes' AND follows_event AND CASE
+            WHEN outcome THEN outcome_on > event_reported_on OR days_since_event > 366
+            WHEN died THEN days_since_event > 0
+        END,
         false
     )
 )
 
 SELECT DISTINCT ON (study, role, patient_id)
-    * EXCLUDE (last_day, spell),
+    * EXCLUDE (last_day),
     -- A cumulative feed repeats an event, but each later day of health is news.
     min(received_run_id) OVER (
         PARTITION BY study, role, patient_id, outcome, CASE WHEN outcome THEN NULL ELSE last_day END
     ) AS known_in
-FROM without_recurrences
+FROM first_endings
 ORDER BY file_id DESC, outcome DESC, died IS TRUE DESC,
     CASE WHEN outcome THEN -last_day ELSE last_day END DESC;
 
@@ -268,18 +284,27 @@ GROUP BY study, patient_id;
 
 -- One row per study and patient with any outcome. An outcomes file outranks a training file,
 -- but for an event or a death that was sent later, or that came after its last news of health.
+-- Nor does an ending outrank a training file's earlier event.
 CREATE OR REPLACE VIEW store.outcomes AS
 SELECT DISTINCT ON (study, patient_id)
     *, CASE WHEN outcome THEN 'event' WHEN died THEN 'died' END AS ending
 FROM store.current_outcomes
 WINDOW patient AS (PARTITION BY study, patient_id)
-QUALIFY role = 'training' OR ending IS NOT NULL OR coalesce(
-    outcome_on >= max(coalesce(examined_on + follow_up_days::INTEGER, outcome_on))
-        FILTER (outcome OR died) OVER patient,
-    outcome_on IS NOT NULL
-        OR follow_up_days >= max(follow_up_days) FILTER (outcome OR died) OVER patient,
-    true
-)
+QUALIFY role = 'training' OR CASE
+    WHEN ending IS NULL THEN coalesce(
+        outcome_on >= max(coalesce(examined_on + follow_up_days::INTEGER, outcome_on))
+            FILTER (outcome OR died) OVER patient,
+        outcome_on IS NOT NULL
+            OR follow_up_days >= max(follow_up_days) FILTER (outcome OR died) OVER patient,
+        true
+    )
+    ELSE coalesce(
+        outcome_on <= min(coalesce(examined_on + follow_up_days::INTEGER, outcome_on))
+            FILTER (outcome AND role = 'training') OVER patient,
+        follow_up_days <= min(follow_up_days) FILTER (outcome AND role = 'training') OVER patient,
+        true
+    )
+END
 ORDER BY (role = 'outcomes' OR ending IS NOT NULL) DESC, file_id DESC;
 
 -- One row per score, with its study, its file's name and its verdict. Of the two severities, the

@@ -140,8 +140,10 @@ def _contradicts(study: Study) -> pl.Expr:
     return (
         pl.when(had_event & pl.col("is_event"))
         .then(days < before)
+        .when(had_event & died)
+        .then(days <= before)
         .when(had_event)
-        .then(died | (days >= before))
+        .then(days >= before)
         .when(event | died)
         .then(days <= before)
         .otherwise(had_died & days.is_finite() & (days > before))

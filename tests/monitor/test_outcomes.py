@@ -156,6 +156,8 @@ WELL, EVENT, DEATH = (False, False), (True, False), (False, True)
         ((EVENT, 900), (EVENT, 500), True),
         ((EVENT, 900), (EVENT, 4000), False),
         ((EVENT, 900), (WELL, None), True),
+        ((EVENT, 900), (DEATH, 900), True),
+        ((EVENT, 900), (DEATH, 2000), False),
         ((DEATH, 900), (EVENT, 900), True),
         ((DEATH, 900), (WELL, 2000), True),
         ((DEATH, 900), (WELL, None), False),

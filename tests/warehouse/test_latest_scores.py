@@ -69,6 +69,33 @@ def test_a_second_event_does_not_pass_for_a_correction_of_the_firsts_date(hospit
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("is_dated", [True, False])
+def test_a_first_event_outlasts_a_later_death_or_event_however_it_came(hospital, is_dated):
+    def send(role, name, rows):
+        told = pl.DataFrame(rows, ["patient_id", "outcome", "died", "follow_up_days"], orient="row")
+        told = told.with_columns(examined_on=date(2015, 1, 1)) if is_dated else told
+        if role == "training":
+            inputs = patients(told.height, 1, study="framingham")
+            told = told.hstack(inputs.drop(told.columns, strict=False))
+        hospital.send(role, name, told, "framingham")
+        hospital.night()
+
+    def ending(who, is_event, days):
+        return who, is_event, not is_event, days
+
+    send("training", "cohort.csv", [ending(who, True, 900) for who in "STU"])
+    send("outcomes", "first.csv", [ending(who, True, 900) for who in "ABCD"])
+    deaths = [ending(who, False, 930) for who in "AS"]
+    second_events = [ending(who, True, 2000) for who in "BT"]
+    corrections = [ending("C", False, 900), ending("D", True, 930), ending("U", True, 800)]
+    send("outcomes", "next.csv", deaths + second_events + corrections)
+
+    kept = [ending(who, True, 900) for who in "ABST"]
+    found = hospital.sql("SELECT patient_id, outcome, died, follow_up_days FROM outcomes")
+    assert sorted(found) == sorted(kept + corrections)
+
+
+@pytest.mark.slow
 def test_three_million_patients_are_ranked_within_the_writers_memory(trained):
     trained.cadrisk("score", trained.aside(patients(1000, 1).drop("outcome")), "--study", STUDY)
     copied = """INSERT INTO store.{table} SELECT * EXCLUDE (n) REPLACE (
