@@ -59,7 +59,11 @@ def _check(run: Run, study: str, role: Role, arrival: Arrival) -> Check:
     champion = models.champion_of(run.db, study)
     if role == "scoring" and current and current.is_pinned and champion:
         definition = definitions.definition_by_id(run.db, champion.definition_id)
-    if known and (known.status == "refused" or files.has_been_superseded(run.db, known)):
+    if known and (
+        known.status == "refused"
+        or known.may_admit_more(definition.definition_id)
+        or files.has_been_superseded(run.db, known)
+    ):
         known = None
     file = loading.load_arrival(run, definition, role, arrival, keeps_cells=False)
     problems = rows.problems_of(run.db, file.file_id, MAX_PROBLEMS)

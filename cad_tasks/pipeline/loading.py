@@ -37,6 +37,9 @@ def receive(run: Run, definition: Definition, role: Role, arrival: Arrival) -> F
     known = files.file_by_content(run.db, definition.study.name, role, arrival.sha256)
     if known is None or (known.status == "loaded" and files.has_been_superseded(run.db, known)):
         return load_arrival(run, definition, role, arrival)
+    # `score` has its own way, as it answers for every row under today's version.
+    if arrival.place and known.may_admit_more(definition.definition_id):
+        return load_arrival(run, definition, role, arrival)
     if not arrival.is_retried:
         known = dataclasses.replace(
             known,

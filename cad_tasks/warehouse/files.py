@@ -79,6 +79,12 @@ class FileRecord:
             + (f", {self.rows_excluded:,} excluded" if self.rows_excluded else "")
         )
 
+    def may_admit_more(self, definition_id: int) -> bool:
+        """Whether another version of the study set aside rows to score, which this one may not."""
+        is_set_aside = self.rows_quarantined + self.rows_excluded > 0
+        is_kept_as_typed = self.role == "scoring" and self.status == "loaded"
+        return is_set_aside and is_kept_as_typed and self.definition_id != definition_id
+
 
 def select_files(db: Database, condition: str, **parameters: object) -> list[FileRecord]:
     query = f"FROM store.files WHERE {condition} ORDER BY file_id"

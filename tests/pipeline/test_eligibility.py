@@ -59,6 +59,17 @@ def test_a_correction_that_makes_a_patient_ineligible_supersedes_the_visit(clini
     assert clinic.one("SELECT count(*) FROM latest_scores") == 3
 
 
+def test_a_file_that_is_sent_again_under_a_mended_criterion_has_the_rest_scored(clinic):
+    rows = changed(patients(30, seed=1), "P2", age_years=101)
+    clinic.send("scoring", "a.csv", rows)
+    clinic.night()
+    clinic.redefine("age_years < 100", "age_years < 105")
+    again = clinic.send("scoring", "again.csv", rows)
+    assert "pass over" not in clinic.cadrisk("check", again, "--study", "heart").out
+    clinic.night()
+    assert clinic.one("SELECT count(*) FROM latest_scores") == 30
+
+
 def test_a_later_criterion_takes_earlier_patients_off_the_list_once_they_are_rescored(trained):
     rows = changed(patients(30, seed=1), "P2", age_years=101)
     trained.send("scoring", "a.csv", rows)
