@@ -31,7 +31,7 @@ class Change:
 
 @dataclass(frozen=True)
 class Visit:
-    # A row of the `scores` view, with `file_status`.
+    # A row of the `scores` view, with how it stands today: see `scores_of_patient.sql`.
     score: dict[str, Any]
     learner: str
     study: Study

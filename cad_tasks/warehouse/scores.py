@@ -155,15 +155,7 @@ def small_files_in_batches(
 
 
 def scores_of_patient(db: Database, study: str, patient_id: str) -> pl.DataFrame:
-    return db.frame(
-        """SELECT scores.* REPLACE ($id AS patient_id), files.status AS file_status,
-            scores.patient_id AS patient_key
-        FROM store.judged_scores AS scores JOIN files USING (file_id)
-        WHERE scores.study = $study AND split_part(patient_id, chr(31), 1) = $id
-        ORDER BY scores.patient_id, examined_on, file_id, scores.run_id""",
-        study=study,
-        id=patient_id,
-    )
+    return db.frame(sql_file("queries/scores_of_patient"), study=study, id=patient_id)
 
 
 def set_aside_of_patient(db: Database, study: str, patient_id: str) -> pl.DataFrame:

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from cad_tasks.admin.check import Check
     from cad_tasks.admin.explain import Visit
 
+_ENDINGS = {"event": "the outcome has been reported", "died": "the patient has died"}
+
 
 def print_check(check: Check) -> None:
     file, known = check.file, check.known
@@ -76,13 +78,21 @@ def _heading(visit: Visit) -> list[str]:
         "Scored": f"{score['scored_at']:%Y-%m-%d %H:%M} UTC",
         "Risk": f"{score['risk']:.1%} of {visit.study.outcome.label}{interval}, {score['band']}",
         **_changes(visit),
-        "Verdict": WORDS[score["verdict"]],
+        "Verdict": _verdict(score),
+        "Outcome": _ENDINGS.get(score["outcome"]),
         "Caution": score["caution"],
         "Clinical score": clinical,
         "Reasons": "; ".join(filter(None, (score[f"reason_{rank}"] for rank in (1, 2, 3)))),
         "Unusual inputs": score["unusual_inputs"],
     }
     return [f"{label}: {text}" for label, text in lines.items() if text]
+
+
+def _verdict(score: dict[str, Any]) -> str:
+    if not score["is_in_force"]:
+        return "None, as this score is no longer in force"
+    stale = ". A newer row of this patient's could not be scored" if score["is_stale"] else ""
+    return WORDS[score["verdict"]] + stale
 
 
 def _changes(visit: Visit) -> dict[str, str]:

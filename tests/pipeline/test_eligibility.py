@@ -81,6 +81,8 @@ def test_a_later_criterion_takes_earlier_patients_off_the_list_once_they_are_res
     assert "29 patients again. Its definition excludes 1, whose" in told
     in_force = "SELECT count(*), count(DISTINCT model_id), bool_or(patient_id = 'P2')"
     assert trained.one(f"{in_force} FROM latest_scores") == (29, 1, False)
+    explained = trained.cadrisk("explain", "P2", "--study", "heart").out
+    assert "Verdict: None, as this score is no longer in force" in explained
     trained.night(documents=True)
     assert "<b>29</b> scored" in trained.report()
 

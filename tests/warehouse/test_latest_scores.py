@@ -1,4 +1,5 @@
 import contextlib
+import re
 from datetime import UTC, date, datetime
 from unittest import mock
 
@@ -8,7 +9,7 @@ import pytest
 from cad_tasks.pipeline import loading
 from cad_tasks.warehouse import doubts, extracts, summaries
 from cad_tasks.warehouse.database import Database
-from tests.hospital import STUDY, patients
+from tests.hospital import STUDY, changed, patients
 
 
 def test_an_event_in_a_later_training_file_outranks_an_older_word_of_health(trained):
@@ -24,6 +25,25 @@ def test_an_event_in_a_later_training_file_outranks_an_older_word_of_health(trai
     trained.send("outcomes", "corrected.csv", rows["patient_id", "outcome"].head(1))
     trained.night()
     assert trained.sql(endings) == [(None,)] * 3
+
+
+def test_explain_says_how_a_score_stands_as_the_list_does(trained):
+    rows = patients(30, 1)
+    trained.send("scoring", "first.csv", rows)
+    trained.night()
+    trained.send(
+        "scoring", "next.csv", changed(changed(rows, "P1", age_years=-1), "P2", age_years=77)
+    )
+    trained.send("outcomes", "told.csv", pl.DataFrame({"patient_id": ["P3"], "outcome": [1]}))
+    trained.night()
+
+    def standing(patient):
+        explained = trained.cadrisk("explain", patient, "--study", STUDY).out
+        return re.findall("^(?:Verdict|Outcome): (.*)", explained, re.MULTILINE)
+
+    assert standing("P1") == ["Use with caution. A newer row of this patient's could not be scored"]
+    assert standing("P2") == ["None, as this score is no longer in force", "Use"]
+    assert standing("P3") == ["Use", "the outcome has been reported"]
 
 
 @pytest.mark.slow
