@@ -57,13 +57,13 @@ class Reference:
     def __init__(self, study: Study, rows: pl.DataFrame, name: str = "training") -> None:
         self._study, self._columns = study, study.predictors | {"risk": _RISK}
         self._name, values = name, self._values(rows)
-        self._old = dict(zip(self._columns, np.sort(values, axis=0).T, strict=True))
+        self._old = {name: np.sort(each) for name, each in self._as_sent(rows, values).items()}
         self._links = Links(study, values[:, :-1])
 
     def compare(self, rows: pl.DataFrame, n_samples: int = 1) -> pl.DataFrame:
         """A frame of `DRIFT_SCHEMA`. `n_samples` is how many the run compares."""
         values = self._values(rows)
-        new = dict(zip(self._columns, values.T, strict=True))
+        new = self._as_sent(rows, values)
         absent = self._absent(new) if rows.height else set()
         shifts = {
             name: [] if name in absent else _shifts(column, new[name], self._old[name], self._name)
@@ -82,17 +82,33 @@ class Reference:
     def _values(self, rows: pl.DataFrame) -> Floats:
         return np.column_stack([feature_matrix(self._study, rows), 100 * rows["risk"].to_numpy()])
 
+    def _as_sent(self, rows: pl.DataFrame, values: Floats) -> dict[str, Floats]:
+        """Each column. Where only some files have an optional one, the others add no blanks."""
+        columns = dict(zip(self._columns, values.T, strict=True))
+        if "file_id" in rows.columns:
+            for name in self._optional(present=set()).intersection(columns):
+                # A small file may be blank by chance.
+                is_absent = pl.col(name).is_null().all() & (pl.len() > SMALL_GROUP)
+                is_sent = rows.select(~is_absent.over("file_id")).to_series().to_numpy()
+                columns[name] = columns[name][is_sent] if is_sent.any() else columns[name]
+        return columns
+
     def _absent(self, new: dict[str, Floats]) -> set[str]:
         """Optional columns that either side lacks, and what rests on them: that is no drift."""
         empty = {
             name for name in new if np.isnan(new[name]).all() != np.isnan(self._old[name]).all()
         }
-        absent: set[str] = set()
+        absent = self._optional(present=set(new) - empty)
+        return absent | {"risk"} if absent & empty else absent
+
+    def _optional(self, present: set[str]) -> set[str]:
+        """The columns that may be absent, or rest on one that may, but for those `present`."""
+        optional: set[str] = set()
         for name, column in self._study.columns.items():
             rests_on = set(columns_in(column.derive)) if column.derive else set()
-            if (name in empty or name not in new) and (column.may_be_absent or rests_on & absent):
-                absent.add(name)
-        return absent | {"risk"} if absent & empty else absent
+            if name not in present and (column.may_be_absent or rests_on & optional):
+                optional.add(name)
+        return optional
 
 
 def _summary(

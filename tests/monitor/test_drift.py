@@ -59,6 +59,21 @@ def test_an_optional_column_that_is_absent_is_no_drift():
     assert alerts(without) == alerts(NEW, training=without) == {}
 
 
+def test_nor_is_it_where_only_some_of_the_files_lack_it():
+    def in_files(rows, size, blank):
+        file_id = pl.int_range(pl.len()) // size
+        education = pl.when(~blank).then("education")
+        return rows.with_columns(file_id=file_id).with_columns(education=education)
+
+    every_other_file = pl.col("file_id") % 2 == 0
+    assert alerts(in_files(NEW, 100, every_other_file)) == {}
+    assert alerts(NEW, training=in_files(TRAINING, 100, every_other_file)) == {}
+
+    every_other_row = pl.int_range(pl.len()) % 2 == 0
+    assert list(alerts(in_files(NEW, 100, every_other_row))) == ["education"]
+    assert alerts(in_files(NEW, 1, every_other_row), in_files(TRAINING, 100, every_other_row)) == {}
+
+
 def test_swapped_sex_codes_show_in_the_links_to_other_columns(public_data):
     cohort = read_rows(STUDY, public_data / "framingham.csv").with_columns(risk=0.15)
     training, rest = cohort.head(3000), cohort.tail(1200)
