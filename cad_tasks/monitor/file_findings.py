@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from cad_tasks.core.formats import capital, counted, day, listed, percent
+from cad_tasks.core.formats import capital, day, listed, percent
 from cad_tasks.core.workspace import Role
 from cad_tasks.ingest.file_names import feed_of
 from cad_tasks.monitor.verdict import Finding
@@ -126,7 +126,7 @@ def drifted(
     is_against_baseline: bool = False,
 ) -> Finding:
     """Of one file, or of several whose rows were pooled. `labels` are the shifted columns'."""
-    where = f"{counted(len(files), 'file')}, taken together," if is_pooled else files[0].label
+    where = f"{len(files):,} files, taken together," if len(files) > 1 else files[0].label
     reference, remedy = "the training cohort", ", and retrain on patients like these."
     if is_against_baseline:
         reference = "this hospital’s earlier patients"
