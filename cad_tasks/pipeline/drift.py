@@ -28,12 +28,12 @@ def record_drift(
     for model_id, sizes in drift.unmeasured_files(run.db, study).items():
         sizes = {file: n for file, n in sizes.items() if n > SMALL_GROUP or not leave_small_files}
         if sizes:
-            _record(run, models.model_named(run.db, model_id), sizes, baseline)
+            _record_files(run, models.model_named(run.db, model_id), sizes, baseline)
             measured += sizes
     return measured
 
 
-def _record(
+def _record_files(
     run: Run, model: ModelRecord, sizes: dict[int, int], baseline: pl.DataFrame | None
 ) -> None:
     definition = definitions.definition_by_id(run.db, model.definition_id)
